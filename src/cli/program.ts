@@ -1,8 +1,9 @@
 import { Command, CommanderError } from 'commander';
+import { givenTo } from '../config/arguments.ts';
 import { KubeError } from '../kube/errors.ts';
 import { messageOf, UserError } from '../lib/errors.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
-import { buildCommand, type CommandSpec, epilogueOf, givenTo } from './command.ts';
+import { buildCommand, type CommandSpec, epilogueOf } from './command.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { planCommand } from './commands/plan.ts';
 import { runCommand } from './commands/run.ts';

@@ -1,7 +1,8 @@
 // A Lease is no fence. A request that was already on its way may land after its sender's term has ended, so each
 // write needs a precondition as well. Clocks may differ by any amount, but must run at about the same rate.
-import { Bell } from '../lib/bell.ts';
+
 import { now, sleep } from '../lib/time.ts';
+import { Trigger } from '../lib/trigger.ts';
 import { retryAfterMs } from './backoff.ts';
 import type { KubeClient } from './client.ts';
 import { type AttemptObserver, isStaleWrite } from './errors.ts';
@@ -28,7 +29,7 @@ export interface ElectorOptions {
 /** Competes for a Lease for as long as it runs: a leader that loses it becomes a standby again. */
 export class Elector {
   readonly #options: ElectorOptions;
-  readonly #bell = new Bell();
+  readonly #trigger = new Trigger();
   #seen: Sighting | undefined;
   #term: Term | undefined;
 
@@ -38,7 +39,7 @@ export class Elector {
 
   /** Tells a standby that the Lease has changed. Without this it still looks once every retry period. */
   notify(): void {
-    if (!this.#term?.holds()) this.#bell.ring();
+    if (!this.#term?.holds()) this.#trigger.fire();
   }
 
   /** Reads the Lease without competing for it. */
@@ -63,7 +64,7 @@ export class Elector {
         restMs = Math.max(restMs, retryAfterMs(error));
       }
       await sleep(restMs, signal);
-      await this.#bell.wait(signal, nextAt - now());
+      await this.#trigger.wait(signal, nextAt - now());
     }
     this.#term?.end('the controller is stopping');
   }

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { CoreV1Event, V1ObjectReference } from '@kubernetes/client-node';
-import { Bell } from '../lib/bell.ts';
 import { PRODUCT } from '../lib/product.ts';
 import { truncate } from '../lib/text.ts';
 import { sleep } from '../lib/time.ts';
+import { Trigger } from '../lib/trigger.ts';
 import { Backoff } from './backoff.ts';
 import type { KubeClient } from './client.ts';
 import { ApiError, type AttemptObserver, hasStatus } from './errors.ts';
@@ -25,7 +25,7 @@ export class EventRecorder {
   readonly #client: KubeClient;
   readonly #observer: AttemptObserver;
   readonly #queue: CoreV1Event[] = [];
-  readonly #bell = new Bell();
+  readonly #trigger = new Trigger();
 
   constructor(client: KubeClient, observer: AttemptObserver) {
     this.#client = client;
@@ -35,14 +35,14 @@ export class EventRecorder {
   warn(warning: Warning): void {
     if (this.#queue.length >= MAX_QUEUED) this.#observer.failed(new Error(`${MAX_QUEUED} Events are waiting already`));
     else this.#queue.push(toEvent(warning));
-    this.#bell.ring();
+    this.#trigger.fire();
   }
 
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       const event = this.#queue.shift();
       if (event) await this.#send(event, signal);
-      await (event ? sleep(INTERVAL_MS, signal) : this.#bell.wait(signal));
+      await (event ? sleep(INTERVAL_MS, signal) : this.#trigger.wait(signal));
     }
   }
 

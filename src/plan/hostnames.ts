@@ -1,7 +1,8 @@
 // kube-apiserver resolves a node's Hostname address, not its name. A kubelet can write anything there.
+
+import { canonicalAddress, sameAddresses } from '../lib/addresses.ts';
+import { firstLabel, isHostName } from '../lib/names.ts';
 import { quote } from '../lib/text.ts';
-import { canonicalAddress, sameAddresses } from './addresses.ts';
-import { firstLabel, isHostName } from './names.ts';
 import type { Problem } from './problems.ts';
 import type { PlanSettings } from './settings.ts';
 import type { NodeFacts } from './snapshot.ts';

@@ -1,4 +1,4 @@
-import { canonicalAddress, sameAddresses } from './addresses.ts';
+import { canonicalAddress, sameAddresses } from '../lib/addresses.ts';
 
 /** The addresses of each name. */
 export type Records = ReadonlyMap<string, readonly string[]>;

@@ -1,3 +1,4 @@
+import { parsePort } from '../lib/addresses.ts';
 import { quote, splitList } from '../lib/text.ts';
 import type { Problem } from './problems.ts';
 import type { PlanSettings } from './settings.ts';
@@ -13,11 +14,6 @@ export interface PortConfig {
   /** The target of each extra port, in order of port. */
   readonly targets: ReadonlyMap<number, number>;
   readonly problems: readonly Problem[];
-}
-
-export function parsePort(text: string): number | undefined {
-  const port = /^\d{1,5}$/.test(text) ? Number(text) : 0;
-  return port >= 1 && port <= 65535 ? port : undefined;
 }
 
 export function readPortConfig(config: ConfigFacts | undefined, settings: PlanSettings): PortConfig {

@@ -1,5 +1,5 @@
+import type { Selector } from '../lib/selector.ts';
 import { PROFILES, type ProfileName } from './profiles.ts';
-import type { Selector } from './selector.ts';
 
 export interface HostAlias {
   readonly address: string;
@@ -27,12 +27,4 @@ export interface PlanSettings {
 
 export function syncsPorts(settings: PlanSettings): boolean {
   return settings.syncPorts && PROFILES[settings.profile].ownsPorts;
-}
-
-export function recordsNeedService(settings: PlanSettings): boolean {
-  return typeof settings.tunnelAddress === 'string';
-}
-
-export function recordsNeedConfig(settings: PlanSettings): boolean {
-  return PROFILES[settings.profile].tunnelsBy === 'switch';
 }

@@ -1,11 +1,11 @@
 // Cuts each API object down to the facts that the plan uses. Caches hold only these, and a change to anything
 // else, such as a heartbeat or an unrelated label, wakes nobody.
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
+import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
+import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
+import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
-import { firstOfEachFamily, validAddresses } from './addresses.ts';
 import type { Records } from './hosts.ts';
-import { isObjectName, MAX_NAME_LENGTH, normalizeName } from './names.ts';
-import { matchesSelector } from './selector.ts';
 import type { PlanSettings } from './settings.ts';
 
 export interface NodeFacts {

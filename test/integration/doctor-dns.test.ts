@@ -6,12 +6,12 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { DEPLOYMENTS } from '../doctor/deployments.ts';
-import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../doctor/expectations.ts';
-import { DNS_IP } from '../doctor/isolated-rig.ts';
-import { agentService, apiServerPod, clusterDns, OURS, pod } from '../doctor/objects.ts';
-import { DAEMON_SETS, testWith, type World } from '../doctor/world.ts';
 import { CONFIG_MAPS, PODS, SERVICE, SERVICES } from '../support/cluster.ts';
+import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
+import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
+import { DNS_IP } from '../support/doctor/isolated-rig.ts';
+import { agentService, apiServerPod, clusterDns, OURS, pod } from '../support/doctor/objects.ts';
+import { DAEMON_SETS, testWith, type World } from '../support/doctor/world.ts';
 import { cloudNode, configMap, edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { freePort, scratch } from '../support/process.ts';
 

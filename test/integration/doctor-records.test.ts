@@ -1,10 +1,10 @@
 // The first half of the chain, from the API server to the records. Each test breaks a working set-up in one way.
 import { describe, expect, onTestFinished } from 'vitest';
-import { DEPLOYMENTS, SLICES } from '../doctor/deployments.ts';
-import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../doctor/expectations.ts';
-import { apiServerPod, OURS, service, TUNNEL_SERVER, workload } from '../doctor/objects.ts';
-import { RBAC, testWith, type World } from '../doctor/world.ts';
 import { CONFIG, LEASE, OUTPUT, PODS, SERVICE } from '../support/cluster.ts';
+import { DEPLOYMENTS, SLICES } from '../support/doctor/deployments.ts';
+import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
+import { apiServerPod, OURS, service, TUNNEL_SERVER, workload } from '../support/doctor/objects.ts';
+import { RBAC, testWith, type World } from '../support/doctor/world.ts';
 import { cloudNode, configMap, edgeNode, tunnelService } from '../support/objects.ts';
 
 const test = testWith();

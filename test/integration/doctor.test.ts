@@ -5,12 +5,12 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { DEPLOYMENTS } from '../doctor/deployments.ts';
-import { expectFailure } from '../doctor/expectations.ts';
-import { createWorld, RBAC, startStage, testWith } from '../doctor/world.ts';
 import { makeCertificate } from '../support/certificates.ts';
 import { CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { bareEnv, runProgram } from '../support/controller.ts';
+import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
+import { expectFailure } from '../support/doctor/expectations.ts';
+import { createWorld, RBAC, startStage, testWith } from '../support/doctor/world.ts';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { freePort, runProcess } from '../support/process.ts';
@@ -60,7 +60,7 @@ describe('a healthy cluster', () => {
     });
   });
 
-  test("a twin beats the Deployment's flag", async ({ world }) => {
+  test("an environment variable wins over the Deployment's flag", async ({ world }) => {
     const env = { KUBECONFIG: world.rig.kubeconfig, TUNNEL_DNS_SYNC_PORTS: 'false' };
     expect((await runProgram(['doctor'], { env })).stdout).toMatch(/^skip +ports .*--sync-ports is false/m);
   });

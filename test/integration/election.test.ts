@@ -1,5 +1,5 @@
 import { expect, vi } from 'vitest';
-import { during } from '../../src/controller/leadership.ts';
+import { during } from '../../src/commands/run/leadership.ts';
 import { connect } from '../../src/kube/client.ts';
 import { CONFIG_MAPS } from '../../src/kube/resources.ts';
 import { Term } from '../../src/kube/term.ts';

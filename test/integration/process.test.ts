@@ -66,7 +66,7 @@ test('bad configuration lists every fault, exits 2 and makes no request', async 
   expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
   expect(stderr.split('\n')).toEqual([
     'error: bad configuration',
-    '  "--colour" is no flag of this command. See --help.',
+    '  unknown flag "--colour". See --help.',
     '  --profile: "owl" is not valid. It takes one of yurt-tunnel, raven.',
     '  --secure-port: "0" is not valid. It takes a port from 1 to 65535.',
     expect.stringContaining('--dns-sync-period (from TUNNEL_DNS_DNS_SYNC_PERIOD): "soon" is not valid'),

@@ -1,7 +1,7 @@
-import { buildCommand, givenTo } from '../../src/cli/command.ts';
 import { runCommand } from '../../src/cli/commands/run.ts';
-import { readFlags } from '../../src/cli/flags.ts';
-import { SETTINGS_FLAGS, settingsConflicts, toSettings } from '../../src/cli/settings.ts';
+import { buildCommand, givenTo } from '../../src/config/arguments.ts';
+import { readFlags } from '../../src/config/flags.ts';
+import { SETTINGS_FLAGS, settingsConflicts, toSettings } from '../../src/config/settings.ts';
 
 /** The settings that `run` would have with this command line and environment. */
 export function settingsFrom(args: string[] = [], env: Record<string, string> = {}) {

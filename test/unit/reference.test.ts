@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { flagName } from '../../src/cli/flags.ts';
-import { SETTINGS_FLAGS } from '../../src/cli/settings.ts';
+import { flagName } from '../../src/config/flags.ts';
+import { SETTINGS_FLAGS } from '../../src/config/settings.ts';
 import { PROBLEM_REASONS } from '../../src/plan/problems.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import { ROOT } from '../support/paths.ts';

@@ -1,5 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { createController } from '../../controller/controller.ts';
+import { createController } from '../../commands/run/controller.ts';
+import { type Given, readFlags } from '../../config/flags.ts';
+import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../../config/settings.ts';
 import { connect } from '../../kube/client.ts';
 import { kubeconfigFaults } from '../../kube/kubeconfig.ts';
 import { PRODUCT, VERSION } from '../../lib/product.ts';
@@ -7,8 +9,6 @@ import { createLogger } from '../../telemetry/log.ts';
 import { Metrics } from '../../telemetry/metrics.ts';
 import { serveTelemetry } from '../../telemetry/server.ts';
 import type { CommandSpec } from '../command.ts';
-import { type Given, readFlags } from '../flags.ts';
-import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../settings.ts';
 
 export const runCommand: CommandSpec = {
   name: 'run',

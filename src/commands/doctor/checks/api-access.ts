@@ -1,0 +1,92 @@
+import { ConnectionError, hasStatus, KubeError } from '../../../kube/errors.ts';
+import { apiGroup, EVENTS } from '../../../kube/resources.ts';
+import { messageOf } from '../../../lib/errors.ts';
+import { printable } from '../../../lib/text.ts';
+import { titleOf, type Workload } from '../../../topology/programs.ts';
+import { type Check, type Finding, fail, listed, warn } from '../check.ts';
+import type { Evidence } from '../evidence.ts';
+import { kubectl } from '../fixes.ts';
+import { type Right, serviceAccountOf } from '../model/rights.ts';
+
+export const apiAccess: Check = {
+  id: 'api-access',
+  probes: [lackingRights],
+  passed({ server, installation }): string {
+    const workload = installation()?.workload;
+    return workload
+      ? `${server} answers, and ${titleOf(workload)} has every right that it needs.`
+      : `${server} answers; the controller is not installed there, so it has no ServiceAccount to check.`;
+  },
+};
+
+/** Judges the failure of the first request. Returns undefined where the other checks can go on. */
+export function judgeContact(error: unknown, server: string): Finding | undefined {
+  if (!(error instanceof KubeError) || hasStatus(error, 403)) return undefined;
+  if (hasStatus(error, 401)) {
+    return fail(`${server} refuses the kubeconfig's credentials.`, 'Log in again, or give --kubeconfig or --context.');
+  }
+  const code = error instanceof ConnectionError ? (error.code ?? '') : '';
+  if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
+    const { hostname } = new URL(server);
+    return fail(
+      `The API server's name ${hostname} does not resolve.`,
+      `Add a host alias: the line "IP ${hostname}" in /etc/hosts here, and for the controller's pod, ` +
+        `hostAliases: [{ip: IP, hostnames: [${hostname}]}] in the chart's values.`,
+    );
+  }
+  const cause = printable(messageOf(error.cause ?? error));
+  if (/CERT|SIGNATURE/.test(code)) {
+    return fail(
+      `The certificate of ${server} is not accepted: ${cause}.`,
+      "Give the kubeconfig this cluster's certificate-authority, and a server name that the certificate holds.",
+    );
+  }
+  return fail(
+    `The API server ${server} is unreachable: ${cause}.`,
+    'Start kube-apiserver or open the way to it; if this is the wrong cluster, give --kubeconfig or --context.',
+  );
+}
+
+function lackingRights(evidence: Evidence): Finding | undefined {
+  const workload = evidence.installation()?.workload;
+  const denied = evidence.deniedRights();
+  if (!workload || denied.length === 0) return undefined;
+  const { namespace, name } = serviceAccountOf(workload);
+  const rules = toRules(denied);
+  const lacks = rules.map(({ verbs, resource, name: object }) =>
+    `${verbs.join('/')} ${resource.plural} ${object ?? ''}`.trim(),
+  );
+  // Events are a courtesy.
+  const finding = denied.every(({ resource }) => resource === EVENTS) ? warn : fail;
+  return finding(
+    `ServiceAccount ${namespace}/${name} may not ${listed(lacks)}.`,
+    rules.flatMap((rule) => grant(evidence, workload, rule)).join(' && '),
+  );
+}
+
+interface Rule extends Right {
+  readonly verbs: readonly string[];
+}
+
+function toRules(rights: readonly Right[]): Rule[] {
+  const rules = new Map<string, Rule>();
+  for (const right of rights) {
+    const key = `${right.resource.plural}/${right.name}`;
+    rules.set(key, { ...right, verbs: [...(rules.get(key)?.verbs ?? []), right.verb] });
+  }
+  return [...rules.values()];
+}
+
+/** In roles of their own, so that what the installer made stays as it is. */
+function grant(evidence: Evidence, workload: Workload, { verbs, resource, namespace, name }: Rule): string[] {
+  const account = serviceAccountOf(workload);
+  const kind = namespace === undefined ? 'clusterrole' : 'role';
+  const role = [account.name, ...verbs, resource.plural, name ?? []].flat().join('-');
+  const type = [resource.plural, apiGroup(resource)].filter(Boolean).join('.');
+  const rule = [`--verb=${verbs.join(',')}`, `--resource=${type}`, ...(name ? [`--resource-name=${name}`] : [])];
+  const binding = [`--${kind}=${role}`, `--serviceaccount=${account.namespace}:${account.name}`];
+  return [
+    kubectl(evidence, namespace, 'create', kind, role, ...rule),
+    kubectl(evidence, namespace, 'create', `${kind}binding`, role, ...binding),
+  ];
+}

@@ -1,0 +1,119 @@
+import { PRODUCT } from '../../../lib/product.ts';
+import { quote, splitList } from '../../../lib/text.ts';
+import { flagUses } from '../../../topology/command-line.ts';
+import { badSettings } from '../../../topology/installation.ts';
+import { objectOf, type Program, titleOf } from '../../../topology/programs.ts';
+import { type Check, type Finding, fail, skip, warn } from '../check.ts';
+import { type Evidence, orElse } from '../evidence.ts';
+import { INSTALL, jsonPatch, restart, revive } from '../fixes.ts';
+import { isBuiltIn, isSwitchedOff, tunnelServer, yurtManager } from '../model/openyurt.ts';
+
+const TUNNEL_SWITCH = 'enable-dns-controller';
+const RAVEN_CONTROLLER = 'gateway-dns-controller';
+
+export const controller: Check = {
+  id: 'controller',
+  probes: [heldByAnother, notRunning, writtenByAnother, builtInIsOn],
+  passed: (evidence) =>
+    evidence.settings.leaderElect
+      ? `${quote(evidence.leadership().holder)} holds and renews ${leaseTitle(evidence)}.`
+      : 'The controller is ready, and runs without a Lease.',
+};
+
+function heldByAnother(evidence: Evidence): Finding | undefined {
+  const { renewed, manager, holder } = evidence.leadership();
+  if (!renewed || manager === PRODUCT) return undefined;
+  if (manager === undefined)
+    return skip(`${leaseTitle(evidence)} has no managedFields, which would tell whose ${quote(holder)} is.`);
+  const who = isBuiltIn(manager) ? 'The built-in controller' : 'Another program';
+  return fail(
+    `${who} (${quote(manager)}, as ${quote(holder)}) holds ${leaseTitle(evidence)}.`,
+    turnOffBuiltIn(evidence),
+  );
+}
+
+function writtenByAnother(evidence: Evidence): Finding | undefined {
+  const { claims, rivals } = evidence.outputWriters();
+  // Adopting records that are right writes nothing, so an older write by the built-in controller proves nothing.
+  const termBegan = Date.parse(evidence.leadership().since ?? '');
+  const rival =
+    rivals[0] ?? claims.find(({ manager, time }) => isBuiltIn(manager) && Date.parse(time) > termBegan)?.manager;
+  if (rival === undefined) return undefined;
+  const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
+  const writes = `still writes ConfigMap ${namespace}/${recordsConfigmap}.`;
+  return isBuiltIn(rival)
+    ? fail(`The built-in controller (${quote(rival)}) ${writes}`, turnOffBuiltIn(evidence))
+    : fail(
+        `The field manager ${quote(rival)} ${writes}`,
+        `Take the key ${recordsKey} out of what that program applies.`,
+      );
+}
+
+function notRunning(evidence: Evidence): Finding | undefined {
+  const { leaderElect, leaderElectRetryPeriod } = evidence.settings;
+  if (!leaderElect) {
+    const workload = evidence.installation()?.workload;
+    if (!workload)
+      return skip('With --leader-elect=false and no Deployment, nothing shows whether the controller runs.');
+    return workload.readyReplicas > 0 ? undefined : fail(`${titleOf(workload)} has no ready pod.`, start(evidence));
+  }
+  const { renewed, holder, waitedMs } = evidence.leadership();
+  if (renewed) return undefined;
+  if (holder === '') return fail(`Nobody holds ${leaseTitle(evidence)}.`, start(evidence));
+  if (waitedMs <= leaderElectRetryPeriod) return skip(`${leaseTitle(evidence)} is renewed too seldom to wait for.`);
+  const seconds = Math.round(waitedMs / 1000);
+  return fail(
+    `Nobody holds ${leaseTitle(evidence)}: ${quote(holder)} has not renewed it in ${seconds} s.`,
+    start(evidence),
+  );
+}
+
+function builtInIsOn(evidence: Evidence): Finding | undefined {
+  const program = enabledBuiltIn(evidence);
+  if (!program) return undefined;
+  const isOn = `The built-in controller is still on in ${titleOf(program.workload)}`;
+  return evidence.settings.profile === 'raven'
+    ? fail(`${isOn}, and writes the records without heed to our Lease.`, turnOffBuiltIn(evidence))
+    : warn(`${isOn}, and takes over when our Lease changes hands.`, turnOffBuiltIn(evidence));
+}
+
+function enabledBuiltIn(evidence: Evidence): Program | undefined {
+  if (evidence.settings.profile !== 'raven') {
+    const server = tunnelServer(evidence);
+    return server && !isSwitchedOff(server.container, TUNNEL_SWITCH) ? server : undefined;
+  }
+  const manager = yurtManager(evidence);
+  const names = manager ? flagUses(manager.container, 'controllers').flatMap(({ value }) => splitList(value)) : [];
+  // The first mention decides. "gatewaydns" is its older name.
+  const mention = names.find((name) => [RAVEN_CONTROLLER, 'gatewaydns'].includes(name.replace(/^-/, '')));
+  const isOn = mention === undefined ? names.length === 0 || names.includes('*') : !mention.startsWith('-');
+  return isOn ? manager : undefined;
+}
+
+function turnOffBuiltIn(evidence: Evidence): string {
+  if (evidence.settings.profile === 'raven')
+    return `Put -${RAVEN_CONTROLLER} first in yurt-manager's --controllers, as in --controllers=-${RAVEN_CONTROLLER},*`;
+  const flag = `--${TUNNEL_SWITCH}=false`;
+  const program = orElse(() => enabledBuiltIn(evidence), undefined);
+  if (!program) return `Start every yurt-tunnel-server with ${flag}.`;
+  const { workload, container } = program;
+  const path = `/spec/template/spec/containers/${workload.pod.containers.indexOf(container)}/args`;
+  const operation = container.args ? { op: 'add', path: `${path}/-`, value: flag } : { op: 'add', path, value: [flag] };
+  return jsonPatch(evidence, workload.namespace, objectOf(workload), [operation]);
+}
+
+function start(evidence: Evidence): string {
+  const installation = orElse(evidence.installation, undefined);
+  if (!installation) return INSTALL;
+  const { workload } = installation;
+  const bad = badSettings(installation);
+  if (bad.length > 0)
+    return `Correct ${bad.join(', ')} in ${titleOf(workload)}: the controller refuses the value, and exits.`;
+  return workload.replicas !== 0 && workload.readyReplicas > 0
+    ? restart(evidence, workload)
+    : revive(evidence, workload);
+}
+
+function leaseTitle({ settings }: Evidence): string {
+  return `Lease ${settings.namespace}/${settings.leaderElectResourceName}`;
+}

@@ -1,0 +1,90 @@
+import { canonicalAddress, sameAddresses } from '../../../lib/addresses.ts';
+import { quote } from '../../../lib/text.ts';
+import { type Check, count, type Finding, fail, gravestOfMany, warn } from '../check.ts';
+import { type Evidence, orElse } from '../evidence.ts';
+import { searchDomainsOf } from '../model/apiservers.ts';
+import { dialledName, type ExaminedNode } from '../model/nodes.ts';
+
+type NodeProbe = (node: ExaminedNode, evidence: Evidence) => Finding | undefined;
+
+const ofEachNode = (probe: NodeProbe) => (evidence: Evidence) =>
+  gravestOfMany(
+    evidence.state().nodes.map((node) => probe(node, evidence)),
+    'node',
+  );
+
+export const nodeAddresses: Check = {
+  id: 'node-addresses',
+  moot: ({ state }) => (state().nodes.length > 0 ? undefined : 'The cluster has no node.'),
+  probes: [noAddress, dialledByAddress, unpublishedHostname, shadowedByService].map(ofEachNode),
+  passed({ state }): string {
+    const { followed, nodes, tunnel } = state();
+    if (followed) {
+      return `${followed.name} is dialled as ${dialledName(followed)}, ${tunnel.carries(followed) ? 'through the tunnel' : 'directly'}.`;
+    }
+    return `Every node can be dialled by name (${count(nodes.length, 'node')}, ${nodes.filter(tunnel.carries).length} tunnelled).`;
+  },
+};
+
+function noAddress(node: ExaminedNode, { state, settings }: Evidence): Finding | undefined {
+  const { tunnel, plan } = state();
+  const fix = `Start the kubelet of ${node.name} with --node-ip set to the node's own address.`;
+  if (tunnel.carries(node)) {
+    if (node.internalAddresses.length > 0) return undefined;
+    return fail(`Node ${node.name} has no InternalIP, without which the tunnel server refuses it.`, fix);
+  }
+  if (plan.records.records.has(node.name)) return undefined;
+  return fail(`Node ${node.name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`, fix);
+}
+
+/** That does no harm to a node that can be reached at its address. */
+function dialledByAddress(node: ExaminedNode, { state }: Evidence): Finding | undefined {
+  const address = canonicalAddress(dialledName(node));
+  if (node.hasHostname && address === undefined) return undefined;
+  const fault = address === undefined ? 'has no Hostname address' : `has the IP ${address} as its Hostname`;
+  const fix = canonicalAddress(node.name)
+    ? `Join ${node.name} again under a name that is no IP address.`
+    : overrideHostname(node);
+  return state().tunnel.carries(node)
+    ? fail(`Node ${node.name} ${fault}, so kube-apiserver dials its own address and misses the tunnel.`, fix)
+    : warn(`Node ${node.name} ${fault}, so kube-apiserver dials it without DNS.`, fix);
+}
+
+function unpublishedHostname(node: ExaminedNode, { state, settings }: Evidence): Finding | undefined {
+  const { hostname, name } = node;
+  if (hostname === undefined || canonicalAddress(hostname) !== undefined) return undefined;
+  const { records, problems } = state().plan.records;
+  if (sameAddresses(records.get(hostname) ?? [], records.get(name) ?? [])) return undefined;
+  const refusal = problems.find(({ reason, subject }) => reason === 'hostname_refused' && subject === name);
+  const why = settings.hostnameAliases === 'none' ? '--hostname-aliases is none' : 'a --host-alias has taken the name';
+  const message = refusal?.message.slice(0, refusal.message.lastIndexOf('. ') + 1);
+  return fail(
+    message ?? `The Hostname ${quote(hostname)} of node ${name} is not published: ${why}.`,
+    overrideHostname(node),
+  );
+}
+
+/** Search domains are tried first, so `edge-1` finds a Service edge-1 nearby, and `edge-1.eu` one in namespace eu. */
+function shadowedByService(node: ExaminedNode, { serviceNames, settings, apiServers }: Evidence): Finding | undefined {
+  const name = dialledName(node);
+  const service = [`${name}.kube-system`, `${name}.${settings.namespace}`, name].find((full) =>
+    serviceNames().has(full),
+  );
+  if (service === undefined) return undefined;
+  const full = `${service}.svc.${settings.clusterDomain}`;
+  const misled = orElse(apiServers, []).some((pod) =>
+    searchDomainsOf(pod, settings.clusterDomain).some((domain) => `${name}.${domain.replace(/\.$/, '')}` === full),
+  );
+  const title = `Service ${service.split('.').reverse().join('/')}`;
+  const shadows = `${title} shadows node ${node.name}`;
+  return misled
+    ? fail(
+        `${shadows}, since kube-apiserver searches the cluster's domains first.`,
+        `Rename ${title}, or take the cluster's search domains from kube-apiserver with "setup apiserver".`,
+      )
+    : warn(`${shadows} for any pod that searches the cluster's domains first.`, `Rename ${title}.`);
+}
+
+function overrideHostname({ name }: ExaminedNode): string {
+  return `Start the kubelet of ${name} with --hostname-override=${name}.`;
+}

@@ -1,0 +1,84 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { ApiError, ConnectionError, hasStatus, KubeError } from '../../../kube/errors.ts';
+import { NODES, PODS } from '../../../kube/resources.ts';
+import { DeadlineError } from '../../../lib/time.ts';
+import { type ExaminedNode, sample } from '../model/nodes.ts';
+import type { PlanState } from './plan-state.ts';
+import { briefly, type Reader } from './reader.ts';
+
+const TUNNELLED_NODES = 3;
+const DIRECT_NODES = 2;
+/** Go gives up on a silent nameserver, or a TLS handshake, after 10 s, and only then says which it was. */
+export const KUBELET_DEADLINE_MS = 12_000;
+
+export type Outcome =
+  | { readonly result: 'answered' | 'timeout' }
+  | { readonly result: 'refused'; readonly status: number; readonly said: string }
+  | { readonly result: 'not-tried'; readonly why: string };
+
+export interface KubeletCall {
+  readonly node: ExaminedNode;
+  /** By a pod's log, as `kubectl logs` does, or where the node has no pod, by the node's proxy. */
+  readonly by: 'log' | 'proxy';
+  readonly outcome: Outcome;
+}
+
+export function refusesCertificate(outcome: Outcome): boolean {
+  return outcome.result === 'refused' && outcome.said.includes('x509: ');
+}
+
+export function callKubelets(reader: Reader, { followed, nodes, tunnel }: PlanState): Promise<KubeletCall[]> {
+  const some = (tunnelled: boolean, limit: number): ExaminedNode[] =>
+    sample(
+      nodes.filter((node) => !node.offline && tunnel.carries(node) === tunnelled),
+      limit,
+    );
+  const chosen = followed ? [followed] : [...some(true, TUNNELLED_NODES), ...some(false, DIRECT_NODES)];
+  return Promise.all(chosen.map((node) => callKubelet(reader, node)));
+}
+
+async function callKubelet(reader: Reader, node: ExaminedNode): Promise<KubeletCall> {
+  const pod = await findPod(reader, node);
+  const { namespace, name } = pod?.metadata ?? {};
+  const deadlineMs = KUBELET_DEADLINE_MS;
+  // No line of the log is asked for.
+  const query = { container: pod?.spec?.containers[0]?.name, tailLines: '0', limitBytes: '1' };
+  const call = pod
+    ? reader.text({ verb: 'get', resource: PODS, subresource: 'log', namespace, name }, query, { deadlineMs })
+    : reader.text(
+        { verb: 'get', resource: NODES, subresource: 'proxy', name: node.name },
+        {},
+        { deadlineMs, suffix: '/healthz' },
+      );
+  return {
+    node,
+    by: pod ? 'log' : 'proxy',
+    outcome: await call.then(() => ({ result: 'answered' }) as const, outcomeOf),
+  };
+}
+
+async function findPod(reader: Reader, node: ExaminedNode): Promise<V1Pod | undefined> {
+  // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
+  const query = { fieldSelector: `spec.nodeName=${node.name},status.phase=Running`, resourceVersion: '0' };
+  try {
+    const { items }: { items?: V1Pod[] } = await reader.json(
+      { verb: 'list', resource: PODS, namespace: 'kube-system' },
+      query,
+    );
+    return items?.find((pod) => pod.metadata?.deletionTimestamp === undefined);
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
+function outcomeOf(error: unknown): Outcome {
+  if (!(error instanceof KubeError)) throw error;
+  if (error instanceof ConnectionError && error.cause instanceof DeadlineError) return { result: 'timeout' };
+  // kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's.
+  if (!(error instanceof ApiError) || /(pods|nodes) "[^"]*" (is forbidden|not found)/.test(error.message)) {
+    return { result: 'not-tried', why: briefly(error) };
+  }
+  const said = error.message.replace(/^.*?: HTTP \d+ ?/, '').replace(/\. Grant the verb .*$/, '');
+  return { result: 'refused', status: error.status, said };
+}

@@ -1,0 +1,49 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { validAddresses } from '../../../lib/addresses.ts';
+import type { PlanSettings } from '../../../plan/settings.ts';
+import { type NodeFacts, nodeFacts } from '../../../plan/snapshot.ts';
+
+/** What the checks need of a node besides the facts for the plan. */
+export interface ExaminedNode extends NodeFacts {
+  readonly hasHostname: boolean;
+  readonly internalAddresses: readonly string[];
+  readonly externalAddresses: readonly string[];
+  /** Edge nodes go offline all the time, and that is no fault of DNS. */
+  readonly offline: boolean;
+  /** Whether OpenYurt would offer its address to tunnel agents. */
+  readonly labelledCloud: boolean;
+  readonly createdAt: string;
+}
+
+export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
+  const reported = (type: string): string[] =>
+    (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address);
+  return {
+    ...nodeFacts(node, settings),
+    hasHostname: reported('Hostname').length > 0,
+    internalAddresses: validAddresses(reported('InternalIP')),
+    externalAddresses: validAddresses(reported('ExternalIP')),
+    offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
+    labelledCloud: node.metadata?.labels?.['openyurt.io/is-edge-worker'] === 'false',
+    createdAt: String(node.metadata?.creationTimestamp),
+  };
+}
+
+/** The name that kube-apiserver looks up. */
+export function dialledName(node: NodeFacts): string {
+  return node.hostname ?? node.name;
+}
+
+export function namesOf(node: NodeFacts): string[] {
+  return node.hostname === undefined ? [node.name] : [node.name, node.hostname];
+}
+
+/** Up to `limit` nodes: the newest, which a stale copy of the records lacks, and others spread over the rest. */
+export function sample(nodes: readonly ExaminedNode[], limit: number): ExaminedNode[] {
+  if (nodes.length <= limit) return [...nodes];
+  const byAge = nodes.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
+  const newest = byAge.splice(0, Math.floor(limit / 2));
+  const step = byAge.length / (limit - newest.length);
+  const spread = Array.from({ length: limit - newest.length }, (_, index) => byAge[Math.floor(index * step)]);
+  return [...newest, ...spread.filter((node) => node !== undefined)];
+}

@@ -1,0 +1,29 @@
+import type { Settings } from '../../../config/settings.ts';
+import type { Access } from '../../../kube/errors.ts';
+import { CONFIG_MAPS, EVENTS, LEASES, PODS, SERVICES } from '../../../kube/resources.ts';
+import { syncsPorts } from '../../../plan/settings.ts';
+import { neededSources, readRights, SOURCES } from '../../../sources/table.ts';
+import type { Workload } from '../../../topology/programs.ts';
+
+export type Right = Access;
+
+export function serviceAccountOf({ namespace, pod }: Workload): { namespace: string; name: string } {
+  return { namespace, name: pod.serviceAccountName ?? 'default' };
+}
+
+/** Every request that the controller makes with these settings. */
+export function neededRights(settings: Settings): Right[] {
+  const { namespace, leaderElect } = settings;
+  const rights = (needed: boolean, verbs: string[], resource: Right['resource'], name?: string): Right[] =>
+    needed ? verbs.map((verb) => ({ verb, resource, name, namespace })) : [];
+  return [
+    ...neededSources(settings).flatMap((name) => (SOURCES[name].optional ? [] : readRights(SOURCES[name], settings))),
+    ...rights(true, ['patch'], CONFIG_MAPS, settings.recordsConfigmap),
+    ...rights(true, ['create'], CONFIG_MAPS),
+    ...rights(syncsPorts(settings), ['patch'], SERVICES, settings.tunnelService),
+    ...rights(leaderElect, ['get', 'list', 'watch', 'update'], LEASES, settings.leaderElectResourceName),
+    ...rights(leaderElect, ['create'], LEASES),
+    ...rights(settings.refreshPods !== undefined, ['list', 'watch', 'patch'], PODS),
+    ...rights(true, ['create'], EVENTS),
+  ];
+}

@@ -1,0 +1,32 @@
+import { connect } from '../../kube/client.ts';
+import type { KubeconfigChoice } from '../../kube/kubeconfig.ts';
+import { plan } from '../../plan/plan.ts';
+import type { PlanSettings } from '../../plan/settings.ts';
+import { readSnapshot } from '../../sources/read.ts';
+import { savedSnapshot } from '../../sources/saved/snapshot.ts';
+import { asJson, asText, reportOf } from './report.ts';
+
+export interface PlanOptions extends PlanSettings, KubeconfigChoice {
+  readonly from: string | undefined;
+  readonly output: 'text' | 'json' | 'hosts';
+}
+
+/** Prints the plan, and returns whether it changes anything. */
+export async function printPlan(settings: PlanOptions): Promise<boolean> {
+  const { from, output } = settings;
+  const snapshot = await (from === undefined
+    ? readSnapshot(connect(settings), settings)
+    : savedSnapshot(from, settings, warn));
+  const planned = plan(snapshot, settings);
+  const report = reportOf(planned, snapshot);
+  if (output === 'hosts') {
+    for (const { message } of report.problems) warn(message);
+    // A file or a pipe gets the ConfigMap's very bytes, which end with no newline.
+    process.stdout.write(planned.records.text + (process.stdout.isTTY ? '\n' : ''));
+  } else process.stdout.write(output === 'json' ? asJson(report) : asText(report, settings));
+  return report.hasChanges;
+}
+
+function warn(line: string): void {
+  process.stderr.write(`warning: ${line}\n`);
+}

@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto';
+import { addAbortListener } from 'node:events';
+import { hostname } from 'node:os';
+import { Elector } from '../../kube/elector.ts';
+import { LEASES } from '../../kube/resources.ts';
+import { Term } from '../../kube/term.ts';
+import type { CallOptions } from '../../kube/transport.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { type Input, watch } from '../../sources/watch.ts';
+import { FailureLog } from '../../telemetry/log.ts';
+import type { Context } from './context.ts';
+
+/** The hosts file must not wait long for a Lease that cannot be read. */
+const FIRST_LOOK_DEADLINE_MS = 500;
+
+/** Says whether this replica may write to the cluster. */
+export class Leadership {
+  readonly #context: Context;
+  readonly #election: { elector: Elector; lease: Input } | undefined;
+  readonly #listeners: (() => void)[] = [];
+  #term: Term | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#election = context.settings.leaderElect ? this.#prepareElection() : undefined;
+  }
+
+  /** Undefined on a standby. */
+  get term(): Term | undefined {
+    return this.#term?.holds() ? this.#term : undefined;
+  }
+
+  /** Calls `listener` when a term begins or ends. */
+  onChange(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Call this before the first lists. If the Lease is free and stays so, they need no repeating after the election. */
+  async lookAhead(): Promise<void> {
+    const call = { signal: this.#context.signal, deadlineMs: FIRST_LOOK_DEADLINE_MS };
+    // The election itself reports a Lease that cannot be read.
+    await this.#election?.elector.look(call).catch(() => undefined);
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this.#context;
+    if (this.#election) {
+      await Promise.all([this.#election.elector.run(signal), this.#election.lease.run()]);
+    } else if (!signal.aborted) {
+      const term = new Term(Number.NEGATIVE_INFINITY);
+      addAbortListener(signal, () => term.end('the controller is stopping'));
+      this.#begin(term);
+    }
+  }
+
+  async release(): Promise<void> {
+    await this.#election?.elector.release().catch((error: unknown) => {
+      this.#context.log.warn(`the Lease could not be released, and will expire: ${messageOf(error)}`);
+    });
+  }
+
+  #prepareElection(): { elector: Elector; lease: Input } {
+    const { client, log, settings } = this.#context;
+    const ref = { namespace: settings.namespace, name: settings.leaderElectResourceName };
+    const elector = new Elector({
+      client,
+      ref,
+      identity: `${hostname()}_${randomUUID()}`,
+      durationMs: settings.leaderElectLeaseDuration,
+      renewDeadlineMs: settings.leaderElectRenewDeadline,
+      retryPeriodMs: settings.leaderElectRetryPeriod,
+      onTerm: (term) => this.#begin(term),
+      observer: new FailureLog(log, 'the Lease can be reached again'),
+    });
+    const lease = watch(this.#context, LEASES, ref, (object) => object.spec ?? {});
+    lease.onChange(() => elector.notify());
+    return { elector, lease };
+  }
+
+  #begin(term: Term): void {
+    const { log, metrics } = this.#context;
+    const announce = (leading: boolean): void => {
+      metrics.leader.set(leading ? 1 : 0);
+      for (const listener of this.#listeners) listener();
+    };
+    this.#term = term;
+    log.info('became leader');
+    announce(true);
+    addAbortListener(term.signal, () => {
+      log.info({ cause: messageOf(term.signal.reason) }, 'stopped leading');
+      announce(false);
+    });
+  }
+}
+
+/** Makes a request leave only while the term holds, and aborts it when the term ends. */
+export function during(term: Term): CallOptions {
+  return { signal: term.signal, beforeSend: () => void term.holds() };
+}

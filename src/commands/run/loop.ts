@@ -1,0 +1,110 @@
+import { Backoff } from '../../kube/backoff.ts';
+import { isStaleWrite } from '../../kube/errors.ts';
+import { now, sleep } from '../../lib/time.ts';
+import { Trigger } from '../../lib/trigger.ts';
+import type { Input } from '../../sources/watch.ts';
+import { FailureLog } from '../../telemetry/log.ts';
+import type { Context } from './context.ts';
+
+/** The rest after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
+const REST_MS = 250;
+/** Every request has a deadline far below this, so only a hung disk or a bug gets here. */
+const STUCK_MS = 5 * 60_000;
+
+export interface ReconcileResult {
+  /** "standby" and "blocked" say that a write is due, but not ours to make, or not possible now. */
+  readonly result: 'written' | 'unchanged' | 'standby' | 'blocked';
+  readonly requeueAfterMs?: number | undefined;
+}
+
+/** Keeps one thing as it should be. It is told nothing about what changed: it looks at the present state. */
+export interface Reconciler {
+  /** The `controller` label of the metrics. */
+  readonly name: string;
+  /** The `target` label of the metrics. */
+  readonly target: string;
+  /** A change to any of these wakes it, once all have synced. */
+  readonly inputs: readonly Input[];
+  readonly restMs?: number;
+  reconcile(): Promise<ReconcileResult>;
+}
+
+/** Runs one reconciler: at once after a quiet spell, at a bounded rate under change, and for ever after a failure. */
+export class Loop {
+  readonly reconciler: Reconciler;
+  readonly #context: Context;
+  readonly #trigger = new Trigger();
+  readonly #roleChanged = new Trigger();
+  readonly #backoff = new Backoff();
+  readonly #failures: FailureLog;
+  /** When the oldest change that no reconcile has dealt with came in. */
+  #changedAt: number | undefined;
+  #busySince: number | undefined;
+
+  constructor(context: Context, reconciler: Reconciler) {
+    this.reconciler = reconciler;
+    this.#context = context;
+    this.#failures = new FailureLog(context.log.child({ controller: reconciler.name }), 'reconciling works again');
+    context.metrics.writes.inc({ target: reconciler.target }, 0);
+    for (const input of reconciler.inputs) input.onChange(() => this.wake());
+  }
+
+  get stuck(): boolean {
+    return this.#busySince !== undefined && now() - this.#busySince > STUCK_MS;
+  }
+
+  wake(): void {
+    if (!this.reconciler.inputs.every((input) => input.synced)) return;
+    this.#changedAt ??= now();
+    this.#trigger.fire();
+  }
+
+  /** A standby rests only to spare the CPU, so its rest must not delay the first write of a term. */
+  wakeForNewRole(): void {
+    this.#roleChanged.fire();
+    this.wake();
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this.#context;
+    await this.#trigger.wait(signal);
+    while (!signal.aborted) {
+      const { result, restMs, requeueAfterMs } = await this.#reconcile();
+      if (result === 'standby') await this.#roleChanged.wait(signal, restMs);
+      else if (restMs > 0) await sleep(restMs, signal);
+      await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - restMs);
+    }
+  }
+
+  async #reconcile(): Promise<Partial<ReconcileResult> & { restMs: number }> {
+    const { restMs = REST_MS } = this.reconciler;
+    const began = now();
+    const changedAt = this.#changedAt ?? began;
+    this.#changedAt = undefined;
+    this.#busySince = began;
+    try {
+      const { result, requeueAfterMs } = await this.reconciler.reconcile();
+      this.#count(result, began, changedAt);
+      this.#backoff.reset();
+      if (result !== 'standby') this.#failures.succeeded();
+      return { result, restMs: result === 'unchanged' ? 0 : restMs, requeueAfterMs };
+    } catch (error) {
+      this.#changedAt = changedAt;
+      this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
+      if (!this.#context.signal.aborted) this.#failures.failed(error);
+      return { restMs: Math.max(restMs, this.#backoff.next(error)), requeueAfterMs: 0 };
+    } finally {
+      this.#busySince = undefined;
+    }
+  }
+
+  #count(result: ReconcileResult['result'] | 'conflict' | 'error', began: number, changedAt: number): void {
+    const { metrics } = this.#context;
+    const { name: controller, target } = this.reconciler;
+    metrics.reconciles.inc({ controller, result });
+    metrics.reconcileDuration.observe({ controller }, (now() - began) / 1000);
+    if (result !== 'written') return;
+    metrics.writes.inc({ target });
+    metrics.changeToWrite.observe({ target }, (now() - changedAt) / 1000);
+  }
+}

@@ -1,0 +1,139 @@
+import type { V1ObjectReference } from '@kubernetes/client-node';
+import { isStaleWrite } from '../../kube/errors.ts';
+import { type Claim, claimsOn, writerBetween } from '../../kube/field-managers.ts';
+import type { Reflector } from '../../kube/reflector.ts';
+import type { KubeObject, ObjectRef, Resource } from '../../kube/resources.ts';
+import type { Term } from '../../kube/term.ts';
+import { quote } from '../../lib/text.ts';
+import { now } from '../../lib/time.ts';
+import type { Problem, ProblemReason } from '../../plan/problems.ts';
+import type { Input } from '../../sources/watch.ts';
+import type { Provenance } from './cluster.ts';
+import { Contention } from './contention.ts';
+import type { Context } from './context.ts';
+import { during, type Leadership } from './leadership.ts';
+import type { ReconcileResult, Reconciler } from './loop.ts';
+import type { Reporter } from './reporter.ts';
+
+export interface Write {
+  readonly action: 'write';
+  /** Stands for the wanted state: to write the same goal twice is to repair another's edit. */
+  readonly goal: string;
+  /** The fields to set, as a merge patch. */
+  readonly fields: object;
+  /** The details for the log, worked out after the write so as not to delay it. */
+  readonly describe: () => object;
+}
+
+export type Decision = { readonly problems: readonly Problem[] } & (
+  | Write
+  | { readonly action: 'none'; readonly goal: string }
+  | { readonly action: 'blocked' }
+);
+
+/** An API object that we keep as the plan says. */
+export interface ManagedObject<T extends KubeObject> {
+  readonly name: string;
+  readonly resource: Resource<T>;
+  readonly ref: ObjectRef;
+  /** Where our fields are in it. */
+  readonly path: readonly string[];
+  readonly cache: Pick<Reflector<T, Provenance>, 'only' | 'remember' | 'refresh'>;
+  readonly inputs: readonly Input[];
+  readonly contestedReason: ProblemReason;
+  decide(): Decision;
+}
+
+/** Carries out decisions on one object: only as leader, only from fresh inputs, and never in a hot loop. */
+export class ObjectWriter<T extends KubeObject> implements Reconciler {
+  readonly name: string;
+  readonly target: string;
+  readonly inputs: readonly Input[];
+  readonly #context: Context;
+  readonly #object: ManagedObject<T>;
+  readonly #leadership: Leadership;
+  readonly #reporter: Reporter;
+  readonly #contention = new Contention();
+  /** The claims on the object when it was last as it should be. */
+  #settledClaims: readonly Claim[] = [];
+
+  constructor(context: Context, object: ManagedObject<T>, leadership: Leadership, reporter: Reporter) {
+    this.name = object.name;
+    this.target = object.resource.kind.toLowerCase();
+    this.inputs = object.inputs;
+    this.#context = context;
+    this.#object = object;
+    this.#leadership = leadership;
+    this.#reporter = reporter;
+  }
+
+  async reconcile(): Promise<ReconcileResult> {
+    const { term } = this.#leadership;
+    // A precondition guards the object that is written, but not what it is made from: a standby's caches may lag.
+    if (term) await Promise.all(this.inputs.map((input) => input.catchUp(term.othersStoppedBy)));
+    const decision = this.#object.decide();
+    try {
+      return await this.#carryOut(decision, term);
+    } finally {
+      this.#reporter.report(this.name, [...decision.problems, ...this.#contested()], term && this.#reference());
+    }
+  }
+
+  async #carryOut(decision: Decision, term: Term | undefined): Promise<ReconcileResult> {
+    // The end of a contest is the absence of change, so nothing else would wake us for it.
+    const outcome = (result: ReconcileResult['result']): ReconcileResult => ({
+      result,
+      requeueAfterMs: this.#contention.remainingMs(now()) || undefined,
+    });
+    if (decision.action === 'blocked') return outcome('blocked');
+    if (decision.action === 'none') {
+      this.#contention.found(decision.goal);
+      this.#settledClaims = this.#claims();
+      return outcome('unchanged');
+    }
+    if (!term?.holds()) return outcome('standby');
+    const delayMs = this.#contention.delayMs(decision.goal, now());
+    if (delayMs > 0) return { result: 'blocked', requeueAfterMs: delayMs };
+    await this.#write(decision, term);
+    return outcome('written');
+  }
+
+  async #write({ goal, fields, describe }: Write, term: Term): Promise<void> {
+    const { client, log } = this.#context;
+    const { resource, ref, path, cache } = this.#object;
+    const current = cache.only;
+    const editedBy = writerBetween(this.#settledClaims, this.#claims());
+    try {
+      const written = current
+        ? client.patch(resource, ref, { metadata: { resourceVersion: current.version }, ...fields }, during(term))
+        : client.create(resource, { metadata: ref, ...fields } as T, during(term));
+      const reply = await written;
+      this.#settledClaims = claimsOn(reply, path);
+      cache.remember(reply);
+    } catch (error) {
+      if (isStaleWrite(error)) await cache.refresh();
+      throw error;
+    }
+    const repair = this.#contention.wrote(goal, now(), editedBy);
+    log.info({ ...describe(), ...(repair && { repair, editedBy }) }, `${this.name} written`);
+  }
+
+  #claims(): readonly Claim[] {
+    return this.#object.cache.only?.value.claims ?? [];
+  }
+
+  #contested(): Problem[] {
+    if (this.#contention.remainingMs(now()) === 0) return [];
+    const { resource, ref, contestedReason: reason } = this.#object;
+    const subject = `${ref.namespace}/${ref.name}`;
+    const { rival } = this.#contention;
+    const who = rival === undefined ? 'A writer with no field manager on record' : `The field manager ${quote(rival)}`;
+    const message = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}. Stop it from managing them.`;
+    return [{ reason, subject, message }];
+  }
+
+  #reference(): V1ObjectReference {
+    const { resource, ref, cache } = this.#object;
+    return { apiVersion: resource.apiVersion, kind: resource.kind, ...ref, uid: cache.only?.value.uid };
+  }
+}

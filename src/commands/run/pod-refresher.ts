@@ -1,0 +1,92 @@
+import { createHash } from 'node:crypto';
+import type { V1Pod } from '@kubernetes/client-node';
+import { hasStatus } from '../../kube/errors.ts';
+import type { Reflector } from '../../kube/reflector.ts';
+import { PODS } from '../../kube/resources.ts';
+import type { Term } from '../../kube/term.ts';
+import { PRODUCT } from '../../lib/product.ts';
+import type { Selector } from '../../lib/selector.ts';
+import type { OutputFacts } from '../../plan/snapshot.ts';
+import { type Input, watch } from '../../sources/watch.ts';
+import type { Cluster, Provenance } from './cluster.ts';
+import type { Context } from './context.ts';
+import { during, type Leadership } from './leadership.ts';
+import type { ReconcileResult, Reconciler } from './loop.ts';
+import type { Planner } from './planner.ts';
+
+const HASH = `${PRODUCT}/records-hash`;
+/** A repair brings the old hash back, although a kubelet may have mounted the damage in between. */
+const VERSION = `${PRODUCT}/records-version`;
+/** With the rest of one second between rounds, this is the rate limit. */
+const PODS_PER_ROUND = 20;
+
+/**
+ * Annotates the pods that mount the ConfigMap with a hash of its records. Any change to a pod makes its kubelet
+ * refresh the mount at once instead of in a minute, and an annotation restarts nothing.
+ */
+export class PodRefresher implements Reconciler {
+  readonly name = 'refresh-pods';
+  readonly target = 'pods';
+  readonly restMs = 1_000;
+  readonly inputs: readonly Input[];
+  readonly #context: Context;
+  readonly #cluster: Cluster;
+  readonly #planner: Planner;
+  readonly #leadership: Leadership;
+  readonly #pods: Reflector<V1Pod, { version: string | undefined }>;
+  #lastTried = '';
+
+  constructor(context: Context, selector: Selector, cluster: Cluster, planner: Planner, leadership: Leadership) {
+    const scope = { namespace: context.settings.namespace, labelSelector: selector.text };
+    this.#pods = watch(context, PODS, scope, (pod) => ({ version: pod.metadata?.annotations?.[VERSION] }));
+    this.inputs = [this.#pods, ...cluster.recordInputs];
+    this.#context = context;
+    this.#cluster = cluster;
+    this.#planner = planner;
+    this.#leadership = leadership;
+  }
+
+  async reconcile(): Promise<ReconcileResult> {
+    const output = this.#cluster.output.only;
+    if (!output || !this.#isOurs(output.value)) return { result: 'unchanged' };
+    const due = this.#podsWithout(output.version);
+    if (due.length === 0) return { result: 'unchanged' };
+    const { term } = this.#leadership;
+    if (!term) return { result: 'standby' };
+
+    const hash = createHash('sha256')
+      .update(output.value.text ?? '')
+      .digest('hex')
+      .slice(0, 16);
+    const patch = { metadata: { annotations: { [HASH]: hash, [VERSION]: output.version } } };
+    const round = due.slice(0, PODS_PER_ROUND);
+    this.#lastTried = round.at(-1) ?? '';
+    const results = await Promise.allSettled(round.map((name) => this.#annotate(name, patch, term)));
+    const failure = results.find((result) => result.status === 'rejected');
+    if (failure) throw failure.reason;
+    this.#context.log.info({ pods: round, hash }, 'pods refreshed');
+    return { result: 'written', requeueAfterMs: 0 };
+  }
+
+  /** Another's edit is about to be repaired, and must not be hurried to the kubelets. */
+  #isOurs({ text, claims }: OutputFacts & Provenance): boolean {
+    return claims.some(({ manager }) => manager === PRODUCT) || text === this.#planner.current().text;
+  }
+
+  /** In turn, starting after the last pod tried, so that neither churn nor a pod that always fails starves the rest. */
+  #podsWithout(version: string): string[] {
+    const names = [...this.#pods.entries]
+      .flatMap(([name, { value }]) => (value.version === version ? [] : [name]))
+      .sort();
+    return [...names.filter((name) => name > this.#lastTried), ...names.filter((name) => name <= this.#lastTried)];
+  }
+
+  async #annotate(name: string, patch: object, term: Term): Promise<void> {
+    const { client, settings } = this.#context;
+    try {
+      this.#pods.remember(await client.patch(PODS, { namespace: settings.namespace, name }, patch, during(term)));
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+  }
+}

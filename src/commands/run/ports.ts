@@ -1,0 +1,37 @@
+import type { V1Service, V1ServicePort } from '@kubernetes/client-node';
+import { SERVICES } from '../../kube/resources.ts';
+import { planPorts } from '../../plan/ports.ts';
+import { describeChanges } from './changes.ts';
+import { type Cluster, PORTS_PATH } from './cluster.ts';
+import type { Context } from './context.ts';
+import type { Decision, ManagedObject } from './object-writer.ts';
+
+/** The `dnat-` ports of the tunnel Service. */
+export function managedPorts({ settings }: Context, { service, config }: Cluster): ManagedObject<V1Service> {
+  function decide(): Decision {
+    const plan = planPorts({ service: service.only?.value, config: config.only?.value }, settings);
+    const { ports, problems } = plan;
+    const goal = [...plan.targets].join(' ');
+    if (!ports) return { action: 'none', goal, problems };
+    // What we cached of a config that we can no longer read may be out of date.
+    if (!config.readable) return { action: 'blocked', problems };
+    const describe = (): object =>
+      describeChanges({ added: names(plan.added), changed: names(plan.changed), removed: names(plan.removed) });
+    return { action: 'write', goal, problems, fields: { spec: { ports } }, describe };
+  }
+
+  return {
+    name: 'ports',
+    resource: SERVICES,
+    ref: { namespace: settings.namespace, name: settings.tunnelService },
+    path: PORTS_PATH,
+    cache: service,
+    inputs: [service, config],
+    contestedReason: 'ports_contested',
+    decide,
+  };
+}
+
+function names(ports: readonly V1ServicePort[]): string[] {
+  return ports.map((port) => port.name ?? String(port.port));
+}

@@ -1,0 +1,105 @@
+// Patches the text of kube-apiserver's static pod, and takes the patch out again.
+import { isDeepStrictEqual } from 'node:util';
+import type { V1Pod } from '@kubernetes/client-node';
+import * as z from 'zod/mini';
+import { UserError } from '../../../lib/errors.ts';
+import { quote, splitList } from '../../../lib/text.ts';
+import { ADDRESS_TYPES_FLAG, isScripted, KUBELET_CA_FLAG, preferredAddressTypes } from '../../../topology/apiserver.ts';
+import { planResolver, type ResolverChoice } from './resolver.ts';
+import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } from './undo-record.ts';
+import { containerOf, revertWiring, type Wiring, wiringOf, withWiring } from './wiring.ts';
+import { parseSingleDocument, rewriteYaml } from './yaml-rewrite.ts';
+
+const CA_TRADE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
+The tunnel server answers for edge nodes with a certificate of its own, so kubectl logs and exec would fail with x509 errors.
+Without the flag they work and stay encrypted, but kube-apiserver verifies no kubelet, in the cloud either:
+whoever can intercept that traffic can pose as one. Nothing was changed. Choose one:
+  --kubelet-ca remove   take the flag out; --undo puts it back
+  --kubelet-ca keep     leave it, since your tunnel's certificate names the nodes and is signed by that CA`;
+
+/** No shell splits such an item into a flag and its value. */
+const JOINED_FLAG = new RegExp(`^--(${ADDRESS_TYPES_FLAG}|${KUBELET_CA_FLAG})\\s`);
+
+const listOf = (item: z.ZodMiniType): z.ZodMiniType => z.nullish(z.array(item));
+const word = z.union([z.string(), z.number(), z.boolean()]);
+
+/** Only the fields that we read. */
+const podSchema = z.object({
+  metadata: z.object({ annotations: z.nullish(z.record(z.string(), z.unknown())) }),
+  spec: z.object({
+    containers: z.array(z.object({ command: listOf(word), args: listOf(word) })),
+    dnsPolicy: z.nullish(z.string()),
+    dnsConfig: z.nullish(
+      z.object({
+        nameservers: listOf(z.string()),
+        searches: listOf(z.string()),
+        options: listOf(z.object({ name: z.string(), value: z.nullish(z.string()) })),
+      }),
+    ),
+  }),
+});
+
+export interface PatchChoice extends ResolverChoice {
+  readonly kubeletCa: 'remove' | 'keep' | undefined;
+}
+
+export interface Patched {
+  readonly text: string;
+  /** The pod as it is without our changes. */
+  readonly original: V1Pod;
+  readonly record: UndoRecord;
+  readonly droppedNameservers: readonly string[];
+}
+
+/** Throws a UserError that completes the sentence "The manifest cannot be used: ...". So do the others here. */
+export function parsePod(text: string): V1Pod {
+  const { data } = parseSingleDocument(text);
+  if (!z.object({ kind: z.literal('Pod') }).safeParse(data).success) throw new UserError('its kind is not "Pod"');
+  const fault = podSchema.safeParse(data).error?.issues[0];
+  if (fault) throw new UserError(`its ${fault.path.join('.')} is missing or of the wrong type`);
+  return data as V1Pod;
+}
+
+export function patchManifest(text: string, choice: PatchChoice): Patched {
+  const current = parsePod(text);
+  // From the original, so that another nameserver replaces the last one, and --undo still goes all the way back.
+  const originalText = revertManifest(text);
+  const original = parsePod(originalText);
+  const container = containerOf(original);
+  const before = wiringOf(original);
+  if (isScripted(container) || !(container.command?.length || container.args?.length)) {
+    throw new UserError(
+      "kube-apiserver's flags are not listed in command or args, but in a script or the image. List them there, or " +
+        `edit by hand: put Hostname first in --${ADDRESS_TYPES_FLAG}, and set dnsPolicy: None with ` +
+        `${choice.nameserver} first in dnsConfig.nameservers and the host's nameservers after it`,
+    );
+  }
+  const joined = [container.command, container.args].flat().find((word) => JOINED_FLAG.test(String(word)));
+  if (joined) throw new UserError(`kube-apiserver would not start with ${quote(joined)}. Put = in place of the space`);
+  if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new UserError(CA_TRADE);
+
+  const { resolver, dropped } = planResolver(before, choice);
+  const after: Wiring = {
+    addressTypes: [...new Set(['Hostname', ...splitList(preferredAddressTypes(container).join())])],
+    kubeletCa: choice.kubeletCa === 'keep' ? before.kubeletCa : undefined,
+    ...resolver,
+  };
+  const record: UndoRecord = { version: 1, before, after };
+  const result = { original, record, droppedNameservers: dropped };
+  // Any change to the file would restart kube-apiserver.
+  if (isDeepStrictEqual(wiringOf(current), after)) return { ...result, text };
+
+  const wired = withWiring(original, after);
+  const draft = rewriteYaml(originalText, withRecord(wired, record));
+  const layout = layoutBetween(revertManifest(draft), originalText);
+  return { ...result, text: rewriteYaml(originalText, withRecord(wired, { ...record, layout })) };
+}
+
+/** A text that we never patched comes back as it is. */
+export function revertManifest(text: string): string {
+  const pod = parsePod(text);
+  const record = recordOf(pod);
+  if (!record) return text;
+  const reverted = withWiring(pod, revertWiring(wiringOf(pod), record.before, record.after));
+  return restoreLayout(rewriteYaml(text, withRecord(reverted, undefined)), record.layout);
+}

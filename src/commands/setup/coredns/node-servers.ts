@@ -1,0 +1,23 @@
+import { UserError } from '../../../lib/errors.ts';
+import { type Corefile, parseServerKey, rootServers, type ServerBlock } from '../../../topology/corefile.ts';
+
+/** The server of the root zone, and those on its port that take some node's name away from it. */
+export function serversOfNodes(corefile: Corefile, names: readonly string[]): ServerBlock[] {
+  const keysOf = (server: ServerBlock): { zone: string; port: string }[] =>
+    server.keys
+      .map(parseServerKey)
+      .flatMap(({ transport, zone, port = '53' }) => (transport === 'dns' ? [{ zone, port }] : []));
+  const isOnLoopback = ({ plugins }: ServerBlock): boolean =>
+    plugins.some(({ name, args }) => name === 'bind' && args.join() === '127.0.0.1');
+  const roots = rootServers(corefile);
+  const ports = (roots.length > 1 ? roots.filter((server) => !isOnLoopback(server)) : roots)
+    .flatMap(keysOf)
+    .flatMap(({ zone, port }) => (zone === '.' ? [port] : []));
+  const port = ports.includes('53') ? '53' : ports[0];
+  if (roots.length === 0) throw new UserError('its Corefile has no server block for the zone "."');
+  if (port !== '53' && new Set(ports).size !== 1) {
+    throw new UserError('its Corefile has several server blocks for the zone ".", and none on port 53');
+  }
+  const hasNode = (zone: string): boolean => zone === '.' || names.some((name) => `.${name}.`.endsWith(`.${zone}`));
+  return corefile.servers.filter((server) => keysOf(server).some((key) => key.port === port && hasNode(key.zone)));
+}

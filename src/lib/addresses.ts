@@ -1,0 +1,31 @@
+import { isIPv4, isIPv6, SocketAddress } from 'node:net';
+
+/** The one spelling of an IP address that we publish, or undefined for anything that cannot be dialled. */
+export function canonicalAddress(text: string): string | undefined {
+  if (isIPv4(text)) return text === '0.0.0.0' ? undefined : text;
+  if (!isIPv6(text) || text.includes('%')) return undefined;
+  const { address } = new SocketAddress({ address: text, family: 'ipv6' });
+  const mappedIPv4 = /^::ffff:([\d.]+)$/.exec(address)?.[1];
+  if (mappedIPv4 !== undefined) return canonicalAddress(mappedIPv4);
+  return address === '::' ? undefined : address;
+}
+
+/** The valid addresses among `texts`, in order and without repeats. */
+export function validAddresses(texts: readonly (string | undefined)[]): string[] {
+  return [...new Set(texts.flatMap((text) => canonicalAddress(text?.trim() ?? '') ?? []))];
+}
+
+export function firstOfEachFamily(addresses: readonly string[]): string[] {
+  const ipv4 = addresses.find((address) => !address.includes(':'));
+  const ipv6 = addresses.find((address) => address.includes(':'));
+  return [ipv4, ipv6].filter((address) => address !== undefined);
+}
+
+export function sameAddresses(a: readonly string[], b: readonly string[]): boolean {
+  return a === b || (a.length === b.length && a.every((address) => b.includes(address)));
+}
+
+export function parsePort(text: string): number | undefined {
+  const port = /^\d{1,5}$/.test(text) ? Number(text) : 0;
+  return port >= 1 && port <= 65535 ? port : undefined;
+}

@@ -1,0 +1,23 @@
+// A saved list of Nodes can be larger than the heap, so it is cut into pieces that are parsed and dropped in turn.
+import { UserError } from '../../lib/errors.ts';
+
+export const MIB = 1024 * 1024;
+/** Several times the largest object that etcd stores. */
+const MAX_PIECE_MIB = 8;
+
+/** Hears of each document, and before that of any items that were cut out of it. */
+export interface Sink {
+  /** `head` is the text of the document before the item, which may name the kind of the list. */
+  readonly item: (value: unknown, head: string) => void;
+  readonly document: (value: unknown) => void;
+}
+
+export interface Cutter {
+  readonly write: (text: string) => void;
+  readonly end: () => void;
+}
+
+export function checkPieceSize(length: number): void {
+  if (length <= MAX_PIECE_MIB * MIB) return;
+  throw new UserError(`one object in it is over ${MAX_PIECE_MIB} MiB. Save it with kubectl get -o json or -o yaml`);
+}

@@ -1,0 +1,44 @@
+import type { KubeClient } from '../kube/client.ts';
+import { Reflector } from '../kube/reflector.ts';
+import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
+import { messageOf } from '../lib/errors.ts';
+import { FailureLog, type Logger } from '../telemetry/log.ts';
+import type { Metrics } from '../telemetry/metrics.ts';
+
+export interface WatchContext {
+  readonly client: KubeClient;
+  readonly log: Logger;
+  readonly metrics: Metrics;
+  /** Aborts when the controller is to stop. */
+  readonly signal: AbortSignal;
+}
+
+/** A reflector, whatever it mirrors. */
+export type Input = Pick<
+  Reflector<KubeObject, unknown>,
+  'synced' | 'readable' | 'onChange' | 'refresh' | 'catchUp' | 'run'
+>;
+
+/** A reflector that logs and counts its troubles. */
+export function watch<T extends KubeObject, V>(
+  { client, log, metrics, signal }: WatchContext,
+  resource: Resource<T>,
+  scope: Scope,
+  select: (object: T) => V,
+): Reflector<T, V> {
+  const failures = new FailureLog(log, `watching ${resource.plural}${scope.name ? ` ${scope.name}` : ''} again`);
+  return new Reflector({
+    client,
+    resource,
+    scope,
+    select,
+    signal,
+    onOpen: () => failures.succeeded(),
+    onRestart: (reason, error) => {
+      metrics.watchRestarts.inc({ resource: resource.plural, reason });
+      // A quiet watch expires in the ordinary course of things.
+      if (reason === 'expired') log.debug(messageOf(error));
+      else if (error !== undefined) failures.failed(error);
+    },
+  });
+}

@@ -1,0 +1,79 @@
+// The real rig in network and mount namespaces of its own, which need no root. There kube-apiserver has a resolver
+// that we choose, may dial ports 53 and 10250, and has no interface but loopback.
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { createApi } from '../api.ts';
+import { writeKubeconfig } from '../kubeconfig.ts';
+import { TUNNEL_IP } from '../objects.ts';
+import { ROOT } from '../paths.ts';
+import { scratch, startProcess } from '../process.ts';
+import { until } from '../wait.ts';
+import { relay } from './relay.ts';
+
+export const DNS_IP = '127.96.0.53';
+export const CLOUD_IP = '127.1.0.1';
+
+const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+const ENTER =
+  'ip link set lo up && mount --bind "$1" /etc/resolv.conf && mount --bind "$2" /etc/hosts && shift 2 && exec "$@"';
+
+/** False on macOS, and where the system forbids user namespaces. */
+export const canIsolate = spawnSync('unshare', ['-rmn', 'ip', 'link', 'set', 'lo', 'up'], { env }).status === 0;
+
+export type IsolatedRig = Awaited<ReturnType<typeof startIsolatedRig>>;
+
+export async function startIsolatedRig(apiServerArgs: string[] = []) {
+  const folder = scratch();
+  const [resolvConf, hostsFile, apiSocket, dns, tunnel, cloud] = [
+    'resolv.conf',
+    'hosts',
+    'api',
+    'dns',
+    'tunnel',
+    'cloud',
+  ].map((name) => join(folder, name));
+  // use-vc is DNS over TCP, which a relay can carry.
+  writeFileSync(resolvConf, `nameserver ${DNS_IP}\nsearch .\noptions use-vc\n`);
+  writeFileSync(hostsFile, '127.0.0.1 localhost\n');
+  const doors = [
+    { host: DNS_IP, port: 53, path: dns },
+    { host: TUNNEL_IP, port: 10250, path: tunnel },
+    { host: CLOUD_IP, port: 10250, path: cloud },
+  ];
+  const script = [
+    process.execPath,
+    '--import=tsx',
+    join(import.meta.dirname, 'inside.ts'),
+    JSON.stringify({ apiServerArgs, apiSocket, doors }),
+  ];
+  const child = startProcess('unshare', ['-rmn', 'sh', '-c', ENTER, 'sh', resolvConf, hostsFile, ...script], {
+    env,
+    cwd: ROOT,
+  });
+  const started = () => /^\{"token".*/m.exec(child.output())?.[0];
+  await until('the isolated rig', () => started() ?? !child.running(), 170_000);
+  if (!child.running()) throw new Error(`the isolated rig did not start:\n${child.output()}`);
+
+  const { token, caFile } = JSON.parse(started());
+  const door = await relay({ host: '127.0.0.1', port: 0 }, () => ({ path: apiSocket }));
+  const server = `https://127.0.0.1:${(door.address() as AddressInfo).port}`;
+  const api = createApi(server, readFileSync(caFile, 'utf8'), token);
+  const kubeconfigFor = (user: object) => writeKubeconfig({ server, 'certificate-authority': caFile }, user);
+  return {
+    server,
+    api,
+    kubeconfig: kubeconfigFor({ token }),
+    kubeconfigFor,
+    /** kube-apiserver's /etc/hosts. Write it in place. */
+    hostsFile,
+    /** Where what kube-apiserver sends to its nameserver, the tunnel and the cloud node comes out. */
+    sockets: { dns, tunnel, cloud },
+    async stop() {
+      api.close();
+      door.close();
+      await child.stop();
+    },
+  };
+}

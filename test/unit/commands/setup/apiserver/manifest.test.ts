@@ -1,0 +1,173 @@
+import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { load, loadAll } from 'js-yaml';
+import { describe, expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { patchManifest, revertManifest } from '../../../../../src/commands/setup/apiserver/manifest.ts';
+import { parseResolvConf } from '../../../../../src/commands/setup/apiserver/resolver.ts';
+import { preferredAddressTypes } from '../../../../../src/topology/apiserver.ts';
+import { flagValue } from '../../../../../src/topology/command-line.ts';
+
+const KUBEADM = readFileSync(new URL('../../../../fixtures/kube-apiserver.yaml', import.meta.url), 'utf8');
+const TYPES = '--kubelet-preferred-address-types';
+const TYPES_LINE = `    - ${TYPES}=InternalIP,ExternalIP,Hostname\n`;
+const CA = '--kubelet-certificate-authority';
+const OURS = '10.96.0.53';
+
+function patch(text, { resolvConf = 'nameserver 192.0.2.53', ...choice } = {}) {
+  const defaults = { nameserver: OURS, clusterDomain: 'cluster.local', kubeletCa: 'remove' };
+  return patchManifest(text, { ...defaults, host: parseResolvConf(resolvConf), ...choice }).text;
+}
+const withFlags = (lines) => KUBEADM.replace(TYPES_LINE, lines);
+const withSpec = (lines) => KUBEADM.replace('  hostNetwork:', `${lines}  hostNetwork:`);
+const commentsOf = (text) => text.match(/#\d+/g) ?? [];
+
+/** Reads the result with another parser than the product's. */
+function expectRoundTrip(original) {
+  const patched = patch(original);
+  const [{ spec }] = loadAll(patched);
+  expect(preferredAddressTypes(spec.containers[0])[0]).toBe('Hostname');
+  expect(flagValue(spec.containers[0], CA.slice(2))).toBeUndefined();
+  expect([spec.dnsPolicy, spec.dnsConfig.nameservers[0]]).toEqual(['None', OURS]);
+  expect(commentsOf(patched)).toEqual(expect.arrayContaining(commentsOf(original)));
+  if (original.includes('\r\n')) expect(patched).not.toMatch(/[^\r]\n/);
+  if (original.startsWith('{')) expect(JSON.parse(patched)).toEqual(load(patched));
+  expect(patch(patched)).toBe(patched);
+  expect(revertManifest(patched)).toBe(original);
+  expect(revertManifest(patch(patched, { nameserver: 'fd00::53' }))).toBe(original);
+  return patched;
+}
+
+test("kubeadm's manifest changes in the flag, the resolver and one annotation", () => {
+  const patched = expectRoundTrip(KUBEADM).replace(/^ {4}tunnel-dns-controller\/undo: .*\n/m, '');
+  const resolver = `  dnsPolicy: None
+  dnsConfig:
+    nameservers:
+    - ${OURS}
+    - 192.0.2.53
+    options:
+    - name: timeout
+      value: "2"
+`;
+  const expected = withFlags(`    - ${TYPES}=Hostname,InternalIP,ExternalIP\n`).replace(
+    'status:',
+    `${resolver}status:`,
+  );
+  expect(patched).toBe(expected);
+});
+
+test.each(
+  Object.entries({
+    'a BOM': `\ufeff${KUBEADM}`,
+    'document markers': `#1\n---\n${KUBEADM}---\n`,
+    'no final newline': KUBEADM.replace('\nstatus: {}\n', ''),
+    'no flag': withFlags(''),
+    'the flag twice': withFlags(`    - ${TYPES}=InternalIP #1\n    - "${TYPES}" #2\n    #3\n    - ExternalIP\n`),
+    'a folded flag': withFlags(`    - >-\n      ${TYPES}=InternalIP\n`),
+    'the CA with comments': withFlags(`${TYPES_LINE}    #1\n    - '${CA}=/ca.crt'   #2\n`),
+    'the CA alone in args': KUBEADM.replace('    image:', `    args:\n    - ${CA}=/ca.crt #1\n    image:`),
+    'args as first key': KUBEADM.replace('  - command:', `  - args: [${CA}, /ca.crt]\n    command:`),
+    'empty values': withSpec('  dnsPolicy: #1\n  dnsConfig: {}\n').replace(/annotations:\n.*/, 'annotations:'),
+    'a resolver of its own': withSpec(
+      '  dnsPolicy: "None" #1\n  dnsConfig:\n    nameservers: [192.0.2.9] #2\n    searches:\n      #3\n' +
+        '      - svc.cluster.local #4\n    options:\n      - value: "5" #5\n        name: ndots\n      - name: rotate\n',
+    ),
+    'an anchor': KUBEADM.replace('  annotations:', '  annotations: &a').replace('status: {}', 'status: *a'),
+  }),
+)('takes a manifest with %s', (_, text) => {
+  expectRoundTrip(text);
+  expectRoundTrip(text.replaceAll('\n', '\r\n'));
+});
+
+test('any layout of any flags is patched, and comes back byte for byte', () => {
+  const flag = (name, value) => fc.constantFrom([], [`${name}=${value}`], [name, value]);
+  const flags = fc.tuple(flag(CA, '/ca.crt'), flag('--v', '2'), flag(TYPES, 'InternalIP,Hostname'), flag('--a', 'b'));
+  const dnsConfig = fc.record(
+    {
+      nameservers: fc.subarray(['192.0.2.7', OURS, '192.0.2.8']),
+      searches: fc.subarray(['cluster.local', 'corp.example']),
+      options: fc.subarray([{ name: 'ndots', value: '5' }, { name: 'edns0' }, { name: 'timeout', value: '2' }]),
+    },
+    { requiredKeys: [] },
+  );
+  const styles = fc.constantFrom(
+    (pod) => JSON.stringify(pod),
+    (pod) => JSON.stringify(pod, undefined, '\t'),
+    (pod) => JSON.stringify(pod, undefined, 4).replaceAll('\n', '\r\n'),
+    (pod) => stringify(pod, { indent: 4, defaultStringType: 'QUOTE_SINGLE' }),
+    (pod) => `---\n${stringify(pod, { collectionStyle: 'flow' })}`,
+    (pod) => stringify(pod, { indentSeq: false }).replace(/\n/g, (_, at) => ` #${at}\n`),
+  );
+  const property = fc.property(flags, fc.nat(6), fc.option(dnsConfig), styles, (uses, split, dnsConfig, style) => {
+    const words = uses.flat();
+    const containers = [{ command: ['kube-apiserver', ...words.slice(0, split)], args: words.slice(split) }];
+    expectRoundTrip(style({ kind: 'Pod', metadata: { name: 'a' }, spec: { dnsConfig, containers } }));
+  });
+  fc.assert(property, { numRuns: 60 });
+});
+
+test('undo keeps later edits', () => {
+  const edit = (text) =>
+    text.replace('v1.34.3', 'v1.34.4 # newer').replace('    - --allow', '    - --v=2\n    - --allow');
+  expect(revertManifest(edit(patch(KUBEADM)))).toBe(edit(KUBEADM));
+  const withMore = patch(KUBEADM).replace('    options:\n', '    options:\n    - name: edns0\n');
+  expect(load(revertManifest(withMore)).spec).toEqual({
+    ...load(KUBEADM).spec,
+    dnsConfig: { options: [{ name: 'edns0' }] },
+  });
+});
+
+test.each([
+  ['InternalIP,ExternalIP,Hostname', 'Hostname,InternalIP', 'InternalIP,Hostname'],
+  ['InternalIP,Hostname,ExternalIP', 'Hostname,InternalIP,ExternalDNS', 'InternalIP,Hostname,ExternalDNS'],
+  ['InternalIP', 'Hostname,InternalIP,ExternalIP', 'InternalIP,ExternalIP'],
+  ['Hostname,InternalIP', 'Hostname,ExternalIP', 'Hostname,ExternalIP'],
+  ['InternalIP,Hostname', 'ExternalIP,Hostname,InternalIP', 'ExternalIP,Hostname,InternalIP'],
+])('undo puts Hostname back where it was in %s, in a list that became %s', (original, edited, expected) => {
+  const withTypes = (text, types) => text.replace(/(address-types=).*/, `$1${types}`);
+  expect(revertManifest(withTypes(patch(withTypes(KUBEADM, original)), edited))).toBe(withTypes(KUBEADM, expected));
+});
+
+test('stray spaces and commas among the address types are dropped', () => {
+  const patched = expectRoundTrip(withFlags(`    - ${TYPES}=InternalIP, ExternalIP,, Hostname\n`));
+  expect(patched).toContain(`${TYPES}=Hostname,InternalIP,ExternalIP\n`);
+});
+
+describe('the resolver', () => {
+  const dnsConfig = (text, resolvConf) => load(patch(text, { resolvConf })).spec.dnsConfig;
+
+  test('has at most three nameservers, all valid', () => {
+    const host = ['fe80::1%eth0', OURS, '192.0.2.1 # a', '192.0.2.2', '192.0.2.3'].map((ip) => `nameserver ${ip}\r\n`);
+    expect(dnsConfig(KUBEADM, host.join('')).nameservers).toEqual([OURS, '192.0.2.1', '192.0.2.2']);
+  });
+
+  test("tries the host's search domains only after the name itself, and never the cluster's", () => {
+    const config = dnsConfig(KUBEADM, 'search Corp.Example. . a.svc.cluster.local\noptions rotate ndots:5 edns0');
+    expect(config.searches).toEqual(['corp.example']);
+    expect(config.options).toEqual([{ name: 'edns0' }, { name: 'ndots', value: '0' }, { name: 'timeout', value: '2' }]);
+  });
+});
+
+test("the kubelets' CA is removed only when told, and then stays removed", () => {
+  const text = withFlags(`${TYPES_LINE}    - ${CA}=/ca.crt\n`);
+  expect(() => patch(text, { kubeletCa: undefined })).toThrow(/x509.*--kubelet-ca remove/s);
+  expect(patch(text, { kubeletCa: 'keep' })).toContain(`- ${CA}=/ca.crt`);
+  expect(patch(patch(text), { kubeletCa: undefined })).toBe(patch(text));
+});
+
+test.each([
+  ['', 'empty'],
+  ['kind: Deployment', 'kind is not "Pod"'],
+  [KUBEADM.replaceAll('\n', '\r'), 'CR alone'],
+  [KUBEADM.replace(': ', ':\u00a0'), 'no-break spaces'],
+  [`${KUBEADM}---\n${KUBEADM}`, '2 documents'],
+  [withSpec('\tdnsPolicy: None\n'), /not valid YAML.* line \d+/],
+  [withSpec('  dnsConfig: [a]\n'), 'spec.dnsConfig'],
+  [KUBEADM.replaceAll('kube-apiserver', 'etcd'), 'no kube-apiserver container'],
+  [KUBEADM.replace('    - kube-apiserver\n', '    - sh\n    - -c\n    - exec kube-apiserver --v=2\n'), 'in a script'],
+  [withFlags(`    - ${TYPES} InternalIP\n`), 'Put = in place of the space'],
+  [withFlags(`${TYPES_LINE}    - ${CA} /ca.crt\n`), 'Put = in place of the space'],
+  [patch(KUBEADM).replace('"version":1', '"version":2'), 'newer format'],
+])('refusal %#', (text, message) => {
+  expect(() => patch(text)).toThrow(message);
+});

@@ -1,0 +1,70 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Store } from '../../../src/kube/store.ts';
+
+const listOf = (changes) => {
+  const entries = new Map();
+  for (const { name, version, value } of changes) {
+    if (value === undefined) entries.delete(name);
+    else entries.set(name, { version, value });
+  }
+  return entries;
+};
+
+test('however events, lists and replies interleave, no object moves back in time and the end state is right', () => {
+  const changes = fc.array(fc.tuple(fc.constantFrom('a', 'b'), fc.boolean()), { minLength: 1, maxLength: 20 });
+  const steps = fc.array(fc.constantFrom('happen', 'happen', 'deliver', 'reply', 'list'), {
+    minLength: 40,
+    maxLength: 80,
+  });
+  fc.assert(
+    fc.property(changes, steps, fc.boolean(), (raw, schedule, byVersions) => {
+      // Versions pass from one digit to two, where comparing them as text goes wrong.
+      const log = raw.map(([name, exists], index) => ({
+        name,
+        version: `${index + 6}`,
+        value: exists ? index : undefined,
+      }));
+      const store = new Store();
+      let [happened, delivered, listed] = [0, 0, undefined];
+      const deliver = () => {
+        store.put(log[delivered]);
+        store.advance(log[delivered++].version);
+      };
+      const finishList = () => {
+        const listing = { entries: listOf(log.slice(0, listed)), version: `${listed + 5}` };
+        store.finishList((byVersions && store.fillIn(listing)) || listing);
+        [delivered, listed] = [Number(store.cursor) - 5, undefined];
+      };
+      const reached = { a: 0, b: 0 };
+      for (const step of schedule) {
+        if (step === 'happen') happened = Math.min(happened + 1, log.length);
+        else if (step === 'deliver' && delivered < happened) deliver();
+        else if (step === 'reply' && log[happened - 2]?.value !== undefined) store.put(log[happened - 2]);
+        else if (step === 'list' && listed !== undefined) finishList();
+        else if (step === 'list') {
+          store.beginList();
+          listed = happened;
+        }
+        for (const name of ['a', 'b']) {
+          const valueAt = (moment) => listOf(log.slice(0, moment)).get(name)?.value;
+          while (reached[name] <= happened && valueAt(reached[name]) !== store.entries.get(name)?.value)
+            reached[name]++;
+          expect(reached[name]).toBeLessThanOrEqual(happened);
+        }
+      }
+      if (listed !== undefined) finishList();
+      while (delivered < log.length) deliver();
+      expect(store.entries).toEqual(listOf(log));
+    }),
+  );
+});
+
+test('a list overrules later versions from before it began, as after a restore', () => {
+  const store = new Store();
+  store.put({ name: 'undone', version: '900', value: 1 });
+  store.advance('900');
+  store.beginList();
+  expect(store.finishList({ entries: listOf([{ name: 'old', version: '5', value: 1 }]), version: '7' })).toBe(2);
+  expect([store.cursor, ...store.entries.keys()]).toEqual(['7', 'old']);
+});

@@ -1,0 +1,107 @@
+import { Readable } from 'node:stream';
+import fc from 'fast-check';
+import { dump } from 'js-yaml';
+import { expect, test } from 'vitest';
+import { readSavedObjects } from '../../../../src/sources/saved/objects.ts';
+
+async function read(input, chunkSize = 65_536) {
+  const bytes = Buffer.from(input);
+  const chunks = Array.from({ length: Math.ceil(bytes.length / chunkSize) }, (_, index) =>
+    bytes.subarray(index * chunkSize, (index + 1) * chunkSize),
+  );
+  const objects = [];
+  await readSavedObjects(Readable.from(chunks), (kind, object) => objects.push({ ...object, kind }));
+  return objects;
+}
+
+const list = (items) => ({ apiVersion: 'v1', items, kind: 'List', metadata: {} });
+const rawList = (items) => ({ kind: 'NodeList', items: items.map((item) => ({ ...item, kind: undefined })) });
+const LAYOUTS = [
+  (items) => JSON.stringify(list(items), undefined, 4),
+  (items) => JSON.stringify(rawList(items)),
+  (items) => JSON.stringify(items),
+  (items) => items.map((item) => JSON.stringify(item)).join('\n'),
+  (items) => items.map((item) => JSON.stringify(list([item]))).join('\n---\n'),
+  (items) => dump(list(items), { noArrayIndent: true }),
+  (items) => `# saved\n---\n${dump(rawList(items))}---\n`,
+  (items) => items.map((item) => dump(item)).join('---\n'),
+];
+const ENCODINGS = [
+  (text) => text,
+  (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`,
+  (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
+  (text) => Buffer.from(text, 'utf16le').swap16(),
+];
+
+test('any objects come through any layout, encoding and chunking', async () => {
+  const unit = fc.constantFrom(
+    '"',
+    '\\',
+    '{',
+    '}',
+    '[',
+    ']',
+    '\n',
+    '---',
+    '- ',
+    'items:',
+    '"items":[',
+    '节',
+    '😀',
+    '#',
+  );
+  const item = fc.record({
+    kind: fc.constant('Node'),
+    note: fc.string({ unit }),
+    items: fc.array(fc.string({ unit })),
+  });
+  const choices = [fc.constantFrom(...LAYOUTS), fc.constantFrom(...ENCODINGS), fc.integer({ min: 1, max: 50 })];
+  const property = fc.asyncProperty(
+    fc.array(item, { minLength: 1 }),
+    ...choices,
+    async (items, layout, encode, size) => {
+      expect(await read(encode(layout(items)), size)).toEqual(items);
+    },
+  );
+  await fc.assert(property);
+});
+
+const many = Array.from({ length: 1_000 }, (_, index) => ({ kind: 'Node', index, note: `- ${'x'.repeat(10_000)}\n-` }));
+
+test.each(LAYOUTS.map((layout, index) => [index, layout]))(
+  'layout %i may be longer than one object',
+  async (_, layout) => {
+    expect(await read(layout(many))).toEqual(many);
+  },
+);
+
+test('a fault deep in a long list is named by its line', async () => {
+  const text = dump(list(many)).replace('index: 900', 'index: a: b');
+  const line = text.split('\n').findIndex((content) => content.includes('a: b')) + 1;
+  await expect(read(text)).rejects.toThrow(`line ${line} is not valid YAML`);
+});
+
+test.each([
+  ['itself', 'kind: List\nitems: &a [*a, {kind: Node}, {kind: List, items: *a}]'],
+  ['another many times', 'kind: List\nitems: [&a [{kind: Node}], &b [*a, *a], [*b, *b]]'],
+])('a YAML list that holds %s is read once', async (_, text) => {
+  expect(await read(text)).toEqual([{ kind: 'Node' }]);
+});
+
+test('a JSON list that is cut short anywhere is refused', async () => {
+  const text = JSON.stringify(list([{ kind: 'Node', note: 'a"}' }, { kind: 'Node' }]));
+  for (let length = 0; length < text.length; length++) {
+    await expect(read(text.slice(0, length))).rejects.toThrow(/is empty|stops in the middle/);
+  }
+});
+
+test.each([
+  ['NAME   STATUS\nedge-1   Ready\n', 'kubectl get -o json'],
+  [dump(list([{ kind: 'Node' }])).replace(/kind: List.*/s, ''), 'cut short'],
+  [dump(list([])).repeat(2), 'Put a line of ---'],
+  ['{"items": [{"kind": "Node"}, {"kind": Node}], "kind": "List"}', 'object 2 is not valid JSON'],
+  [`{"a": "${'x'.repeat(9 << 20)}`, 'over 8 MiB'],
+  ['x'.repeat(9 << 20), 'over 8 MiB'],
+])('refusal %#', async (text, message) => {
+  await expect(read(text)).rejects.toThrow(message);
+});
