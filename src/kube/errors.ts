@@ -23,8 +23,7 @@ export class KubeError extends Error {
   readonly access: Access;
 
   constructor(access: Access, detail: string, options?: ErrorOptions) {
-    const object = [access.namespace, access.name].filter((part) => part !== undefined).join('/');
-    super(printable(`cannot ${access.verb} ${resourceName(access)}${object && ` ${object}`}: ${detail}`), options);
+    super(printable(`cannot ${describeAccess(access)}: ${detail}`), options);
     this.access = access;
   }
 }
@@ -34,12 +33,15 @@ export class ApiError extends KubeError {
   readonly status: number;
   /** The `reason` of the Status object, which only Kubernetes itself sends. */
   readonly reason: string | undefined;
+  /** The cause, in the server's own words. It is untrusted text. */
+  readonly detail: string;
   readonly retryAfterMs: number;
 
   constructor(access: Access, status: number, body: V1Status, retryAfterSeconds?: number) {
-    const said = typeof body.message === 'string' ? ` ${truncate(body.message, 500)}` : '';
-    super(access, `HTTP ${status}${said}${status === 403 ? `. ${grantAdvice(access)}` : ''}`);
+    const detail = typeof body.message === 'string' ? truncate(body.message, 500) : '';
+    super(access, `HTTP ${status}${detail && ` ${detail}`}${status === 403 ? `. ${grantAdvice(access)}` : ''}`);
     this.status = status;
+    this.detail = detail;
     this.reason = body.reason;
     this.retryAfterMs = 1000 * (retryAfterSeconds || Number(body.details?.retryAfterSeconds) || 0);
   }
@@ -67,6 +69,12 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 export function isStaleWrite(error: unknown): boolean {
   // For a create, it is the namespace that is not found.
   return hasStatus(error, 409) || (hasStatus(error, 404) && error.access.verb !== 'create');
+}
+
+/** Such as "list configmaps kube-system/name". */
+export function describeAccess(access: Access): string {
+  const object = [access.namespace, access.name].filter((part) => part !== undefined).join('/');
+  return `${access.verb} ${resourceName(access)}${object && ` ${object}`}`;
 }
 
 function resourceName({ resource, subresource }: Access): string {

@@ -71,8 +71,7 @@ function refused(node: NodeFacts, hostname: string, refusal: string): Problem {
   return {
     reason: 'hostname_refused',
     subject: node.name,
-    message:
-      `The Hostname ${quote(hostname)} of node ${node.name} is not published: ${refusal}. ` +
-      `Start its kubelet with --hostname-override=${node.name}.`,
+    cause: `The Hostname ${quote(hostname)} of node ${node.name} is not published: ${refusal}.`,
+    fix: `Start its kubelet with --hostname-override=${node.name}.`,
   };
 }

@@ -18,14 +18,13 @@ export function planOutput(text: string, output: OutputFacts | undefined, settin
   const bytes = text.length + (output?.otherBytes ?? 0);
   const problems: Problem[] = [];
   if (bytes > CONFIGMAP_LIMIT_BYTES) {
-    const message =
-      `ConfigMap ${subject} keeps its last records: the new ones would take it to ${bytes} bytes, past the limit ` +
-      'of 1 MiB. Remove its other keys, or serve the records from --hosts-file, which has no limit.';
-    problems.push({ reason: 'output_too_large', subject, message });
+    const cause = `ConfigMap ${subject} keeps its last records: the new ones would take it to ${bytes} bytes, past the limit of 1 MiB.`;
+    const fix = 'Remove its other keys, or serve the records from --hosts-file, which has no limit.';
+    problems.push({ reason: 'output_too_large', subject, cause, fix });
   }
   if (output?.immutable) {
-    const message = `ConfigMap ${subject} is immutable, so its records cannot change. Delete it, and it is made anew.`;
-    problems.push({ reason: 'output_immutable', subject, message });
+    const cause = `ConfigMap ${subject} is immutable, so its records cannot change.`;
+    problems.push({ reason: 'output_immutable', subject, cause, fix: 'Delete it, and it is created again.' });
   }
   if (text === output?.text) return { action: 'none', bytes, problems };
   return { action: problems.length > 0 ? 'blocked' : 'write', bytes, problems };

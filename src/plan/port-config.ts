@@ -22,10 +22,8 @@ export function readPortConfig(config: ConfigFacts | undefined, settings: PlanSe
   const refuse = (key: string, entry: string, accepted: string): void => {
     if (problems.size >= MAX_REPORTED_ENTRIES) return;
     const subject = `${key} ${quote(entry)}`;
-    const message =
-      `The entry ${quote(entry)} in ${key} of ConfigMap ${settings.namespace}/${settings.tunnelConfig} is ignored. ` +
-      `Write ${accepted}.`;
-    problems.set(subject, { reason: 'bad_port_entry', subject, message });
+    const cause = `The entry ${quote(entry)} in ${key} of ConfigMap ${settings.namespace}/${settings.tunnelConfig} is ignored.`;
+    problems.set(subject, { reason: 'bad_port_entry', subject, cause, fix: `Write ${accepted}.` });
   };
 
   for (const entry of splitPairs(config?.dnatPortsPair ?? '')) {

@@ -38,8 +38,8 @@ export function planPorts(snapshot: Pick<Snapshot, 'service' | 'config'>, settin
   const { added, conflicts } = addMissing(targets, kept, settings);
   const ports = [...kept, ...added];
   if (ports.length === 0 && removed.length > 0) {
-    const message = 'cannot lose its last port. Add the kubelet port 10250 to it';
-    return { ...untouched, problems: [...problems, conflict('last port', message, settings)] };
+    const problem = conflict('last port', 'cannot lose its last port', 'Add the kubelet port 10250 to it.', settings);
+    return { ...untouched, problems: [...problems, problem] };
   }
   const differs = added.length + changed.length + removed.length > 0;
   return {
@@ -66,9 +66,11 @@ function addMissing(
     if (numbers.has(port)) continue;
     const name = `${NAME_PREFIX}${port}`;
     if (names.has('')) {
-      conflicts.push(conflict(name, `cannot take ${name} while its only port has no name. Name that port`, settings));
+      conflicts.push(
+        conflict(name, `cannot take ${name} while its only port has no name`, 'Name that port.', settings),
+      );
     } else if (names.has(name)) {
-      conflicts.push(conflict(name, `has another port named ${name}. Rename that port`, settings));
+      conflicts.push(conflict(name, `has another port named ${name}`, 'Rename that port.', settings));
     } else added.push({ name, protocol: 'TCP', port, targetPort });
   }
   return { added, conflicts };
@@ -82,6 +84,6 @@ function isOurs(port: V1ServicePort): boolean {
   return isTcp(port) && port.name?.startsWith(NAME_PREFIX) === true && !KUBELET_PORTS.includes(port.port);
 }
 
-function conflict(subject: string, message: string, { namespace, tunnelService }: PlanSettings): Problem {
-  return { reason: 'port_conflict', subject, message: `Service ${namespace}/${tunnelService} ${message}.` };
+function conflict(subject: string, fault: string, fix: string, { namespace, tunnelService }: PlanSettings): Problem {
+  return { reason: 'port_conflict', subject, cause: `Service ${namespace}/${tunnelService} ${fault}.`, fix };
 }

@@ -19,6 +19,11 @@ export type ProblemReason = (typeof PROBLEM_REASONS)[number];
 export interface Problem {
   readonly reason: ProblemReason;
   readonly subject: string;
-  /** The cause and the fix, safe to print. */
-  readonly message: string;
+  /** What is wrong, and what to do about it. Both are whole sentences, and safe to print. */
+  readonly cause: string;
+  readonly fix: string;
+}
+
+export function problemMessage({ cause, fix }: Problem): string {
+  return `${cause} ${fix}`;
 }

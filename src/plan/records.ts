@@ -88,14 +88,18 @@ function problemOf({ node, reason }: LeftOut, settings: PlanSettings): Problem |
     case 'no_tunnel_address':
       return undefined; // The tunnel's one problem covers all the nodes that wait for it.
     case 'node_name_refused':
-      return { reason, subject: node, message: `${quote(node)} has no record: it is not a valid Node name.` };
+      return {
+        reason,
+        subject: node,
+        cause: `${quote(node)} has no record: it is not a valid Node name.`,
+        fix: 'Correct the name in the file.',
+      };
     case 'no_node_address':
       return {
         reason,
         subject: node,
-        message:
-          `Node ${node} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}. ` +
-          "Set its kubelet's --node-ip, or label it as an edge node.",
+        cause: `Node ${node} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`,
+        fix: "Set its kubelet's --node-ip, or label it as an edge node.",
       };
   }
 }

@@ -32,17 +32,17 @@ function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: P
 
 function noAddress(service: ServiceFacts | undefined, settings: PlanSettings, consequence: string): Problem {
   const subject = `${settings.namespace}/${settings.tunnelService}`;
-  const message = `No tunnel address: Service ${subject} ${causeAndFix(service, settings)}. ${consequence}.`;
-  return { reason: 'no_tunnel_address', subject, message };
+  const [fault, fix] = faultAndFix(service, settings);
+  const cause = `No tunnel address: Service ${subject} ${fault}. ${consequence}.`;
+  return { reason: 'no_tunnel_address', subject, cause, fix: `${fix}, or give --tunnel-address an IP.` };
 }
 
-function causeAndFix(service: ServiceFacts | undefined, settings: PlanSettings): string {
-  const orFlag = 'or give --tunnel-address an IP';
-  if (!service) return `does not exist; create it, correct --tunnel-service, ${orFlag}`;
+function faultAndFix(service: ServiceFacts | undefined, settings: PlanSettings): [string, string] {
+  if (!service) return ['does not exist', 'Create the Service, correct --tunnel-service'];
   if (settings.tunnelAddress === 'load-balancer') {
     return service.type === 'LoadBalancer'
-      ? `has no load-balancer IP yet; wait for one, ${orFlag}`
-      : `is no LoadBalancer; change its type, ${orFlag}`;
+      ? ['has no load-balancer IP yet', 'Wait for the IP']
+      : ['is not a LoadBalancer', "Change the Service's type"];
   }
-  return `is ${service.type === 'ExternalName' ? 'an ExternalName' : 'headless'}; give it a ClusterIP, ${orFlag}`;
+  return [`is ${service.type === 'ExternalName' ? 'an ExternalName' : 'headless'}`, 'Give the Service a ClusterIP'];
 }

@@ -4,7 +4,7 @@ import { printable } from '../../lib/text.ts';
 import { diffRecords, parseHosts } from '../../plan/hosts.ts';
 import type { OutputPlan } from '../../plan/output.ts';
 import type { Plan } from '../../plan/plan.ts';
-import type { Problem } from '../../plan/problems.ts';
+import { type Problem, problemMessage } from '../../plan/problems.ts';
 import type { LeftOut } from '../../plan/records.ts';
 import { type PlanSettings, syncsPorts } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
@@ -31,7 +31,7 @@ export interface Report {
   readonly records: Pick<OutputPlan, 'action' | 'bytes'> & Changes<NameEntry, readonly string[]>;
   readonly ports: Changes<PortEntry, PortEntry['targetPort']>;
   readonly leftOut: readonly LeftOut[];
-  readonly problems: readonly Problem[];
+  readonly problems: readonly (Omit<Problem, 'cause'> & { readonly message: string })[];
 }
 
 const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
@@ -62,7 +62,12 @@ export function reportOf({ records, output, ports }: Plan, snapshot: Snapshot): 
       removed: ports.removed.map(entry),
     },
     leftOut: records.leftOut,
-    problems: [...records.problems, ...output.problems, ...ports.problems],
+    problems: [...records.problems, ...output.problems, ...ports.problems].map((problem) => ({
+      reason: problem.reason,
+      subject: problem.subject,
+      message: problemMessage(problem),
+      fix: problem.fix,
+    })),
   };
 }
 

@@ -64,10 +64,9 @@ export class HostsFile implements Reconciler {
   }
 
   #unwritable(error: unknown): Problem {
-    const message =
-      `The hosts file on ${hostname()} cannot be written: ${messageOf(error)}. ` +
-      'Put --hosts-file on a writable volume with free space.';
-    return { reason: 'hosts_file_unwritable', subject: this.#path, message };
+    const cause = `The hosts file on ${hostname()} cannot be written: ${messageOf(error)}.`;
+    const fix = 'Put --hosts-file on a writable volume with free space.';
+    return { reason: 'hosts_file_unwritable', subject: this.#path, cause, fix };
   }
 
   /** The disk is this replica's own, so a standby sends the Event too. */

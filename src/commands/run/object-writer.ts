@@ -128,8 +128,8 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     const subject = `${ref.namespace}/${ref.name}`;
     const { rival } = this.#contention;
     const who = rival === undefined ? 'A writer with no field manager on record' : `The field manager ${quote(rival)}`;
-    const message = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}. Stop it from managing them.`;
-    return [{ reason, subject, message }];
+    const cause = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}.`;
+    return [{ reason, subject, cause, fix: 'Stop it from managing them.' }];
   }
 
   #reference(): V1ObjectReference {

@@ -1,6 +1,6 @@
 import type { V1ObjectReference } from '@kubernetes/client-node';
 import type { EventRecorder } from '../../kube/events.ts';
-import { PROBLEM_REASONS, type Problem } from '../../plan/problems.ts';
+import { PROBLEM_REASONS, type Problem, problemMessage } from '../../plan/problems.ts';
 import type { Context } from './context.ts';
 
 interface Open {
@@ -29,7 +29,8 @@ export class Reporter {
     const before = this.#bySource.get(source) ?? new Map<string, Open>();
     const after = new Map<string, Open>();
     for (const problem of problems) {
-      const { reason, subject, message } = problem;
+      const { reason, subject } = problem;
+      const message = problemMessage(problem);
       const key = `${reason} ${subject}`;
       const known = before.get(key);
       if (!known) log.warn({ problem: reason, subject }, message);

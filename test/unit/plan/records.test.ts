@@ -244,7 +244,7 @@ describe('for any nodes', () => {
         for (const line of lines) expect(line).toMatch(/^[0-9a-f:.]+\t[a-z0-9_.-]+$/);
         expect(lines).toHaveLength([...records.values()].flat().length);
         expect(records.size).toBeLessThanOrEqual(2 * all.length);
-        for (const { message } of problems) expect(message).not.toMatch(/[\p{C}\p{Zl}\p{Zp}]/u);
+        for (const { cause, fix } of problems) expect(cause + fix).not.toMatch(/[\p{C}\p{Zl}\p{Zp}]/u);
       }),
     );
   });

@@ -57,9 +57,8 @@ function unpublishedHostname(node: ExaminedNode, { state, settings }: Evidence):
   if (sameAddresses(records.get(hostname) ?? [], records.get(name) ?? [])) return undefined;
   const refusal = problems.find(({ reason, subject }) => reason === 'hostname_refused' && subject === name);
   const why = settings.hostnameAliases === 'none' ? '--hostname-aliases is none' : 'a --host-alias has taken the name';
-  const message = refusal?.message.slice(0, refusal.message.lastIndexOf('. ') + 1);
   return fail(
-    message ?? `The Hostname ${quote(hostname)} of node ${name} is not published: ${why}.`,
+    refusal?.cause ?? `The Hostname ${quote(hostname)} of node ${name} is not published: ${why}.`,
     overrideHostname(node),
   );
 }

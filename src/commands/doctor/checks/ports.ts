@@ -1,5 +1,4 @@
 import type { V1ServicePort } from '@kubernetes/client-node';
-import type { Problem } from '../../../plan/problems.ts';
 import { syncsPorts } from '../../../plan/settings.ts';
 import { type Check, type Finding, fail, gravestOfMany, listed, warn } from '../check.ts';
 import type { Evidence } from '../evidence.ts';
@@ -47,13 +46,10 @@ function outOfStep(evidence: Evidence): Finding | undefined {
 }
 
 function problems({ state }: Evidence): Finding | undefined {
-  return gravestOfMany(state().plan.ports.problems.map(toFinding), 'fault');
-}
-
-/** A problem's last sentence is its fix. */
-function toFinding({ message }: Problem): Finding {
-  const end = message.lastIndexOf('. ') + 1;
-  return fail(message.slice(0, end), message.slice(end + 1));
+  return gravestOfMany(
+    state().plan.ports.problems.map(({ cause, fix }) => fail(cause, fix)),
+    'fault',
+  );
 }
 
 function numbers(list: readonly V1ServicePort[]): string {

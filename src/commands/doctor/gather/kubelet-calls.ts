@@ -76,9 +76,8 @@ function outcomeOf(error: unknown): Outcome {
   if (!(error instanceof KubeError)) throw error;
   if (error instanceof ConnectionError && error.cause instanceof DeadlineError) return { result: 'timeout' };
   // kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's.
-  if (!(error instanceof ApiError) || /(pods|nodes) "[^"]*" (is forbidden|not found)/.test(error.message)) {
+  if (!(error instanceof ApiError) || /(pods|nodes) "[^"]*" (is forbidden|not found)/.test(error.detail)) {
     return { result: 'not-tried', why: briefly(error) };
   }
-  const said = error.message.replace(/^.*?: HTTP \d+ ?/, '').replace(/\. Grant the verb .*$/, '');
-  return { result: 'refused', status: error.status, said };
+  return { result: 'refused', status: error.status, said: error.detail };
 }

@@ -1,7 +1,7 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { parseObject, readText } from '../../../kube/body.ts';
 import type { KubeClient } from '../../../kube/client.ts';
-import { type Access, hasStatus } from '../../../kube/errors.ts';
+import { type Access, describeAccess, hasStatus } from '../../../kube/errors.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from '../../../kube/resources.ts';
 import type { Request } from '../../../kube/transport.ts';
 import { messageOf } from '../../../lib/errors.ts';
@@ -58,6 +58,5 @@ export class Reader {
 
 /** Why a request failed. The server's own words for a missing right only repeat the request. */
 export function briefly(error: unknown): string {
-  const message = messageOf(error);
-  return hasStatus(error, 403) ? message.replace(/^cannot (.*?): HTTP 403.*/, 'you lack the right to $1') : message;
+  return hasStatus(error, 403) ? `you lack the right to ${describeAccess(error.access)}` : messageOf(error);
 }
