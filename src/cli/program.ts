@@ -4,10 +4,10 @@ import { KubeError } from '../kube/errors.ts';
 import { messageOf, UserError } from '../lib/errors.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { buildCommand, type CommandSpec, epilogueOf } from './command.ts';
-import { doctorCommand } from './commands/doctor.ts';
-import { planCommand } from './commands/plan.ts';
-import { runCommand } from './commands/run.ts';
-import { SETUP_SUMMARY, setupCommands } from './commands/setup.ts';
+import { doctorCommand } from './doctor.ts';
+import { planCommand } from './plan.ts';
+import { runCommand } from './run.ts';
+import { SETUP_SUMMARY, setupCommands } from './setup.ts';
 
 const ERROR_STATUS = 2;
 

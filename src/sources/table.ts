@@ -8,13 +8,13 @@ import { configFacts, nodeFacts, outputFacts, type Snapshot, serviceFacts } from
 export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   readonly resource: Resource<T>;
   /** With a name, the snapshot gets that one object. With none, it gets a list. */
-  scope(settings: PlanSettings): Scope;
+  readonly scope: (settings: PlanSettings) => Scope;
   /** Whether the records are planned from it. */
-  forRecords(settings: PlanSettings): boolean;
+  readonly forRecords: (settings: PlanSettings) => boolean;
   readonly forPorts?: true;
   /** If we may not read it, we plan without it. */
   readonly optional?: true;
-  toFacts(object: T, settings: PlanSettings): Facts;
+  toFacts(this: void, object: T, settings: PlanSettings): Facts;
 }
 
 export type SourceName = Exclude<keyof Snapshot, 'remembered'>;

@@ -29,7 +29,7 @@ const fields = (shape: Record<string, z.ZodMiniType>): z.ZodMiniType => maybe(z.
 const listOf = (item: z.ZodMiniType): z.ZodMiniType => maybe(z.array(item));
 
 const identitySchema = z.object({
-  metadata: z.object({ name: text, namespace: z.optional(text), labels: z.catch(texts, undefined) }),
+  metadata: z.object({ name: text, namespace: z.optional(text), labels: z.optional(z.unknown()) }),
 });
 const nodeSchema = z.object({
   metadata: z.object({ name: text, labels: texts }),

@@ -1,8 +1,8 @@
-import { type FlagTable, readFlags } from '../../config/flags.ts';
-import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../../config/settings.ts';
-import * as value from '../../config/values.ts';
-import { PRODUCT } from '../../lib/product.ts';
-import type { CommandSpec } from '../command.ts';
+import { type FlagTable, readFlags } from '../config/flags.ts';
+import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../config/settings.ts';
+import * as value from '../config/values.ts';
+import { PRODUCT } from '../lib/product.ts';
+import type { CommandSpec } from './command.ts';
 
 const PLAN_FLAGS = {
   from: { kind: value.filePath, help: 'read the JSON or YAML of "kubectl get", not a cluster; - for standard input' },
@@ -22,7 +22,7 @@ export const planCommand: CommandSpec = {
 Exit status: 0 for no change, 1 for changes, 2 for an error.`,
   async action(given): Promise<number> {
     const { from, output, ...values } = readFlags({ ...PLAN_FLAGS, ...SETTINGS_FLAGS }, given, settingsConflicts);
-    const { printPlan } = await import('../../commands/plan/plan.ts');
+    const { printPlan } = await import('../commands/plan/plan.ts');
     return (await printPlan({ ...toSettings(values), from, output })) ? 1 : 0;
   },
 };

@@ -1,4 +1,4 @@
-import type { CommandSpec } from '../command.ts';
+import type { CommandSpec } from './command.ts';
 import { setupApiServerCommand } from './setup-apiserver.ts';
 import { setupCoreDnsCommand } from './setup-coredns.ts';
 

@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
-import { createController } from '../../commands/run/controller.ts';
-import { type Given, readFlags } from '../../config/flags.ts';
-import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../../config/settings.ts';
-import { connect } from '../../kube/client.ts';
-import { kubeconfigFaults } from '../../kube/kubeconfig.ts';
-import { PRODUCT, VERSION } from '../../lib/product.ts';
-import { createLogger } from '../../telemetry/log.ts';
-import { Metrics } from '../../telemetry/metrics.ts';
-import { serveTelemetry } from '../../telemetry/server.ts';
-import type { CommandSpec } from '../command.ts';
+import { createController } from '../commands/run/controller.ts';
+import { type Given, readFlags } from '../config/flags.ts';
+import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../config/settings.ts';
+import { connect } from '../kube/client.ts';
+import { kubeconfigFaults } from '../kube/kubeconfig.ts';
+import { PRODUCT, VERSION } from '../lib/product.ts';
+import { createLogger } from '../telemetry/log.ts';
+import { Metrics } from '../telemetry/metrics.ts';
+import { serveTelemetry } from '../telemetry/server.ts';
+import type { CommandSpec } from './command.ts';
 
 export const runCommand: CommandSpec = {
   name: 'run',

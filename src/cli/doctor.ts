@@ -1,12 +1,12 @@
 import { isIP } from 'node:net';
-import type { DnsAddress } from '../../commands/doctor/gather/dns-query.ts';
-import { type FlagTable, readFlags } from '../../config/flags.ts';
-import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../../config/settings.ts';
-import * as value from '../../config/values.ts';
-import { parsePort } from '../../lib/addresses.ts';
-import { isHostName, normalizeName } from '../../lib/names.ts';
-import { PRODUCT } from '../../lib/product.ts';
-import type { CommandSpec } from '../command.ts';
+import type { DnsAddress } from '../commands/doctor/gather/dns-query.ts';
+import { type FlagTable, readFlags } from '../config/flags.ts';
+import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../config/settings.ts';
+import * as value from '../config/values.ts';
+import { parsePort } from '../lib/addresses.ts';
+import { isHostName, normalizeName } from '../lib/names.ts';
+import { PRODUCT } from '../lib/product.ts';
+import type { CommandSpec } from './command.ts';
 
 const dnsAddress = value.valueKind<DnsAddress>(
   'address',
@@ -41,8 +41,8 @@ Exit status: 0 when no check failed, 1 when some failed, 2 for an error.`,
   async action(given): Promise<number> {
     const options = readFlags({ ...DOCTOR_FLAGS, ...SETTINGS_FLAGS }, given);
     const [{ diagnose }, { formatReport, wantsColor }] = await Promise.all([
-      import('../../commands/doctor/doctor.ts'),
-      import('../../commands/doctor/report.ts'),
+      import('../commands/doctor/doctor.ts'),
+      import('../commands/doctor/report.ts'),
     ]);
     const results = await diagnose(options, given);
     process.stdout.write(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
