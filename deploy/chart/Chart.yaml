@@ -1,6 +1,6 @@
 apiVersion: v2
 name: tunnel-dns-controller
-description: Keeps DNS for OpenYurt nodes right. Edge nodes resolve to the tunnel, cloud nodes to themselves.
+description: Keeps DNS records for OpenYurt nodes up to date. Edge nodes resolve to the tunnel, cloud nodes to themselves.
 type: application
 version: 0.1.0
 appVersion: 0.1.0

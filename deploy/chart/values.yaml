@@ -9,7 +9,7 @@ image:
   repository: tunnel-dns-controller
   # Empty for the chart's appVersion.
   tag: ""
-  # Wins over the tag.
+  # Takes precedence over the tag.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -17,7 +17,7 @@ imagePullSecrets: []
 # Each key is a flag of the controller (docs/reference.md): dnsSyncPeriod is --dns-sync-period.
 # The RBAC rules follow these values.
 controller:
-  # yurt-tunnel or raven. It decides the names that are left empty below.
+  # yurt-tunnel or raven. It sets the names that are left empty below.
   profile: yurt-tunnel
   recordsConfigmap: ""
   recordsKey: ""
@@ -74,7 +74,7 @@ dns:
   ttl: 5
   service:
     name: tunnel-dns
-    # Pin it, and kube-apiserver's setting stays right through a reinstall.
+    # Pin it if kube-apiserver uses this Service. Otherwise a reinstall changes the address.
     clusterIP: ""
     annotations: {}
   resources:
@@ -120,7 +120,7 @@ tolerations:
     effect: NoSchedule
   - key: CriticalAddonsOnly
     operator: Exists
-# A constraint with no labelSelector gets that of our pods.
+# A constraint with no labelSelector selects the controller's pods.
 topologySpreadConstraints:
   - topologyKey: kubernetes.io/hostname
     maxSkew: 1
@@ -148,7 +148,7 @@ monitoring:
   alerts:
     enabled: false
     labels: {}
-    # PromQL label matchers for this install's series. Empty for those that the ServiceMonitor gives.
+    # PromQL label matchers for this install's series. Empty for the labels that the ServiceMonitor sets.
     selector: ""
     # Where you host docs/monitoring.md. Each alert then links to its section.
     runbookUrl: ""

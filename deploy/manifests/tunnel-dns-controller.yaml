@@ -44,7 +44,7 @@ data:
         ready :8181
         # The default port, 8080, is the controller's.
         health :8082 {
-            # Goes on answering until they have moved.
+            # Keeps answering until the flows have moved.
             lameduck 10s
         }
         prometheus :9153
@@ -56,7 +56,7 @@ data:
             fallthrough
         }
         forward . 127.0.0.1:1054 {
-            # Bounds a forwarding loop. The loop plugin would end the server, and the node names with it.
+            # Limits a forwarding loop. The loop plugin would exit, and then no node name would resolve.
             max_concurrent 500
         }
     }
@@ -205,7 +205,7 @@ spec:
         app.kubernetes.io/name: tunnel-dns-controller
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/corefile: e970bdea77ae95e47038ce32a69b0da5ffd1ed6a0b993147e03e54d8865fe1d1
+        checksum/corefile: 8d07a33acda9dfdf241327f0346298528849d4ea2d486db00a31ab0b2fbca0a1
         kubectl.kubernetes.io/default-container: controller
     spec:
       serviceAccountName: "tunnel-dns-controller"
@@ -340,7 +340,7 @@ spec:
             requests:
               cpu: 20m
               memory: 48Mi
-          # From 1.11 the official binary carries NET_BIND_SERVICE, and cannot be started without it, on any port.
+          # From 1.11 the official binary has the file capability NET_BIND_SERVICE, and cannot start without it, on any port.
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

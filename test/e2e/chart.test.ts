@@ -56,7 +56,7 @@ test('the kubelet gives a static pod patched by `setup apiserver` the intended r
     async () => (await mirrors())[0].status.containerStatuses[0].state.terminated.message,
   );
   expect(resolvConf.match(/^(nameserver|search) .*/gm)).toEqual([`nameserver ${dnsIP}`, 'nameserver 127.0.0.2']);
-  // From here on, the real kube-apiserver resolves with that very file.
+  // From here on, the real kube-apiserver resolves with that same file.
   writeFileSync(settings.E2E_APISERVER_RESOLV_CONF, resolvConf);
 });
 

@@ -1,4 +1,4 @@
-// All that these tests know of the cluster. Nothing has a default, so that they never meet a cluster by accident.
+// All that these tests know of the cluster. Nothing has a default, so that they never use a cluster by accident.
 const MEANINGS = {
   E2E_KUBECONFIG: 'the kubeconfig of a disposable one-node cluster',
   E2E_IMAGE: "the controller's image, as name:tag",

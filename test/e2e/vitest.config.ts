@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/e2e/*.test.ts'],
     globalSetup: 'test/e2e/global-setup.ts',
-    // The files share one cluster, and the tests in a file are the steps of one story.
+    // The files share one cluster, and the tests in a file depend on each other, in order.
     fileParallelism: false,
     bail: 1,
     reporters: 'verbose',

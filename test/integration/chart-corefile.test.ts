@@ -46,7 +46,7 @@ describe.skipIf(!hasTools)('the shipped Corefile', () => {
   test('a name asked for too early answers as soon as it exists, and follows each change', async () => {
     const dns = await serve(undefined);
     await expect(dns.resolver.resolve4('edge-1')).rejects.toMatchObject({ code: 'ENOTFOUND' });
-    // Well short of any cache, and of the default reload of five seconds.
+    // Well below any cache time, and the default reload of five seconds.
     const soon = { timeout: 2_000 };
     for (const address of [TUNNEL_IP, '127.96.0.11', '127.96.0.12']) {
       await dns.publish({ 'edge-1': address });
@@ -76,13 +76,13 @@ describe.skipIf(!hasTools)('the shipped Corefile', () => {
     expect(await dns.lookup('10.0.96.127.in-addr.arpa', 'PTR')).toEqual(['cluster-dns']);
   });
 
-  test("a node's resolver that leads back to us costs no node name", async () => {
+  test("a node's resolver that leads back to us does not break node names", async () => {
     const dns = await serve({ 'edge-1': TUNNEL_IP }, { nodeResolver: 'itself' });
     await expect(dns.resolver.resolve4('etcd.example')).rejects.toMatchObject({ code: 'EREFUSED' });
     expect(await dns.lookup('edge-1')).toEqual([TUNNEL_IP]);
   });
 
-  test('after SIGTERM it is no longer ready, but goes on answering', async () => {
+  test('after SIGTERM it is no longer ready, but keeps answering', async () => {
     const dns = await serve({ 'edge-1': TUNNEL_IP });
     expect((await fetch(`http://127.0.0.1:${dns.healthPort}/health`)).status).toBe(200);
     const ready = () => fetch(`http://127.0.0.1:${dns.readyPort}/ready`, { headers: { Connection: 'close' } });

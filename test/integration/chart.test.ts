@@ -135,7 +135,7 @@ const INSTALLS = [
   ['no port sync', { syncPorts: false }, { ...YURT, ports: false }],
   ['a fixed address', FIXED, { ...YURT, address: '127.9.9.9' }],
   [
-    'the least there is',
+    'the fewest rights',
     { tunnelAddress: '127.9.9.9', syncPorts: false, leaderElect: false },
     { ...YURT, address: '127.9.9.9', ports: false },
   ],

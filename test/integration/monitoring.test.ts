@@ -85,7 +85,7 @@ describe('the chart', () => {
     expect(scraped).toEqual([9153, 8080]);
   });
 
-  test('each alert and each problem has its place in the runbook', async () => {
+  test('each alert and each problem is in the runbook', async () => {
     const { rules } = await renderMonitoring({}, { runbookUrl: 'https://docs.example/monitoring' });
     expect(RUNBOOK.match(/(?<=^### )TunnelDNS.*/gm)).toEqual(rules.map((rule) => rule.alert));
     for (const { alert, annotations } of rules) {
@@ -120,7 +120,7 @@ interface Scenario {
 
 const SCENARIOS: Scenario[] = [
   {
-    name: 'all is well',
+    name: 'healthy',
     input: [
       LEADER,
       series('leader', '0x60', { pod: 'b' }),
@@ -130,7 +130,7 @@ const SCENARIOS: Scenario[] = [
     ],
   },
   { name: 'a failover', input: [series('leader', '1x9 0x50'), series('leader', '0x11 1x48', { pod: 'b' })] },
-  { name: 'a passing problem', input: [LEADER, ...PROBLEM_REASONS.flatMap((reason) => problem(reason, '1x3 0x56'))] },
+  { name: 'a brief problem', input: [LEADER, ...PROBLEM_REASONS.flatMap((reason) => problem(reason, '1x3 0x56'))] },
   { name: 'only standbys', input: [series('leader', '1x9 0x50')], alertname: 'TunnelDNSNoLeader', from: 15 },
   {
     name: 'only another install',
@@ -184,7 +184,7 @@ describe.skipIf(!programs)('promtool', () => {
     expect(rules[1].expr).toBe(`time() - tunnel_dns_last_sync_timestamp_seconds{job="mine"} > ${seconds}`);
   });
 
-  test("it finds no fault in the controller's metrics", async ({ cluster, start }) => {
+  test("it accepts the controller's metrics", async ({ cluster, start }) => {
     await cluster.create(tunnelService(), edgeNode('edge-1'));
     const controller = await start();
     await controller.waitForLog('records written');
@@ -218,7 +218,7 @@ describe.skipIf(!programs)('real Prometheus', () => {
     const panelQueries = dashboard.panels
       .flatMap((panel) => panel.targets)
       .map(({ expr }) => expr.replaceAll('$job', metric.job).replaceAll('$__rate_interval', '1m'));
-    // Less its condition, an alert's query has a value at all times.
+    // Without its condition, an alert's query has a value at all times.
     const alertQueries = rules.map(({ expr }) => expr.replace(/^absent|> [\d.]+$/, ''));
     for (const expr of [...panelQueries, ...alertQueries]) {
       await expect.poll(() => query(expr), { message: expr }).not.toEqual([]);

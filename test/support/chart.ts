@@ -35,7 +35,7 @@ export const renderChart = async (values: object = {}) => objectsIn(await templa
 /** The plain manifests as committed. This needs no Helm. */
 export const readManifests = () => objectsIn(readFileSync(MANIFESTS, 'utf8'));
 
-/** The text of the plain manifests: the chart with its defaults, less the marks of Helm. */
+/** The text of the plain manifests: the chart with its defaults, without Helm's comments and label. */
 export async function renderManifests() {
   const lines = (await template({})).split('\n').map((line) => line.trimEnd());
   const kept = lines.filter((line) => !/^# Source: |app\.kubernetes\.io\/managed-by: Helm$/.test(line));

@@ -10,7 +10,7 @@
     ready :8181
     # The default port, 8080, is the controller's.
     health :8082 {
-        # Goes on answering until they have moved.
+        # Keeps answering until the flows have moved.
         lameduck 10s
     }
     prometheus :9153
@@ -22,7 +22,7 @@
         fallthrough
     }
     forward . 127.0.0.1:1054 {
-        # Bounds a forwarding loop. The loop plugin would end the server, and the node names with it.
+        # Limits a forwarding loop. The loop plugin would exit, and then no node name would resolve.
         max_concurrent 500
     }
 }

@@ -6,7 +6,7 @@
 {{ .Values.serviceAccount.name | default (include "tunnel-dns.name" .) }}
 {{- end }}
 
-{{/* `setup` and `doctor` find the install by the first of these, so no value changes it. */}}
+{{/* `setup` and `doctor` find the install by the first label, so no value changes it. */}}
 {{- define "tunnel-dns.selector" -}}
 app.kubernetes.io/name: tunnel-dns-controller
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -68,7 +68,7 @@ imagePullPolicy: {{ .image.pullPolicy }}
 {{- end }}
 {{- end }}
 
-{{/* The names of the objects that the controller uses, as it works them out from its profile. */}}
+{{/* The names of the objects that the controller uses, with the defaults of its profile. */}}
 {{- define "tunnel-dns.objects" -}}
 {{- with .Values.controller }}
 {{- $raven := eq .profile "raven" }}

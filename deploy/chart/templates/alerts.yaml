@@ -28,7 +28,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: No replica leads, so the ConfigMap and the tunnel's ports no longer follow the cluster.
+            summary: No replica is the leader, so the ConfigMap and the tunnel's ports are not updated.
             {{ include "tunnel-dns.runbook" (dict "root" . "alert" "TunnelDNSNoLeader") }}
         - alert: TunnelDNSSyncStale
           expr: |-
@@ -37,7 +37,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: {{`Replica {{ or $labels.pod $labels.instance }} has not found the records right for two resync periods.`}}
+            summary: {{`Replica {{ or $labels.pod $labels.instance }} has not completed a sync for two resync periods.`}}
             {{ include "tunnel-dns.runbook" (dict "root" . "alert" "TunnelDNSSyncStale") }}
         - alert: TunnelDNSNoTunnelAddress
           expr: |-

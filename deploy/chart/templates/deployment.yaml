@@ -111,7 +111,7 @@ spec:
             failureThreshold: 6
           resources:
             {{- toYaml .Values.dns.resources | nindent 12 }}
-          # From 1.11 the official binary carries NET_BIND_SERVICE, and cannot be started without it, on any port.
+          # From 1.11 the official binary has the file capability NET_BIND_SERVICE, and cannot start without it, on any port.
           securityContext:
             {{- $bind := dict "capabilities" (dict "add" (list "NET_BIND_SERVICE")) }}
             {{- merge $bind (.Values.securityContext | default dict) | toYaml | nindent 12 }}
