@@ -18,7 +18,7 @@ const PATCH_FLAGS = {
 const ACTION_FLAGS = {
   write: { kind: value.boolean, default: 'false', help: 'replace the file instead of printing the result' },
   backupDir: { kind: folder, help: `where --write keeps backups (default: ../${PRODUCT}-backups from the manifest)` },
-  undo: { kind: value.boolean, default: 'false', help: 'take our changes out again' },
+  undo: { kind: value.boolean, default: 'false', help: 'remove our changes' },
   kubeadmPatch: { kind: value.boolean, default: 'false', help: 'print a patch for "kubeadm upgrade --patches"' },
 } as const satisfies FlagTable;
 
@@ -46,6 +46,6 @@ function conflicts({ manifest, write, undo, kubeadmPatch }: Partial<Values<typeo
   return [
     manifest === undefined && `--manifest: it is required. It takes the path of a file, such as ${KUBEADM_MANIFEST}.`,
     manifest === '-' && write && '--write: standard input cannot be replaced. Give --manifest a file.',
-    kubeadmPatch && (write || undo) && '--kubeadm-patch: it only prints, and goes with neither --write nor --undo.',
-  ].filter((fault) => typeof fault === 'string');
+    kubeadmPatch && (write || undo) && '--kubeadm-patch: it only prints, and cannot be used with --write or --undo.',
+  ].filter((error) => typeof error === 'string');
 }

@@ -27,7 +27,7 @@ export function lineEnd(text: string, offset: number): number {
   return offset + text.slice(offset).search(/\r?\n|$/);
 }
 
-/** The blanks in front of `offset`, or undefined where something else is on the line before it. */
+/** The whitespace in front of `offset`, or undefined where something else is on the line before it. */
 export function indentAt(text: string, offset: number): string | undefined {
   const before = text.slice(lineStart(text, offset), offset);
   return before.trim() === '' ? before : undefined;

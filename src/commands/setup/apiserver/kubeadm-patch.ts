@@ -7,17 +7,19 @@ import { containerOf, withWiring } from './wiring.ts';
 const KUBEADM_PATCH_FILE = 'kube-apiserver+json.yaml';
 
 /**
- * A JSON patch for whatever manifest kubeadm writes next. It neither copies the flags nor counts on their order,
+ * A JSON patch for whatever manifest kubeadm writes next. It neither copies the flags nor depends on their order,
  * which change with each version: the first use of a list flag leads the list, and the last use of a plain one wins.
  */
 export function kubeadmPatch({ original, record }: Patched): string {
   const container = containerOf(original);
-  const words = `/spec/containers/${original.spec?.containers.indexOf(container)}`;
+  const containerPath = `/spec/containers/${original.spec?.containers.indexOf(container)}`;
   const { dnsPolicy, dnsConfig } = withWiring(original, record.after).spec ?? {};
   const add = (path: string, value: unknown): object => ({ op: 'add', path, value });
   const operations = [
-    add(`${words}/command/1`, `--${ADDRESS_TYPES_FLAG}=Hostname`),
-    ...(record.before.kubeletCa === record.after.kubeletCa ? [] : [add(`${words}/command/-`, `--${KUBELET_CA_FLAG}=`)]),
+    add(`${containerPath}/command/1`, `--${ADDRESS_TYPES_FLAG}=Hostname`),
+    ...(record.before.kubeletCa === record.after.kubeletCa
+      ? []
+      : [add(`${containerPath}/command/-`, `--${KUBELET_CA_FLAG}=`)]),
     add('/spec/dnsPolicy', dnsPolicy),
     add('/spec/dnsConfig', dnsConfig),
     original.metadata?.annotations

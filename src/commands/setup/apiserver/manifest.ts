@@ -10,24 +10,24 @@ import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } f
 import { containerOf, revertWiring, type Wiring, wiringOf, withWiring } from './wiring.ts';
 import { parseSingleDocument, rewriteYaml } from './yaml-rewrite.ts';
 
-const CA_TRADE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
+const KUBELET_CA_CHOICE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
 The tunnel server answers for edge nodes with a certificate of its own, so kubectl logs and exec would fail with x509 errors.
 Without the flag they work and stay encrypted, but kube-apiserver verifies no kubelet, in the cloud either:
-whoever can intercept that traffic can pose as one. Nothing was changed. Choose one:
+whoever can intercept that traffic can impersonate one. Nothing was changed. Choose one:
   --kubelet-ca remove   take the flag out; --undo puts it back
   --kubelet-ca keep     leave it, since your tunnel's certificate names the nodes and is signed by that CA`;
 
-/** No shell splits such an item into a flag and its value. */
+/** A flag and its value in one argument, with a space between them. There is no shell to split it. */
 const JOINED_FLAG = new RegExp(`^--(${ADDRESS_TYPES_FLAG}|${KUBELET_CA_FLAG})\\s`);
 
 const listOf = (item: z.ZodMiniType): z.ZodMiniType => z.nullish(z.array(item));
-const word = z.union([z.string(), z.number(), z.boolean()]);
+const argument = z.union([z.string(), z.number(), z.boolean()]);
 
 /** Only the fields that we read. */
 const podSchema = z.object({
   metadata: z.object({ annotations: z.nullish(z.record(z.string(), z.unknown())) }),
   spec: z.object({
-    containers: z.array(z.object({ command: listOf(word), args: listOf(word) })),
+    containers: z.array(z.object({ command: listOf(argument), args: listOf(argument) })),
     dnsPolicy: z.nullish(z.string()),
     dnsConfig: z.nullish(
       z.object({
@@ -51,18 +51,18 @@ export interface Patched {
   readonly droppedNameservers: readonly string[];
 }
 
-/** Throws a UserError that completes the sentence "The manifest cannot be used: ...". So do the others here. */
+/** The errors thrown in this file complete the sentence "The manifest cannot be used: ...". */
 export function parsePod(text: string): V1Pod {
   const { data } = parseSingleDocument(text);
   if (!z.object({ kind: z.literal('Pod') }).safeParse(data).success) throw new UserError('its kind is not "Pod"');
-  const fault = podSchema.safeParse(data).error?.issues[0];
-  if (fault) throw new UserError(`its ${fault.path.join('.')} is missing or of the wrong type`);
+  const issue = podSchema.safeParse(data).error?.issues[0];
+  if (issue) throw new UserError(`its ${issue.path.join('.')} is missing or of the wrong type`);
   return data as V1Pod;
 }
 
 export function patchManifest(text: string, choice: PatchChoice): Patched {
   const current = parsePod(text);
-  // From the original, so that another nameserver replaces the last one, and --undo still goes all the way back.
+  // Start from the original, so that a new nameserver replaces the old one and --undo still restores the original.
   const originalText = revertManifest(text);
   const original = parsePod(originalText);
   const container = containerOf(original);
@@ -74,9 +74,9 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
         `${choice.nameserver} first in dnsConfig.nameservers and the host's nameservers after it`,
     );
   }
-  const joined = [container.command, container.args].flat().find((word) => JOINED_FLAG.test(String(word)));
+  const joined = [container.command, container.args].flat().find((text) => JOINED_FLAG.test(String(text)));
   if (joined) throw new UserError(`kube-apiserver would not start with ${quote(joined)}. Put = in place of the space`);
-  if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new UserError(CA_TRADE);
+  if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new UserError(KUBELET_CA_CHOICE);
 
   const { resolver, dropped } = planResolver(before, choice);
   const after: Wiring = {

@@ -28,7 +28,7 @@ export async function findOurNameserver(client: KubeClient, namespace: string): 
   );
 }
 
-/** A nameserver on the host's loopback is of use only to a pod in the host's network. */
+/** A nameserver on the host's loopback is reachable only from a pod in the host's network. */
 export async function readHostResolver(chosenFile: string | undefined, hostNetwork: boolean): Promise<ResolvConf> {
   for (const file of chosenFile === undefined ? HOST_FILES : [chosenFile]) {
     const text = await readSmallFile(file).catch((error: unknown) => {

@@ -5,7 +5,7 @@ import { PRODUCT } from '../../../lib/product.ts';
 import { printable, quote } from '../../../lib/text.ts';
 import { kubeadmPatch } from './kubeadm-patch.ts';
 import { type PatchChoice, type Patched, parsePod, patchManifest, revertManifest } from './manifest.ts';
-import { backUp, readSmallFile, replaceManifest, rivalManifests } from './manifest-file.ts';
+import { backUp, duplicateManifests, readSmallFile, replaceManifest } from './manifest-file.ts';
 import { findOurNameserver, readHostResolver } from './nameservers.ts';
 
 export interface ApiServerSetup extends KubeconfigChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
@@ -21,44 +21,44 @@ export interface ApiServerSetup extends KubeconfigChoice, Pick<PatchChoice, 'kub
 
 /** Standard output gets the manifest or the patch and nothing else, so that it can be redirected. */
 export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {
-  const text = await aboutManifest(settings, () => readSmallFile(settings.manifest));
+  const text = await withManifestErrors(settings, () => readSmallFile(settings.manifest));
   if (settings.undo) {
-    const reverted = await aboutManifest(settings, () => revertManifest(text));
-    if (reverted === text) tell(`Nothing to undo: the manifest has no changes by ${PRODUCT}.`);
-    return deliver(text, reverted, settings);
+    const reverted = await withManifestErrors(settings, () => revertManifest(text));
+    if (reverted === text) report(`Nothing to undo: the manifest has no changes by ${PRODUCT}.`);
+    return printOrWrite(text, reverted, settings);
   }
 
-  const pod = await aboutManifest(settings, () => parsePod(text));
+  const pod = await withManifestErrors(settings, () => parsePod(text));
   const host = await readHostResolver(settings.resolvConf, pod.spec?.hostNetwork === true);
   const nameserver = settings.nameserver ?? (await findOurNameserver(connect(settings), settings.namespace));
-  const patched = await aboutManifest(settings, () => patchManifest(text, { ...settings, nameserver, host }));
-  for (const note of notesOn(patched)) tell(note);
+  const patched = await withManifestErrors(settings, () => patchManifest(text, { ...settings, nameserver, host }));
+  for (const message of messagesFor(patched)) report(message);
   if (settings.kubeadmPatch) process.stdout.write(kubeadmPatch(patched));
   else {
-    if (patched.text === text) tell('Nothing to change: the manifest is set up already.');
-    await deliver(text, patched.text, settings);
+    if (patched.text === text) report('Nothing to change: the manifest is already set up.');
+    await printOrWrite(text, patched.text, settings);
   }
 }
 
-async function deliver(before: string, after: string, settings: ApiServerSetup): Promise<void> {
+async function printOrWrite(before: string, after: string, settings: ApiServerSetup): Promise<void> {
   const { manifest, write, backupDir } = settings;
   if (!write) {
     process.stdout.write(after);
     return;
   }
-  await aboutManifest(settings, async () => {
-    for (const rival of await rivalManifests(manifest, parsePod(before).metadata?.name)) {
-      tell(`warning: ${rival} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`);
+  await withManifestErrors(settings, async () => {
+    for (const copy of await duplicateManifests(manifest, parsePod(before).metadata?.name)) {
+      report(`warning: ${copy} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`);
     }
     if (after === before) return;
     const backup = await backUp(manifest, before, backupDir);
     await replaceManifest(manifest, after);
-    tell(`Wrote ${manifest}. Its backup is ${backup}.`);
-    tell('The kubelet now restarts kube-apiserver. Wait until it is back before you go on to another host.');
+    report(`Wrote ${manifest}. Its backup is ${backup}.`);
+    report('The kubelet now restarts kube-apiserver. Wait until it is back before you go on to another host.');
   });
 }
 
-function notesOn({ record: { before, after }, droppedNameservers }: Patched): string[] {
+function messagesFor({ record: { before, after }, droppedNameservers }: Patched): string[] {
   const [ours, ...fallbacks] = after.nameservers ?? [];
   return [
     fallbacks.length > 0
@@ -68,11 +68,11 @@ function notesOn({ record: { before, after }, droppedNameservers }: Patched): st
     droppedNameservers.length > 0 &&
       `warning: a resolver takes three nameservers, which leaves no room for ${droppedNameservers.join(', ')}.`,
     before.kubeletCa !== after.kubeletCa && "warning: kube-apiserver no longer verifies the kubelets' certificates.",
-  ].filter((note) => note !== false);
+  ].filter((message) => message !== false);
 }
 
-/** Names the file in a fault of its content or of the file system. */
-async function aboutManifest<T>({ manifest }: ApiServerSetup, work: () => T | Promise<T>): Promise<T> {
+/** Adds the file's name to errors about its content or from the file system. */
+async function withManifestErrors<T>({ manifest }: ApiServerSetup, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -82,6 +82,6 @@ async function aboutManifest<T>({ manifest }: ApiServerSetup, work: () => T | Pr
   }
 }
 
-function tell(line: string): void {
+function report(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }

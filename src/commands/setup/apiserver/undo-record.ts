@@ -55,7 +55,7 @@ export function layoutBetween(reverted: string, original: string): Layout {
   return { sha256: sha256(reverted), splices };
 }
 
-/** Leaves a text alone that was edited since, where the offsets no longer hold. */
+/** Skips a text that was edited since, because the offsets are then wrong. */
 export function restoreLayout(reverted: string, layout: Layout): string {
   return layout?.sha256 === sha256(reverted) ? applySplices(reverted, layout.splices) : reverted;
 }

@@ -11,17 +11,17 @@ import {
 } from '../../../topology/apiserver.ts';
 import { flagUses, flagValue } from '../../../topology/command-line.ts';
 
-const words = z.optional(z.array(z.string()));
+const strings = z.optional(z.array(z.string()));
 
 /** What the pod does not set is undefined. The undo record stores this, so its shape is a released format. */
 export const wiringSchema = z.object({
-  addressTypes: words,
+  addressTypes: strings,
   kubeletCa: z.optional(z.string()),
   dnsPolicy: z.optional(z.string()),
-  nameservers: words,
-  searches: words,
-  /** As resolv.conf spells them, such as `ndots:0`. */
-  options: words,
+  nameservers: strings,
+  searches: strings,
+  /** As written in resolv.conf, such as `ndots:0`. */
+  options: strings,
 });
 
 export type Wiring = z.infer<typeof wiringSchema>;
@@ -40,17 +40,17 @@ export function wiringOf(pod: V1Pod): Wiring {
     addressTypes: hasTypes ? [...new Set(preferredAddressTypes(container))] : undefined,
     kubeletCa: flagValue(container, KUBELET_CA_FLAG),
     dnsPolicy: dnsPolicy ?? undefined,
-    nameservers: unlessEmpty(dnsConfig?.nameservers),
-    searches: unlessEmpty(dnsConfig?.searches),
-    options: unlessEmpty(dnsConfig?.options?.map(({ name = '', value }) => (value ? `${name}:${value}` : name))),
+    nameservers: nonEmpty(dnsConfig?.nameservers),
+    searches: nonEmpty(dnsConfig?.searches),
+    options: nonEmpty(dnsConfig?.options?.map(({ name = '', value }) => (value ? `${name}:${value}` : name))),
   };
 }
 
 /** A copy of the pod, changed only where its wiring differs. */
 export function withWiring(original: V1Pod, wiring: Wiring): V1Pod {
   const pod = structuredClone(original);
-  const held = wiringOf(pod);
-  const differs = (key: keyof Wiring): boolean => !isDeepStrictEqual(held[key], wiring[key]);
+  const current = wiringOf(pod);
+  const differs = (key: keyof Wiring): boolean => !isDeepStrictEqual(current[key], wiring[key]);
   if (differs('addressTypes')) setFlag(containerOf(pod), ADDRESS_TYPES_FLAG, wiring.addressTypes?.join(','));
   if (differs('kubeletCa')) setFlag(containerOf(pod), KUBELET_CA_FLAG, wiring.kubeletCa);
   if (pod.spec && differs('dnsPolicy')) pod.spec.dnsPolicy = wiring.dnsPolicy;
@@ -69,7 +69,7 @@ export function revertWiring(current: Wiring, before: Wiring, after: Wiring): Wi
   const list = (key: 'addressTypes' | 'nameservers' | 'searches' | 'options'): string[] | undefined => {
     if (isDeepStrictEqual(current[key], after[key])) return before[key];
     const kept = without(current[key], without(after[key], before[key]));
-    return unlessEmpty([...kept, ...without(without(before[key], after[key]), kept)]);
+    return nonEmpty([...kept, ...without(without(before[key], after[key]), kept)]);
   };
   const nameservers = list('nameservers');
   const dnsPolicy = value('dnsPolicy');
@@ -87,7 +87,7 @@ export function revertWiring(current: Wiring, before: Wiring, after: Wiring): Wi
 /** The resolver's limit. The kubelet refuses a pod with more. */
 export const MAX_NAMESERVERS = 3;
 
-export function unlessEmpty(list: string[] | null | undefined): string[] | undefined {
+export function nonEmpty(list: string[] | null | undefined): string[] | undefined {
   return list?.length ? list : undefined;
 }
 
@@ -98,23 +98,23 @@ export function withoutUndefined<T>(data: T): T {
 /** A list that was edited since still has Hostname where we put it, and would need the DNS that --undo takes away. */
 function withHostnameBack(types: string[] | undefined, before: readonly string[] = []): string[] | undefined {
   if (types?.[0] !== 'Hostname' || !before.includes('Hostname')) return types;
-  const leaders = before.slice(0, before.indexOf('Hostname'));
+  const earlier = before.slice(0, before.indexOf('Hostname'));
   const others = types.slice(1);
-  return others.toSpliced(others.findLastIndex((type) => leaders.includes(type)) + 1, 0, 'Hostname');
+  return others.toSpliced(others.findLastIndex((type) => earlier.includes(type)) + 1, 0, 'Hostname');
 }
 
 function without(list: readonly string[] = [], unwanted: readonly string[] = []): string[] {
   return list.filter((entry) => !unwanted.includes(entry));
 }
 
-/** Leaves one use of the flag, where the last one was, or none for no value. */
+/** Leaves one use of the flag, where the last one was, or none if `value` is undefined. */
 function setFlag(container: V1Container, name: string, value: string | undefined): void {
   const uses = flagUses(container, name);
   if (value !== undefined) {
-    const [flag, operand] = uses.pop()?.words ?? [];
-    const word = operand ?? flag;
-    const list = container[word?.list ?? (container.args?.length ? 'args' : 'command')] ?? [];
-    list[word?.index ?? list.length] = operand ? value : `--${name}=${value}`;
+    const [flag, separateValue] = uses.pop()?.words ?? [];
+    const argument = separateValue ?? flag;
+    const list = container[argument?.list ?? (container.args?.length ? 'args' : 'command')] ?? [];
+    list[argument?.index ?? list.length] = separateValue ? value : `--${name}=${value}`;
   }
   for (const { list, index } of uses.flatMap((use) => use.words).reverse()) container[list]?.splice(index, 1);
   if (uses.length > 0 && container.args?.length === 0) container.args = undefined;

@@ -25,7 +25,7 @@ export function replaceNode(text: string, node: ParsedNode, value: unknown, inFl
   let written = JSON.stringify(value);
   if (style === 'QUOTE_SINGLE') written = `'${String(value).replaceAll("'", "''")}'`;
   if (style === 'PLAIN' && !inFlow) written = stringify(value, BLOCK_STYLE).trimEnd();
-  // A value that was left out has no blanks around it yet.
+  // A value that was left out has no spaces around it yet.
   if (start === end) written = ` ${written}${text[end] === '#' ? ' ' : ''}`;
   return { start, end, text: written };
 }
@@ -49,9 +49,9 @@ export function removeItem(text: string, collection: Collection, index: number):
   const previous = collection.items[index - 1];
   const newline = newlineOf(text);
   const gap = newline + ' '.repeat(start - lineStart(text, start));
-  const cut = (from: number, to: number, spell: (comment: string) => string): Splice => {
+  const cut = (from: number, to: number, format: (comment: string) => string): Splice => {
     const comments = [...new Lexer().lex(text.slice(from, to))].filter((token) => token.startsWith('#'));
-    return { start: from, end: to, text: comments.map(spell).join('') };
+    return { start: from, end: to, text: comments.map(format).join('') };
   };
   if (!previous) return cut(start, startOf(text, collection, 1), (comment) => comment + gap);
   const end = endOf(text, collection.items[index] ?? previous);

@@ -99,8 +99,8 @@ test('any layout of any flags is patched, and comes back byte for byte', () => {
     (pod) => stringify(pod, { indentSeq: false }).replace(/\n/g, (_, at) => ` #${at}\n`),
   );
   const property = fc.property(flags, fc.nat(6), fc.option(dnsConfig), styles, (uses, split, dnsConfig, style) => {
-    const words = uses.flat();
-    const containers = [{ command: ['kube-apiserver', ...words.slice(0, split)], args: words.slice(split) }];
+    const args = uses.flat();
+    const containers = [{ command: ['kube-apiserver', ...args.slice(0, split)], args: args.slice(split) }];
     expectRoundTrip(style({ kind: 'Pod', metadata: { name: 'a' }, spec: { dnsConfig, containers } }));
   });
   fc.assert(property, { numRuns: 60 });
