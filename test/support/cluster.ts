@@ -9,6 +9,8 @@ export const SERVICES = `${CORE}/services`;
 export const PODS = `${CORE}/pods`;
 export const EVENTS = `${CORE}/events`;
 export const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases';
+export const MUTATING_WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations';
+export const VALIDATING_WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
 
 export const OUTPUT = `${CONFIG_MAPS}/yurt-tunnel-nodes`;
 export const CONFIG = `${CONFIG_MAPS}/yurt-tunnel-server-cfg`;
@@ -46,8 +48,16 @@ export function clusterOf(api: Api) {
       );
       return { texts, stop };
     },
+    /** A token for a ServiceAccount that exists. */
+    async tokenOf(name: string, namespace = 'kube-system'): Promise<string> {
+      const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
+      return (await api.post(path, { spec: {} })).status.token;
+    },
     async reset() {
-      await Promise.all([NODES, CONFIG_MAPS, SERVICES, LEASES, EVENTS].map((path) => api.delete(path)));
+      // Before 1.23, Services can only be deleted one by one.
+      const services = (await api.get(SERVICES)).items.map(({ metadata }) => `${SERVICES}/${metadata.name}`);
+      const collections = [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, NODES, CONFIG_MAPS, LEASES, EVENTS];
+      await Promise.all([...collections, ...services].map((path) => api.delete(path)));
       await api.delete(`${PODS}?gracePeriodSeconds=0`);
     },
   };

@@ -74,15 +74,26 @@ export function scratch() {
   return mkdtempSync(join(scratchRoot, 'x'));
 }
 
-/** Below the range of outgoing connections, one of which could otherwise take the port while a server restarts. */
+const FIRST_PORT = 12_000;
+const PORTS = 10_000;
+
+/**
+ * A port that stays ours while its server starts or restarts. It is below the range of outgoing connections, and we
+ * hold a second port as its lock, so that no other test process picks it.
+ */
 export async function freePort(): Promise<number> {
-  const port = randomInt(12_000, 32_000);
-  const server = createServer().listen(port, '127.0.0.1');
-  try {
-    await once(server, 'listening');
-  } catch {
-    return freePort();
-  }
-  await once(server.close(), 'close');
+  const port = FIRST_PORT + randomInt(PORTS);
+  const lock = await listenOn(port + PORTS);
+  const probe = lock && (await listenOn(port));
+  if (!probe) return freePort();
+  await once(probe.ref().close(), 'close');
   return port;
+}
+
+function listenOn(port: number) {
+  const server = createServer().listen(port, '127.0.0.1');
+  return once(server, 'listening').then(
+    () => server.unref(),
+    () => undefined,
+  );
 }

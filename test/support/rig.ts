@@ -6,12 +6,26 @@ import { createApi } from './api.ts';
 import { makeCertificate } from './certificates.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { type Child, freePort, runProcess, scratch, startProcess } from './process.ts';
-import { toolPath } from './tools.ts';
+import { oldApiServerPath, toolPath } from './tools.ts';
 import { until } from './wait.ts';
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
-export async function startRig(options: { apiServerArgs?: string[] } = {}) {
+export interface RigOptions {
+  /** An older kube-apiserver: `1.18` or `1.22`. The default is $KUBE_VERSION, or else the current one. */
+  version?: string;
+  apiServerArgs?: string[];
+  /** The name by which kube-apiserver finds etcd. It must resolve to 127.0.0.1. */
+  etcdHost?: string;
+}
+
+/** These servers live for minutes, so memory is better spent than CPU on collecting it. */
+const SERVER_ENV = { GOGC: '400' };
+
+export async function startRig(options: RigOptions = {}) {
+  const { version = process.env.KUBE_VERSION || undefined } = options;
+  const program = version ? oldApiServerPath(version) : toolPath('kube-apiserver');
+  const dualStack = version !== '1.18';
   const folder = scratch();
   const file = (name: string) => join(folder, name);
   const token = randomUUID();
@@ -25,7 +39,8 @@ export async function startRig(options: { apiServerArgs?: string[] } = {}) {
   const port = await freePort();
   const server = `https://127.0.0.1:${port}`;
   const api = createApi(server, serving.cert, token);
-  const kubeconfig = writeKubeconfig({ server, 'certificate-authority': serving.certFile }, { token });
+  const kubeconfigFor = (user: object) => writeKubeconfig({ server, 'certificate-authority': serving.certFile }, user);
+  const kubeconfig = kubeconfigFor({ token });
 
   const startEtcd = () =>
     startProcess(toolPath('etcd'), [
@@ -41,14 +56,15 @@ export async function startRig(options: { apiServerArgs?: string[] } = {}) {
   let etcd = startEtcd();
   let apiServer: Child;
 
-  async function startApiServer() {
-    apiServer = startProcess(toolPath('kube-apiserver'), [
-      `--etcd-servers=${etcdUrl}`,
+  /** Resolves once it is ready. */
+  async function startApiServer(etcdHost = options.etcdHost ?? '127.0.0.1') {
+    const args = [
+      `--etcd-servers=${etcdUrl.replace('127.0.0.1', etcdHost)}`,
       '--bind-address=127.0.0.1',
       `--secure-port=${port}`,
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
-      '--service-cluster-ip-range=127.96.0.0/16,fd00:96::/112',
+      `--service-cluster-ip-range=127.96.0.0/16${dualStack ? ',fd00:96::/112' : ''}`,
       `--tls-cert-file=${serving.certFile}`,
       `--tls-private-key-file=${serving.keyFile}`,
       `--client-ca-file=${clientCertificate.certFile}`,
@@ -59,8 +75,11 @@ export async function startRig(options: { apiServerArgs?: string[] } = {}) {
       '--service-account-issuer=https://kubernetes.default.svc',
       // No controller runs here to make the default ServiceAccount.
       '--disable-admission-plugins=ServiceAccount',
+      // It would listen on 8080 too.
+      ...(version === '1.18' ? ['--insecure-port=0'] : []),
       ...(options.apiServerArgs ?? []),
-    ]);
+    ];
+    apiServer = startProcess(program, args, { env: SERVER_ENV });
     const ready = async () => (await api.get('/readyz')) && api.get('/api/v1/namespaces/kube-system');
     const dead = () => [etcd, apiServer].find((child) => !child.running());
     await until('kube-apiserver', () => dead() ?? ready(), 150_000, 100);
@@ -78,6 +97,9 @@ export async function startRig(options: { apiServerArgs?: string[] } = {}) {
 
   await startApiServer();
   return {
+    /** Undefined for the current one. */
+    version,
+    dualStack,
     server,
     token,
     api,
@@ -88,6 +110,8 @@ export async function startRig(options: { apiServerArgs?: string[] } = {}) {
       runProcess(toolPath('kubectl'), [`--kubeconfig=${kubeconfig}`, `--cache-dir=${file('cache')}`, ...args], {
         input,
       }),
+    /** For other credentials, such as `{ token }`. */
+    kubeconfigFor,
     startApiServer,
     killApiServer: () => apiServer.stop(),
     apiServerRunning: () => apiServer.running(),

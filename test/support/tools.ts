@@ -1,6 +1,7 @@
 // Finds the real programs that the tests run, and installs those that are missing, from conda-forge or Debian.
 import { spawnSync } from 'node:child_process';
-import { accessSync, constants, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { ROOT } from './paths.ts';
 
@@ -9,10 +10,15 @@ const PACKAGES = {
   etcd: 'etcd=3.4.16',
   'kube-apiserver': 'kubernetes-server=1.34.3',
   'kube-controller-manager': 'kubernetes-server=1.34.3',
+  kubeadm: 'kubernetes-server=1.34.3',
   kubectl: 'kubernetes-client=1.34.3',
   coredns: 'coredns=1.8.4',
   helm: 'kubernetes-helm=4.2.0',
+  actionlint: 'actionlint=1.7.12',
 };
+
+/** The older releases that yurt-tunnel's users run. */
+const OLD_SERVERS = { '1.18': 'kubernetes-server=1.18.8', '1.22': 'kubernetes-server=1.22.4' };
 
 export type Tool = keyof typeof PACKAGES;
 export const ALL_TOOLS = Object.keys(PACKAGES) as Tool[];
@@ -33,6 +39,16 @@ export function toolPath(tool: Tool) {
   return path;
 }
 
+/** The kube-apiserver of an older release, such as `1.18`. It is installed on first use. */
+export function oldApiServerPath(version: string) {
+  const spec = OLD_SERVERS[version];
+  if (!spec)
+    throw new Error(`KUBE_VERSION is "${version}". Unset it, or use ${Object.keys(OLD_SERVERS).join(' or ')}.`);
+  const folder = installPackage(spec);
+  if (!folder) throw new Error(`${spec} could not be installed from conda-forge. It needs micromamba, mamba or conda.`);
+  return join(folder, 'kube-apiserver');
+}
+
 /** Installs what it can, and returns the tools that are still missing. */
 export function installTools(tools: Tool[]) {
   const missing = () => tools.filter((tool) => !findTool(tool));
@@ -40,18 +56,32 @@ export function installTools(tools: Tool[]) {
   return missing();
 }
 
-/** Returns the package's folder of programs, or undefined where it cannot be installed. */
+/** Installs a package unless it is there. Returns its folder of programs, or undefined where it cannot be installed. */
 export function installPackage(spec: string) {
-  const installer = INSTALLERS.map((name) => findIn(PATH, name)).find(Boolean);
-  if (!installer) return undefined;
   const prefix = prefixOf(spec);
-  console.error(`Installing ${spec} from conda-forge into ${prefix} (once)...`);
-  rmSync(prefix, { recursive: true, force: true });
-  const args = ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', spec];
-  const { status } = spawnSync(installer, args, { stdio: ['ignore', process.stderr, process.stderr] });
-  if (status === 0) return join(prefix, 'bin');
-  rmSync(prefix, { recursive: true, force: true });
-  return undefined;
+  const installer = INSTALLERS.map((name) => findIn(PATH, name)).find(Boolean);
+  if (installer) {
+    installOnce(prefix, (folder) => {
+      console.error(`Installing ${spec} from conda-forge into ${prefix} (once)...`);
+      const args = ['create', '--yes', '--prefix', folder, '--override-channels', '--channel', 'conda-forge', spec];
+      return spawnSync(installer, args, { stdio: ['ignore', process.stderr, process.stderr] }).status === 0;
+    });
+  }
+  return existsSync(prefix) ? join(prefix, 'bin') : undefined;
+}
+
+/** Fills a temporary folder and renames it, so that a concurrent or interrupted run never sees half an install. */
+function installOnce(prefix: string, fill: (folder: string) => boolean) {
+  if (existsSync(prefix)) return;
+  const folder = `${prefix}.${randomUUID()}`;
+  try {
+    if (fill(folder)) renameSync(folder, prefix);
+  } catch (error) {
+    // Where it exists now, another run has finished first.
+    if (!existsSync(prefix)) throw error;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /**
@@ -66,13 +96,15 @@ export function installPrometheus() {
     );
     return prometheus && promtool ? { prometheus, promtool } : undefined;
   };
-  if (!find() && findIn(PATH, 'apt-get')) unpackFromDebian('^(prometheus|promtool)$', prefix);
+  if (!find() && findIn(PATH, 'apt-get')) {
+    installOnce(prefix, (folder) => unpackFromDebian('^(prometheus|promtool)$', folder));
+  }
   return find();
 }
 
 /** `pattern` matches the names of the packages, which differ between releases. */
 function unpackFromDebian(pattern: string, prefix: string) {
-  console.error(`Unpacking Debian's ${pattern} into ${prefix} (once)...`);
+  console.error(`Unpacking Debian's ${pattern} into .tools (once)...`);
   const work = join(prefix, 'apt');
   mkdirSync(join(work, 'partial'), { recursive: true });
   const run = (command: string, ...args: string[]) =>
@@ -81,8 +113,10 @@ function unpackFromDebian(pattern: string, prefix: string) {
   const options = ['-qq', `-oDir::State::lists=${work}`, `-oDir::Cache=${work}`, '-oAPT::Sandbox::User=root'];
   run('apt-get', ...options, 'update');
   run('apt-get', ...options, 'download', pattern);
-  for (const file of readdirSync(work).filter((name) => name.endsWith('.deb'))) run('dpkg', '--extract', file, prefix);
+  const packages = readdirSync(work).filter((name) => name.endsWith('.deb'));
+  const unpacked = packages.every((file) => run('dpkg', '--extract', file, prefix).status === 0);
   rmSync(work, { recursive: true });
+  return packages.length > 0 && unpacked;
 }
 
 export function howToGet(tools: Tool[]) {
