@@ -1,4 +1,4 @@
-// Reads a Corefile by the rules of CoreDNS's own parser, and keeps the position of every word for edits.
+// Reads a Corefile by the rules of CoreDNS's own parser, and keeps the position of every token for edits.
 
 /** Offsets into the Corefile; `end` is exclusive. */
 export interface Span {
@@ -6,10 +6,12 @@ export interface Span {
   readonly end: number;
 }
 
-export interface Word extends Span {
+interface Token extends Span {
   /** Without its quotes. */
   readonly text: string;
   readonly line: number;
+  /** A quoted token can span lines. */
+  readonly lastLine: number;
 }
 
 /** A plugin, an option in a plugin's braces, or an `import`. */
@@ -24,15 +26,15 @@ export interface ServerBlock extends Span {
   /** As written, such as `.:53`, `dns://example.org` or, for a snippet, `(name)`. */
   readonly keys: readonly string[];
   readonly plugins: readonly Directive[];
-  /** Undefined for a lone server, which may go without braces. */
-  readonly braces: { readonly open: Word; readonly close: Word } | undefined;
+  /** Undefined in a Corefile with a single server block, which needs no braces. */
+  readonly closingBrace: Span | undefined;
   readonly line: number;
 }
 
 export interface Corefile {
   readonly servers: readonly ServerBlock[];
   readonly snippets: ReadonlyMap<string, ServerBlock>;
-  /** Those outside any block. They bring in servers that this text does not show. */
+  /** Imports outside any block. They add server blocks from other files. */
   readonly imports: readonly Directive[];
 }
 
@@ -46,26 +48,26 @@ export interface ServerKey {
 }
 
 export class CorefileError extends Error {
-  constructor(line: number, fault: string) {
-    super(`line ${line}: ${fault}`);
+  constructor(line: number, problem: string) {
+    super(`line ${line}: ${problem}`);
   }
 }
 
-/** A comment, a quoted word, or a bare word. A `#` starts a comment even inside a bare word. */
-const TOKEN = /#[^\n]*|"((?:[^"\\]|\\.)*)("?)|[^\s#]+/gs;
+/** A line break, a comment, a quoted token, or a bare token. A `#` starts a comment even inside a bare token. */
+const TOKEN = /\n|#[^\n]*|"((?:[^"\\]|\\.)*)("?)|[^\s#]+/gs;
 
 /** Throws a CorefileError where the braces or quotes do not match. */
 export function parseCorefile(text: string): Corefile {
-  const words = new Words(text);
+  const tokens = tokenize(text);
   const servers: ServerBlock[] = [];
   const snippets = new Map<string, ServerBlock>();
   const imports: Directive[] = [];
-  for (let first = words.take(); first; first = words.take()) {
+  for (let first = tokens.pop(); first; first = tokens.pop()) {
     if (first.text === 'import') {
-      imports.push(readDirective(first, words));
+      imports.push(readDirective(first, tokens));
       continue;
     }
-    const block = readServerBlock(first, words);
+    const block = readServerBlock(first, tokens);
     const snippet = /^\((.*)\)$/.exec(block.keys.join(' '))?.[1];
     if (snippet === undefined) servers.push(block);
     else snippets.set(snippet, block);
@@ -73,9 +75,9 @@ export function parseCorefile(text: string): Corefile {
   return { servers, snippets, imports };
 }
 
-/** A server's plugins with those of the snippets that it imports. An `import` that remains is one of files. */
+/** A server's plugins with those of the snippets that it imports. An `import` of files is left as it is. */
 export function pluginsOf(server: ServerBlock, { snippets }: Corefile): Directive[] {
-  // Each snippet once, so that snippets that import each other come to an end.
+  // Expand each snippet only once, so that circular imports end.
   const unread = new Map(snippets);
   const expand = (plugin: Directive): Directive[] => {
     const name = plugin.args[0] ?? '';
@@ -94,93 +96,74 @@ export function parseServerKey(key: string): ServerKey {
   return { transport: transport.toLowerCase(), zone: zone.toLowerCase().replace(/\.?$/, '.'), port };
 }
 
-/** The servers that answer plain DNS for names in no other zone, which is where node names land. */
+/** The servers that answer plain DNS for names in no other zone, as most node names are. */
 export function rootServers({ servers }: Corefile): ServerBlock[] {
   return servers.filter(({ keys }) =>
     keys.map(parseServerKey).some(({ transport, zone }) => transport === 'dns' && zone === '.'),
   );
 }
 
-function readServerBlock(first: Word, words: Words): ServerBlock {
-  if (isBrace(first)) throw new CorefileError(first.line, `"${first.text}" stands where a zone should`);
+function readServerBlock(first: Token, tokens: Token[]): ServerBlock {
+  if (isBrace(first)) throw new CorefileError(first.line, `expected a zone, but found "${first.text}"`);
   const keys = [first];
   let last = first;
-  for (let next = words.peek(); next && !isBrace(next); next = words.peek()) {
-    if (startsLine(next, last) && !last.text.endsWith(',')) break;
+  for (let next = tokens.at(-1); next && !isBrace(next); next = tokens.at(-1)) {
+    if (next.line > last.lastLine && !last.text.endsWith(',')) break;
     keys.push(next);
     last = next;
-    words.take();
+    tokens.pop();
   }
-  const open = words.peek()?.text === '{' ? words.take() : undefined;
-  const { directives, close } = readBody(open, words);
+  const open = tokens.at(-1)?.text === '{' ? tokens.pop() : undefined;
+  const { directives, close } = readBody(open, tokens);
   return {
     keys: keys.map(({ text }) => text.replace(/,$/, '')),
     plugins: directives,
-    braces: open && close && { open, close },
+    closingBrace: close,
     line: first.line,
     start: first.start,
     end: (close ?? directives.at(-1) ?? last).end,
   };
 }
 
-/** Reads up to the brace that closes `open`, or without one to the end. */
-function readBody(open: Word | undefined, words: Words): { directives: Directive[]; close?: Word } {
+/** Reads up to the brace that closes `open`, or to the end of the text if there is none. */
+function readBody(open: Token | undefined, tokens: Token[]): { directives: Directive[]; close?: Token } {
   const directives: Directive[] = [];
-  for (let word = words.take(); word; word = words.take()) {
-    if (open && word.text === '}') return { directives, close: word };
-    if (isBrace(word)) throw new CorefileError(word.line, `"${word.text}" matches no other brace`);
-    directives.push(readDirective(word, words));
+  for (let token = tokens.pop(); token; token = tokens.pop()) {
+    if (open && token.text === '}') return { directives, close: token };
+    if (isBrace(token)) throw new CorefileError(token.line, `"${token.text}" has no matching brace`);
+    directives.push(readDirective(token, tokens));
   }
   if (open) throw new CorefileError(open.line, '"{" is never closed');
   return { directives };
 }
 
-function readDirective(name: Word, words: Words): Directive {
+function readDirective(name: Token, tokens: Token[]): Directive {
   const args: string[] = [];
   let last = name;
-  for (let next = words.peek(); next && !isBrace(next) && !startsLine(next, last); next = words.peek()) {
+  for (let next = tokens.at(-1); next && !isBrace(next) && next.line === last.lastLine; next = tokens.at(-1)) {
     args.push(next.text);
     last = next;
-    words.take();
+    tokens.pop();
   }
-  const block = words.peek()?.text === '{' ? readBody(words.take(), words) : undefined;
+  const block = tokens.at(-1)?.text === '{' ? readBody(tokens.pop(), tokens) : undefined;
   const body = block?.directives ?? [];
   return { name: name.text, args, body, line: name.line, start: name.start, end: (block?.close ?? last).end };
 }
 
-function isBrace({ text }: Word): boolean {
+function isBrace({ text }: Token): boolean {
   return text === '{' || text === '}';
 }
 
-function startsLine(word: Word, previous: Word): boolean {
-  return word.line > previous.line + lineBreaksIn(previous.text);
-}
-
-function lineBreaksIn(text: string): number {
-  return text.split('\n').length - 1;
-}
-
-class Words {
-  readonly #words: Word[] = [];
-  #next = 0;
-
-  constructor(text: string) {
-    let line = 1;
-    let counted = 0;
-    for (const { 0: raw, 1: quoted, 2: closingQuote, index: start } of text.matchAll(TOKEN)) {
-      if (raw.startsWith('#')) continue;
-      line += lineBreaksIn(text.slice(counted, start));
-      counted = start;
-      if (closingQuote === '') throw new CorefileError(line, 'a quote is never closed');
-      this.#words.push({ text: quoted?.replaceAll('\\"', '"') ?? raw, line, start, end: start + raw.length });
-    }
+/** Returns the tokens last first, so that the parser can pop them. */
+function tokenize(text: string): Token[] {
+  const tokens: Token[] = [];
+  let line = 1;
+  for (const { 0: raw, 1: quoted, 2: closingQuote, index: start } of text.matchAll(TOKEN)) {
+    if (closingQuote === '') throw new CorefileError(line, 'a quote is never closed');
+    const lastLine = line + raw.split('\n').length - 1;
+    const token = { text: quoted?.replaceAll('\\"', '"') ?? raw, line, lastLine, start, end: start + raw.length };
+    if (raw !== '\n' && !raw.startsWith('#')) tokens.push(token);
+    line = lastLine;
   }
-
-  peek(): Word | undefined {
-    return this.#words[this.#next];
-  }
-
-  take(): Word | undefined {
-    return this.#words[this.#next++];
-  }
+  return tokens.reverse();
 }

@@ -27,7 +27,7 @@ export function volumeFile(container: V1Container, file: string): VolumeFile | u
   return { volume: name, path: posix.join(subPath, innermost.below), bySubPath: subPath !== '' };
 }
 
-/** The ConfigMap keys that may lie at this place: in a projected volume, several ConfigMaps share a folder. */
+/** The ConfigMap keys that this file may come from: a projected volume puts several ConfigMaps in one folder. */
 export function keysAt(pod: V1PodSpec, file: VolumeFile | undefined): ConfigMapKey[] {
   if (!file) return [];
   return configMapsIn(pod, file.volume).flatMap(({ name = '', items }) => {

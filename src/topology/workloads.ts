@@ -10,7 +10,7 @@ export function selectorText({ matchLabels = {}, matchExpressions = [] }: V1Labe
   return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...expressions].join();
 }
 
-/** Of a pod or a node. */
+/** Takes the status of a pod or a node. */
 export function isReady(status: { conditions?: { type: string; status: string }[] } | undefined): boolean {
   return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') === true;
 }

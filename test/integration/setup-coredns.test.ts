@@ -29,9 +29,9 @@ const setup = (kubeconfig, ...args) => runProgram(['setup', 'coredns', `--kubeco
 const isRestart = (template) => template.metadata.annotations !== undefined;
 
 function workload(kind, name, spec = {}, labels = LABELS) {
-  const template = { metadata: { labels: LABELS }, spec: POD_SPEC };
+  const template = { metadata: { labels }, spec: POD_SPEC };
   const metadata = { name, namespace: 'kube-system', labels };
-  return { apiVersion: 'apps/v1', kind, metadata, spec: { selector: { matchLabels: LABELS }, template, ...spec } };
+  return { apiVersion: 'apps/v1', kind, metadata, spec: { selector: { matchLabels: labels }, template, ...spec } };
 }
 
 async function addPod(cluster, name, podStatus, nodeName?) {
@@ -39,7 +39,7 @@ async function addPod(cluster, name, podStatus, nodeName?) {
   await cluster.patch(`${PODS}/${name}/status`, { status: podStatus });
 }
 
-/** Installs CoreDNS, and plays its workload controller: each template rolls out, unless `stalls` holds it up. */
+/** Installs CoreDNS, and plays its workload controller: each template rolls out, unless `stalls` stops it. */
 async function install(cluster, options = {}) {
   const { kind = 'Deployment', spec, stalls, counts } = options;
   await Promise.all(['deployments', 'daemonsets'].map((plural) => cluster.delete(`${APPS}/${plural}`)));
@@ -157,7 +157,7 @@ test.for([
   [{ spec: { replicas: 0 } }, 'Scale it up'],
   [{ kind: 'DaemonSet', spec: { updateStrategy: { type: 'OnDelete' } } }, 'OnDelete'],
   [{ stalls: () => true }, 'Nothing was changed'],
-])('refuses a CoreDNS that cannot prove the change: %j', async ([options, message], { cluster, proxy }) => {
+])('refuses a CoreDNS that cannot test the change: %j', async ([options, message], { cluster, proxy }) => {
   await install(cluster, options);
   const result = await setup(proxy.kubeconfig, '--timeout=1s');
   expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });

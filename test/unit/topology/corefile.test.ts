@@ -34,9 +34,9 @@ test.each(['\n', '\r\n'])('reads servers, plugins and options, with lines that e
   expect([hosts.line, text.slice(hosts.start, hosts.end)]).toEqual([9, 'hosts /a { fallthrough }']);
 });
 
-test('a lone server needs no braces', () => {
+test('a single server needs no braces', () => {
   const [server] = parseCorefile('.:53\nerrors\ncache 5\n').servers;
-  expect([server.braces, server.plugins.map(outline)]).toEqual([undefined, [['errors'], ['cache', '5']]]);
+  expect([server.closingBrace, server.plugins.map(outline)]).toEqual([undefined, [['errors'], ['cache', '5']]]);
 });
 
 test('snippets are expanded, and imports of files stay', () => {
@@ -45,7 +45,7 @@ test('snippets are expanded, and imports of files stay', () => {
   expect(corefile.imports.map(outline)).toEqual([['import', 'y/*']]);
 });
 
-test('finds the servers of the root zone, however it is spelled', () => {
+test('finds the servers of the root zone, however it is written', () => {
   const keys = ['.', '.:53', 'dns://.:{$PORT}', 'example.org .:54', 'tls://.:853', 'cluster.local:53'];
   const corefile = parseCorefile(keys.map((key) => `${key} {\n}\n`).join(''));
   expect(rootServers(corefile).map((server) => server.keys.join(' '))).toEqual(keys.slice(0, 4));
@@ -54,7 +54,7 @@ test('finds the servers of the root zone, however it is spelled', () => {
 
 test.each([
   ['. {\n cache\n', 'line 1: "{" is never closed'],
-  ['. {\n}\n}', 'line 3: "}" stands where a zone should'],
+  ['. {\n}\n}', 'line 3: expected a zone, but found "}"'],
   ['. {\n log "x\n}', 'line 2: a quote is never closed'],
 ])('%j is refused', (text, message) => {
   expect(() => parseCorefile(text)).toThrow(message);

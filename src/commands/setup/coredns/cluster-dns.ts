@@ -6,38 +6,41 @@ import { ApiError, KubeError } from '../../../kube/errors.ts';
 import {
   CONFIG_MAPS,
   type KubeObject,
+  type ObjectRef,
   type Resource,
   WORKLOADS,
   type WorkloadObject,
 } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
-import { PRODUCT } from '../../../lib/product.ts';
 import { sleep } from '../../../lib/time.ts';
 import { coreDnsContainer } from '../../../topology/coredns.ts';
-import { type OurParts, templateOf, templatePatch, type WorkloadName, withOurParts } from './workload.ts';
+import type { ConfigMapKey } from '../../../topology/mounts.ts';
+import { isOurs, objectOf, toWorkload, type Workload } from '../../../topology/programs.ts';
+import { type OurParts, templateOf, templatePatch, withOurParts } from './pod-template.ts';
 
 const ATTEMPTS = 7;
 const FIRST_RETRY_MS = 200;
+const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemonset };
 
-export async function findClusterDns(
-  client: KubeClient,
-  namespace: string,
-  chosen?: WorkloadName,
-): Promise<ClusterDns> {
-  if (chosen) return new ClusterDns(client, namespace, chosen);
-  const found: ClusterDns[] = [];
-  for (const kind of ['deployment', 'daemonset'] as const) {
-    await client.list(WORKLOADS[kind], { namespace }, (workload) => {
-      const { name = '', labels } = workload.metadata ?? {};
-      if (labels?.['app.kubernetes.io/name'] === PRODUCT || !coreDnsContainer(templateOf(workload))) return;
-      found.push(new ClusterDns(client, namespace, { kind, name }));
-    });
+export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
+
+export async function findClusterDns(client: KubeClient, namespace: string, named?: WorkloadName): Promise<ClusterDns> {
+  if (named)
+    return new ClusterDns(
+      client,
+      named.kind,
+      await read(client, RESOURCES[named.kind], { namespace, name: named.name }),
+    );
+  const all: ClusterDns[] = [];
+  for (const kind of ['Deployment', 'DaemonSet'] as const) {
+    await client.list(RESOURCES[kind], { namespace }, (object) => all.push(new ClusterDns(client, kind, object)));
   }
+  const found = all.filter(({ workload }) => !isOurs(workload) && coreDnsContainer({ spec: workload.pod }));
   const [only] = found;
   if (only && found.length === 1) return only;
   throw new UserError(
     only
-      ? `Several workloads run CoreDNS. Give --workload one of ${found.map(({ title }) => title).join(', ')}.`
+      ? `Several workloads run CoreDNS. Set --workload to one of ${found.map(({ title }) => title).join(', ')}.`
       : `No Deployment or DaemonSet in namespace ${namespace} runs CoreDNS. ` +
           'It must be in the same namespace as the records, to mount them. Check --namespace.',
   );
@@ -45,53 +48,54 @@ export async function findClusterDns(
 
 export class ClusterDns {
   readonly client: KubeClient;
-  readonly namespace: string;
-  readonly id: WorkloadName;
-  /** As kubectl takes it. */
+  /** The object as it was before any change. */
+  readonly initial: WorkloadObject;
+  readonly workload: Workload;
   readonly title: string;
 
-  constructor(client: KubeClient, namespace: string, id: WorkloadName) {
+  constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject) {
     this.client = client;
-    this.namespace = namespace;
-    this.id = id;
-    this.title = `${id.kind}/${id.name}`;
+    this.initial = initial;
+    this.workload = toWorkload(kind, initial);
+    this.title = objectOf(this.workload);
   }
 
-  workload(): Promise<WorkloadObject> {
-    return this.#read(WORKLOADS[this.id.kind], this.id.name);
+  current(): Promise<WorkloadObject> {
+    return read(this.client, RESOURCES[this.workload.kind], this.workload);
   }
 
   configMap(name: string): Promise<V1ConfigMap | undefined> {
-    return this.client.get(CONFIG_MAPS, { namespace: this.namespace, name });
+    return this.client.get(CONFIG_MAPS, { namespace: this.workload.namespace, name });
   }
 
   setParts(parts: OurParts): Promise<void> {
-    return this.#change(WORKLOADS[this.id.kind], this.id.name, (workload) => {
+    return this.#patch(RESOURCES[this.workload.kind], this.workload.name, (workload) => {
       const template = withOurParts(templateOf(workload), parts);
       return isDeepStrictEqual(template, templateOf(workload)) ? undefined : templatePatch(template);
     });
   }
 
   /** `edit` must be safe to repeat. */
-  editCorefile({ name, key }: { name: string; key: string }, edit: (text: string) => string): Promise<void> {
-    return this.#change(CONFIG_MAPS, name, ({ data }) => {
+  editCorefile({ name, key }: ConfigMapKey, edit: (text: string) => string): Promise<void> {
+    return this.#patch(CONFIG_MAPS, name, ({ data }) => {
       const text = edit(data?.[key] ?? '');
       return text === (data?.[key] ?? '') ? undefined : { data: { [key]: text } };
     });
   }
 
-  /** Decides again from a fresh read after a conflict or a lost reply, so that nobody's edit is overwritten. */
-  async #change<T extends KubeObject>(
+  /** Reads the object again after a conflict or a lost reply, so that nobody's edit is overwritten. */
+  async #patch<T extends KubeObject>(
     resource: Resource<T>,
     name: string,
-    decide: (object: T) => object | undefined,
+    patchFor: (object: T) => object | undefined,
   ): Promise<void> {
+    const ref = { namespace: this.workload.namespace, name };
     for (let attempt = 1; ; attempt++) {
       try {
-        const object = await this.#read(resource, name);
-        const patch = decide(object);
+        const object = await read(this.client, resource, ref);
+        const patch = patchFor(object);
         const metadata = { resourceVersion: object.metadata?.resourceVersion };
-        if (patch) await this.client.patch(resource, { namespace: this.namespace, name }, { ...patch, metadata });
+        if (patch) await this.client.patch(resource, ref, { ...patch, metadata });
         return;
       } catch (error) {
         if (attempt === ATTEMPTS || !isTransient(error)) throw error;
@@ -99,12 +103,12 @@ export class ClusterDns {
       }
     }
   }
+}
 
-  async #read<T extends KubeObject>(resource: Resource<T>, name: string): Promise<T> {
-    const object = await this.client.get(resource, { namespace: this.namespace, name });
-    if (!object) throw new UserError(`${resource.kind} ${this.namespace}/${name} does not exist`);
-    return object;
-  }
+async function read<T extends KubeObject>(client: KubeClient, resource: Resource<T>, ref: ObjectRef): Promise<T> {
+  const object = await client.get(resource, ref);
+  if (!object) throw new UserError(`${resource.kind} ${ref.namespace}/${ref.name} does not exist`);
+  return object;
 }
 
 export function isTransient(error: unknown): boolean {

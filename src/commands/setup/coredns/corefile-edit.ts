@@ -1,5 +1,5 @@
-// Adds our hosts block to a Corefile, and takes it out again. Ours is told by the folder of its file and not by a
-// comment, since tools that migrate a Corefile drop comments. docs/setup.md describes the format.
+// Adds our hosts block to a Corefile, and takes it out again. We recognize it by the folder of its file, not by a
+// comment, because tools that migrate a Corefile drop comments. docs/setup.md describes the format.
 
 import { UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
@@ -20,11 +20,11 @@ import { serversOfNodes } from './node-servers.ts';
 export const MOUNT_PATH = '/etc/tunnel-dns';
 const FIRST_CHAIN_PORT = 15_353;
 const INDENT = '    ';
-const OPTIONS = ['ttl 5', 'reload 1s', 'no_reverse', 'fallthrough'];
-/** These answer after `hosts` and before `forward`, and so would overtake a hosts block that is moved. */
+const OPTIONS = [['ttl', '5'], ['reload', '1s'], ['no_reverse'], ['fallthrough']];
+/** These answer after `hosts` and before `forward`, so they would also answer before a hosts block that we move. */
 const ANSWER_BEFORE_FORWARD = 'route53 azure clouddns k8s_external file auto secondary etcd'.split(' ');
 
-export interface CorefileChoice {
+export interface WiringOptions {
   /** Our key in the records ConfigMap. */
   readonly key: string;
   /** The published names. A server of a narrower zone is wired only if it has one of them. */
@@ -36,7 +36,7 @@ export interface CorefileChoice {
 }
 
 export function hostsBlock(key: string): string[] {
-  const body = [`# Added by ${PRODUCT} setup coredns, format 1`, ...OPTIONS];
+  const body = [`# Added by ${PRODUCT} setup coredns, format 1`, ...OPTIONS.map((words) => words.join(' '))];
   return [`hosts ${MOUNT_PATH}/${key} {`, ...body.map((line) => INDENT + line), '}'];
 }
 
@@ -45,13 +45,11 @@ export function isWired(text: string): boolean {
 }
 
 /** Throws a UserError or a CorefileError where no edit is safe. */
-export function wireCorefile(current: string, choice: CorefileChoice): string {
-  const isDone = (server: ServerBlock, corefile: Corefile, paths: readonly (string | undefined)[]): boolean =>
-    pluginsOf(server, corefile).some(({ name, args }) => name === 'hosts' && paths.includes(args[0] ?? ''));
+export function wireCorefile(current: string, options: WiringOptions): string {
+  const paths = [`${MOUNT_PATH}/${options.key}`, options.mountedAt];
+  const readsRecords = ({ name, args }: Directive): boolean => name === 'hosts' && paths.includes(args[0] ?? '');
   const nextServer = (corefile: Corefile): ServerBlock | undefined =>
-    serversOfNodes(corefile, choice.names).find(
-      (server) => !isDone(server, corefile, [`${MOUNT_PATH}/${choice.key}`, choice.mountedAt]),
-    );
+    serversOfNodes(corefile, options.names).find((server) => !pluginsOf(server, corefile).some(readsRecords));
   if (!nextServer(parseCorefile(current))) return current;
 
   const original = unwireCorefile(current);
@@ -60,7 +58,7 @@ export function wireCorefile(current: string, choice: CorefileChoice): string {
     const corefile = parseCorefile(text);
     const server = nextServer(corefile);
     if (!server) break;
-    text = applySplices(text, wireServer(text, corefile, server, choice));
+    text = applySplices(text, wireServer(text, corefile, server, options));
   }
   if (unwireCorefile(text) !== original) throw new UserError('an edit of its Corefile could not be undone exactly');
   return text;
@@ -72,13 +70,8 @@ export function unwireCorefile(text: string): string {
     const ours = server.plugins.find(isOurs);
     if (!ours) return [];
     // A server has one hosts block, so this is where people add names of their own.
-    const entry = ours.body.find(({ name }) => !OPTIONS.some((option) => option.split(' ')[0] === name));
-    if (entry) {
-      throw new CorefileError(
-        entry.line,
-        'this entry would be lost with our hosts block. Take it out, and keep a copy',
-      );
-    }
+    const entry = ours.body.find(({ name }) => !OPTIONS.some(([option]) => option === name));
+    if (entry) throw new CorefileError(entry.line, 'this entry would be lost with our hosts block. Remove it first');
     const forward = server.plugins.find(({ name, args }) => name === 'forward' && args[0] === '.');
     const port = /^127\.0\.0\.1:(153[5-9]\d)$/.exec(forward?.args[1] ?? '')?.[1];
     const chain = port && servers.find(({ keys }) => keys.join() === `.:${port}`);
@@ -97,20 +90,20 @@ export function unwireCorefile(text: string): string {
   return applySplices(text, servers.flatMap(unwire));
 }
 
-function wireServer(text: string, corefile: Corefile, server: ServerBlock, choice: CorefileChoice): Splice[] {
+function wireServer(text: string, corefile: Corefile, server: ServerBlock, options: WiringOptions): Splice[] {
   const plugins = pluginsOf(server, corefile);
   const theirs = plugins.find(({ name }) => name === 'hosts');
-  if (theirs) return chainServer(text, server, plugins, theirs, choice.key);
+  if (theirs) return chainServer(text, server, plugins, theirs, options.key);
 
-  const imported = plugins.find(({ name, args }) => name === 'import' && importsHosts(args[0] ?? '', choice));
+  const imported = plugins.find(({ name, args }) => name === 'import' && importsHosts(args[0] ?? '', options));
   if (imported) throw new CorefileError(imported.line, 'this imports a hosts block, and a server can have only one');
-  const close = server.braces?.close;
+  const close = server.closingBrace;
   if (!close || indentAt(text, close.start) === undefined) {
     throw new CorefileError(server.line, 'this server block does not end with a "}" on a line of its own');
   }
   const indent = indentAt(text, server.plugins[0]?.start ?? close.start) || INDENT;
   const at = lineStart(text, close.start);
-  const lines = hostsBlock(choice.key).map((line) => indent + line + newlineOf(text));
+  const lines = hostsBlock(options.key).map((line) => indent + line + newlineOf(text));
   return [{ start: at, end: at, text: lines.join('') }];
 }
 
@@ -129,11 +122,12 @@ function chainServer(
     throw new CorefileError(theirs.line, `this hosts block cannot move behind ours: ${why}`);
   };
   const [forward, ...moreForwards] = plugins.filter(({ name }) => name === 'forward');
-  if (forward?.args[0] !== '.' || moreForwards.length > 0) return refuse('that takes exactly one "forward ."');
-  if (![theirs, forward].every((plugin) => server.plugins.includes(plugin))) refuse('a snippet is in the way');
-  if (!server.braces) refuse('its server block has no braces');
-  const overtaker = plugins.find(({ name }) => ANSWER_BEFORE_FORWARD.includes(name));
-  if (overtaker) refuse(`the ${overtaker.name} plugin would then answer before it`);
+  if (forward?.args[0] !== '.' || moreForwards.length > 0) return refuse('that needs exactly one "forward ."');
+  if (![theirs, forward].every((plugin) => server.plugins.includes(plugin)))
+    refuse('it or the forward is in a snippet');
+  if (!server.closingBrace) refuse('its server block has no braces');
+  const earlier = plugins.find(({ name }) => ANSWER_BEFORE_FORWARD.includes(name));
+  if (earlier) refuse(`the ${earlier.name} plugin would then answer before it`);
   const clusterZones = plugins.flatMap(({ name, args }) => (name === 'kubernetes' ? args : []));
   const shadowed = [...theirs.args, ...theirs.body.flatMap(({ args }) => args)].find((name) =>
     clusterZones.some((zone) => `.${parseServerKey(name).zone}`.endsWith(`.${parseServerKey(zone).zone}`)),
@@ -152,7 +146,7 @@ function chainServer(
   ];
 }
 
-function importsHosts(pattern: string, { importable }: CorefileChoice): boolean {
+function importsHosts(pattern: string, { importable }: WiringOptions): boolean {
   const [prefix = '', suffix = ''] = (pattern.split('/').at(-1) ?? '').split('*');
   return [...importable].some(
     ([name, text]) => name.startsWith(prefix) && name.endsWith(suffix) && /^[ \t]*hosts(\s|$)/m.test(text),
@@ -167,7 +161,7 @@ function source(text: string, { start, end }: Span): string {
   return text.slice(start, end);
 }
 
-/** With the line break and the blanks in front, where the span has its lines to itself. */
+/** Also removes the line break and indent before the span, unless other text follows on its line. */
 function removal(text: string, { start, end }: Span): Splice {
   const lead = lineEnd(text, end) === end ? (/\r?\n[ \t]*$/.exec(text.slice(0, start))?.[0].length ?? 0) : 0;
   return { start: start - lead, end, text: '' };

@@ -1,7 +1,7 @@
 import { UserError } from '../../../lib/errors.ts';
 import { type Corefile, parseServerKey, rootServers, type ServerBlock } from '../../../topology/corefile.ts';
 
-/** The server of the root zone, and those on its port that take some node's name away from it. */
+/** The server of the root zone, and those on the same port whose zone has a node's name. */
 export function serversOfNodes(corefile: Corefile, names: readonly string[]): ServerBlock[] {
   const keysOf = (server: ServerBlock): { zone: string; port: string }[] =>
     server.keys

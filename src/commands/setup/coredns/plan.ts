@@ -1,106 +1,100 @@
 // Works out what `setup coredns` would change, without writing.
-import { isDeepStrictEqual } from 'node:util';
-import { createTwoFilesPatch } from 'diff';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { stringify } from 'yaml';
-import type { WorkloadObject } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { quote } from '../../../lib/text.ts';
 import { parseHosts } from '../../../plan/hosts.ts';
+import type { ConfigMapKey } from '../../../topology/mounts.ts';
 import type { ClusterDns } from './cluster-dns.ts';
 import { hostsBlock, isWired, unwireCorefile, wireCorefile } from './corefile-edit.ts';
 import {
   corefileSource,
-  livePath,
+  existingMountPath,
   mountedConfigMaps,
   type OurParts,
   ourPartsOf,
   recordsMount,
   templateOf,
   withOurParts,
-} from './workload.ts';
+} from './pod-template.ts';
+
+const DIFF_OPTIONS = { context: 3, headerOptions: FILE_HEADERS_ONLY };
 
 export interface RecordsSource {
   readonly recordsConfigmap: string;
   readonly recordsKey: string;
 }
 
-export interface State {
+interface State {
   readonly corefile: string;
   readonly parts: OurParts;
 }
 
-export interface Change {
-  readonly workload: WorkloadObject;
-  readonly source: { readonly name: string; readonly key: string };
+export interface SetupPlan {
+  readonly source: ConfigMapKey;
   readonly before: State;
   readonly after: State;
-  /** Turns the Corefile of `before` into that of `after`, and also one that was edited since. */
+  /** Turns the Corefile of `before` into that of `after`, and also works if someone edits it in between. */
   readonly edit: (corefile: string) => string;
 }
 
-export async function planWiring(dns: ClusterDns, workload: WorkloadObject, records: RecordsSource): Promise<Change> {
+export async function planWiring(dns: ClusterDns, records: RecordsSource): Promise<SetupPlan> {
   const { recordsConfigmap, recordsKey: key } = records;
-  const template = templateOf(workload);
-  const { source, before } = await readState(dns, workload);
+  const template = templateOf(dns.initial);
+  const { source, before } = await readState(dns);
   const mounted = await Promise.all(mountedConfigMaps(template).map((name) => dns.configMap(name)));
-  const choice = {
+  const options = {
     key,
     names: [...parseHosts((await dns.configMap(recordsConfigmap))?.data?.[key] ?? '').keys()],
-    mountedAt: livePath(template, { name: recordsConfigmap, key }),
+    mountedAt: existingMountPath(template, { name: recordsConfigmap, key }),
     importable: new Map(mounted.flatMap((configMap) => Object.entries(configMap?.data ?? {}))),
   };
-  choice.importable.delete(source.key);
-  const edit = (text: string): string => wireCorefile(text, choice);
+  options.importable.delete(source.key);
+  const edit = (text: string): string => wireCorefile(text, options);
   const corefile = edit(before.corefile);
   // The annotation is missing where an earlier run was killed before its restart.
   const restartedAt = (corefile === before.corefile && before.parts.restartedAt) || new Date().toISOString();
   const parts = isWired(corefile) ? { ...recordsMount(recordsConfigmap), restartedAt } : before.parts;
-  withOurParts(template, parts);
-  return { workload, source, before, after: { corefile, parts }, edit };
+  withOurParts(template, parts); // Throws if our mount path is taken.
+  return { source, before, after: { corefile, parts }, edit };
 }
 
-export async function planUndo(dns: ClusterDns, workload: WorkloadObject): Promise<Change> {
-  const { source, before } = await readState(dns, workload);
+export async function planUndo(dns: ClusterDns): Promise<SetupPlan> {
+  const { source, before } = await readState(dns);
   const after = { corefile: unwireCorefile(before.corefile), parts: ourPartsOf({}) };
-  return { workload, source, before, after, edit: unwireCorefile };
+  return { source, before, after, edit: unwireCorefile };
 }
 
-export function changesNothing({ before, after }: Change): boolean {
-  return isDeepStrictEqual(before, after);
-}
-
-export function diffOf(title: string, { workload, source, before, after }: Change): string {
+export function diffOf({ title, initial }: ClusterDns, { source, before, after }: SetupPlan): string {
   const template = ({ parts }: State): string =>
-    stringify(withOurParts(templateOf(workload), parts), { sortMapEntries: true });
+    stringify(withOurParts(templateOf(initial), parts), { sortMapEntries: true });
   const diff = (name: string, from: string, to: string): string =>
-    from === to
-      ? ''
-      : createTwoFilesPatch(name, name, from, to, '', '', { context: 3 }).replace(/^(Index:.*\n)?=+\n/, '');
+    from === to ? '' : createTwoFilesPatch(name, name, from, to, '', '', DIFF_OPTIONS);
   return (
     diff(`${title} spec.template`, template(before), template(after)) +
     diff(`configmap/${source.name} ${source.key}`, before.corefile, after.corefile)
   );
 }
 
-export function stepsByHand({ recordsConfigmap, recordsKey }: RecordsSource): string {
+export function manualSteps({ recordsConfigmap, recordsKey }: RecordsSource): string {
   const { volume, mount } = recordsMount(recordsConfigmap);
   const indented = (text: string): string => text.trimEnd().replace(/^/gm, '    ');
   return [
     'To do it by hand:',
     '1. Add the volume to the pod template, and the mount to its CoreDNS container. Let the pods restart.',
     indented(stringify({ volumes: [volume], volumeMounts: [mount] })),
-    '2. Add this to the server block of the zone ".". A server can have one hosts block: move any other, with the',
+    '2. Add this to the server block of the zone ".". A server can have only one hosts block: move any other, with the',
     '   forward, to a server on a loopback port, and forward to that.',
     indented(hostsBlock(recordsKey).join('\n')),
-    '3. Restart one pod, and see that it becomes ready before you restart the others.',
+    '3. Restart one pod, and check that it becomes ready before you restart the others.',
   ].join('\n');
 }
 
-async function readState(dns: ClusterDns, workload: WorkloadObject): Promise<Pick<Change, 'source' | 'before'>> {
-  const source = corefileSource(templateOf(workload));
+async function readState(dns: ClusterDns): Promise<Pick<SetupPlan, 'source' | 'before'>> {
+  const source = corefileSource(templateOf(dns.initial));
   const configMap = await dns.configMap(source.name);
   const corefile = configMap?.data?.[source.key];
   if (corefile === undefined) throw new UserError(`ConfigMap ${quote(source.name)} with key ${source.key} is missing`);
   if (configMap?.immutable) throw new UserError(`ConfigMap ${source.name} is immutable`);
-  return { source, before: { corefile, parts: ourPartsOf(templateOf(workload)) } };
+  return { source, before: { corefile, parts: ourPartsOf(templateOf(dns.initial)) } };
 }

@@ -1,6 +1,6 @@
-// The Deployment or DaemonSet that runs CoreDNS, and the parts of its pod template that are ours.
+// Reads and edits the pod template of the cluster's CoreDNS.
 import type { V1Container, V1PodSpec, V1PodTemplateSpec, V1Volume, V1VolumeMount } from '@kubernetes/client-node';
-import type { WORKLOADS, WorkloadObject } from '../../../kube/resources.ts';
+import type { WorkloadObject } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import { quote } from '../../../lib/text.ts';
@@ -11,15 +11,10 @@ import { MOUNT_PATH } from './corefile-edit.ts';
 const VOLUME = 'tunnel-dns-records';
 const RESTART_ANNOTATION = `${PRODUCT}/restarted-at`;
 
-export interface WorkloadName {
-  readonly kind: keyof typeof WORKLOADS;
-  readonly name: string;
-}
-
 export interface OurParts {
   readonly volume?: V1Volume | undefined;
   readonly mount?: V1VolumeMount | undefined;
-  /** A change to it restarts the pods. */
+  /** Changing it restarts the pods. */
   readonly restartedAt?: string | undefined;
 }
 
@@ -46,12 +41,8 @@ export function ourPartsOf(template: V1PodTemplateSpec): OurParts {
 export function withOurParts(original: V1PodTemplateSpec, parts: OurParts): V1PodTemplateSpec {
   const template = structuredClone(original);
   const { pod, container } = podAndContainer(template);
-  if (
-    parts.mount &&
-    container.volumeMounts?.some(({ name, mountPath }) => name !== VOLUME && mountPath === MOUNT_PATH)
-  ) {
-    throw new UserError(`another volume is mounted at ${MOUNT_PATH}`);
-  }
+  const isTaken = container.volumeMounts?.some(({ name, mountPath }) => name !== VOLUME && mountPath === MOUNT_PATH);
+  if (parts.mount && isTaken) throw new UserError(`another volume is mounted at ${MOUNT_PATH}`);
   pod.volumes = withEntry(pod.volumes, parts.volume);
   container.volumeMounts = withEntry(container.volumeMounts, parts.mount);
   const { [RESTART_ANNOTATION]: _, ...annotations } = template.metadata?.annotations ?? {};
@@ -72,7 +63,7 @@ export function mountedConfigMaps({ spec }: V1PodTemplateSpec): string[] {
   return (spec?.volumes ?? []).flatMap(({ configMap }) => configMap?.name ?? []);
 }
 
-/** The ConfigMap and key behind the container's -conf. */
+/** The ConfigMap and key of the file that CoreDNS's -conf flag names. */
 export function corefileSource(template: V1PodTemplateSpec): ConfigMapKey {
   const { pod, container } = podAndContainer(template);
   const path = corefilePath(container);
@@ -81,8 +72,8 @@ export function corefileSource(template: V1PodTemplateSpec): ConfigMapKey {
   return source;
 }
 
-/** Where a key shows through a mount that is not ours, and follows updates. */
-export function livePath(template: V1PodTemplateSpec, key: ConfigMapKey): string | undefined {
+/** The path of a key in a mount that the user added, unless the kubelet never updates that mount. */
+export function existingMountPath(template: V1PodTemplateSpec, key: ConfigMapKey): string | undefined {
   const { pod, container } = podAndContainer(withOurParts(template, {}));
   const path = pathOfKey(pod, container, key);
   return path && !volumeFile(container, path)?.bySubPath ? path : undefined;
