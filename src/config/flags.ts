@@ -35,7 +35,7 @@ export interface Given {
   readonly faults: readonly string[];
 }
 
-/** Finds the faults that lie between flags. It sees only the values that are good by themselves. */
+/** Finds conflicts between flags. It sees only the values that are valid by themselves. */
 export type CrossCheck<Table extends FlagTable> = (values: Partial<Values<Table>>) => string[];
 
 export function flagName(key: string): string {
@@ -57,9 +57,9 @@ export function readFlags<Table extends FlagTable>(
   for (const [key, flag] of Object.entries(table)) {
     const { source, texts } = textsOf(key, flag, given);
     const good = texts.flatMap((text) => {
-      const result = flag.kind.schema.safeParse(text);
-      if (!result.success) faults.push(`${source}: ${quote(text)} is not valid. It takes ${flag.kind.accepts}.`);
-      return result.success ? [result.data] : [];
+      const value = flag.kind.parse(text.trim());
+      if (value === undefined) faults.push(`${source}: ${quote(text)} is not valid. It takes ${flag.kind.accepts}.`);
+      return value === undefined ? [] : [value];
     });
     values[key] = flag.repeatable ? good : good.at(-1);
   }

@@ -3,7 +3,7 @@ import { LOG_FORMATS, LOG_LEVELS } from '../telemetry/log.ts';
 import type { FlagTable, Values } from './flags.ts';
 import * as value from './values.ts';
 
-/** client-go's jitter factor, by which it demands that a renewal can be retried within the deadline. */
+/** client-go's jitter factor, which leaves time to retry a renewal within the deadline. */
 const RETRY_MARGIN = 1.2;
 
 /** The settings whose defaults come from the profile. */
@@ -59,7 +59,7 @@ export const PORT_FLAGS = {
 } as const satisfies FlagTable;
 
 export const DELIVERY_FLAGS = {
-  dnsSyncPeriod: { kind: value.duration('1s'), default: '10m', help: 'time between full resyncs from fresh lists' },
+  dnsSyncPeriod: { kind: value.duration('1s'), default: '10m', help: 'time between full resyncs' },
   hostsFile: { kind: value.filePath, help: 'also keep the records in this file, on every replica' },
   refreshPods: { kind: value.selector, help: 'labels of pods that mount the ConfigMap, to refresh after each write' },
 } as const satisfies FlagTable;
@@ -70,7 +70,7 @@ export const ELECTION_FLAGS = {
   leaderElectRenewDeadline: {
     kind: value.duration('100ms'),
     default: '10s',
-    help: 'how long one renewal lets it write',
+    help: 'how long the leader may write after one renewal',
   },
   leaderElectRetryPeriod: { kind: value.duration('100ms'), default: '2s', help: 'time between attempts on the Lease' },
   leaderElectResourceName: { kind: value.objectName, help: `name of the Lease ${byProfile('lease')}` },
@@ -83,8 +83,8 @@ export const TELEMETRY_FLAGS = {
     default: ':8081',
     help: 'where to serve /healthz and /readyz; 0 for nowhere',
   },
-  logLevel: { kind: value.oneOf(LOG_LEVELS), default: 'info', help: 'the least that is logged' },
-  logFormat: { kind: value.oneOf(LOG_FORMATS), default: 'json', help: 'how logs are written' },
+  logLevel: { kind: value.oneOf(LOG_LEVELS), default: 'info', help: 'lowest level to log' },
+  logFormat: { kind: value.oneOf(LOG_FORMATS), default: 'json', help: 'format of the logs' },
 } as const satisfies FlagTable;
 
 /** The controller's flags, under their headings in --help. */

@@ -1,6 +1,5 @@
-// The kinds of value that flags take. Their spelling follows Go's habits, as Kubernetes users expect.
+// The kinds of value that flags take. They are written as in Go programs, as Kubernetes users expect.
 import { isIP } from 'node:net';
-import * as z from 'zod/mini';
 import { canonicalAddress, parsePort } from '../lib/addresses.ts';
 import { isHostName, isObjectName, normalizeName } from '../lib/names.ts';
 import { parseSelector, type Selector } from '../lib/selector.ts';
@@ -13,21 +12,12 @@ export interface ValueKind<T> {
   readonly placeholder: string;
   /** Completes the sentence "It takes ...". */
   readonly accepts: string;
-  readonly schema: z.ZodMiniType<T, string>;
+  /** Gets the text trimmed, and returns undefined to refuse it. */
+  readonly parse: (text: string) => T | undefined;
 }
 
-/** `parse` gets the text trimmed, and returns undefined to refuse it. */
-export function valueKind<T>(
-  placeholder: string,
-  accepts: string,
-  parse: (text: string) => T | undefined,
-): ValueKind<T> {
-  const convert = z.transform((text: string, context): T => {
-    const value = parse(text);
-    if (value === undefined) context.issues.push({ code: 'custom', input: text, message: accepts });
-    return value ?? z.NEVER;
-  });
-  return { placeholder, accepts, schema: z.pipe(z.string().check(z.trim()), convert) };
+export function valueKind<T>(placeholder: string, accepts: string, parse: ValueKind<T>['parse']): ValueKind<T> {
+  return { placeholder, accepts, parse };
 }
 
 export function oneOf<const T extends string>(choices: readonly T[]): ValueKind<T> {
@@ -65,7 +55,7 @@ export const selector: ValueKind<Selector> = valueKind(
 );
 
 const IP_TYPES = ['InternalIP', 'ExternalIP'];
-/** The others are let pass, for lists that are copied from --kubelet-preferred-address-types. */
+/** The others are allowed, for lists that are copied from --kubelet-preferred-address-types. */
 const ADDRESS_TYPES = [...IP_TYPES, 'Hostname', 'InternalDNS', 'ExternalDNS'];
 export const addressTypes = valueKind('types', 'a list of node address types with InternalIP or ExternalIP', (text) => {
   const types = allOrNothing(splitList(text).map((type) => match(ADDRESS_TYPES, type)));
@@ -112,9 +102,9 @@ export function duration(minimum: string): ValueKind<number> {
 }
 
 function parseDuration(text: string): number {
-  const spelled = /^\d+(\.\d+)?$/.test(text) ? `${text}s` : text.toLowerCase();
-  if (spelled.replace(DURATION_PART, '') !== '') return Number.NaN;
-  const parts = [...spelled.matchAll(DURATION_PART)];
+  const withUnit = /^\d+(\.\d+)?$/.test(text) ? `${text}s` : text.toLowerCase();
+  if (withUnit.replace(DURATION_PART, '') !== '') return Number.NaN;
+  const parts = [...withUnit.matchAll(DURATION_PART)];
   return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }
 

@@ -8,7 +8,7 @@ export function normalizeName(text: string): string {
   return text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replace(/\.$/, '');
 }
 
-/** Whether a normalized name is a host name. Digits and dots alone are none: resolvers read them as an address. */
+/** Whether a normalized name is a host name. Digits and dots alone are not: resolvers read them as an address. */
 export function isHostName(name: string): boolean {
   return (
     name.length <= MAX_NAME_LENGTH && !/^[\d.]+$/.test(name) && name.split('.').every((label) => HOST_LABEL.test(label))

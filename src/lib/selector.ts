@@ -11,14 +11,14 @@ export interface Selector {
   readonly requirements: readonly Requirement[];
 }
 
-const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+const LABEL_PART = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const PRESENCE = /^(!?)\s*([\w./-]+)$/;
 const EQUALITY = /^([\w./-]+)\s*(==?|!=)\s*(\S*)$/;
 const MEMBERSHIP = /^([\w./-]+)\s+(in|notin)\s*\((.*)\)$/s;
 const COMPARISON = /^([\w./-]+)\s*([<>])\s*(\d+)$/;
 const COMMA_OUTSIDE_PARENTHESES = /,(?![^(]*\))/;
 
-/** Returns undefined where the text is no valid selector. */
+/** Returns undefined where the text is not a valid selector. */
 export function parseSelector(text: string): Selector | undefined {
   const terms = text.trim() === '' ? [] : text.split(COMMA_OUTSIDE_PARENTHESES);
   const requirements = terms.map((term) => parseRequirement(term.trim()));
@@ -49,8 +49,8 @@ function isValid(requirement: Requirement | undefined): requirement is Requireme
   const values = 'values' in requirement ? requirement.values : [];
   return (
     (slash < 0 || isObjectName(requirement.key.slice(0, slash))) &&
-    LABEL_WORD.test(requirement.key.slice(slash + 1)) &&
-    values.every((value) => value === '' || LABEL_WORD.test(value))
+    LABEL_PART.test(requirement.key.slice(slash + 1)) &&
+    values.every((value) => value === '' || LABEL_PART.test(value))
   );
 }
 

@@ -14,7 +14,7 @@ export interface Hostnames {
   readonly problems: readonly Problem[];
 }
 
-export function vetHostnames(nodes: readonly NodeFacts[], tunnel: Tunnel, settings: PlanSettings): Hostnames {
+export function checkHostnames(nodes: readonly NodeFacts[], tunnel: Tunnel, settings: PlanSettings): Hostnames {
   const granted = new Map<string, NodeFacts[]>();
   const problems: Problem[] = [];
   const claims = settings.hostnameAliases === 'none' ? new Map<string, NodeFacts[]>() : groupByHostname(nodes);
@@ -22,10 +22,10 @@ export function vetHostnames(nodes: readonly NodeFacts[], tunnel: Tunnel, settin
 
   const nodeNames = new Set(nodes.map((node) => node.name));
   for (const [hostname, claimants] of claims) {
-    const flaw = flawOfName(hostname, nodeNames, settings) ?? flawOfSharing(claimants, tunnel);
+    const shared = refusalOfName(hostname, nodeNames, settings) ?? refusalOfSharing(claimants, tunnel);
     const accepted: NodeFacts[] = [];
     for (const node of claimants) {
-      const refusal = flaw ?? flawOfClaim(hostname, node, settings);
+      const refusal = shared ?? refusalOfClaim(hostname, node, settings);
       if (refusal === undefined) accepted.push(node);
       else problems.push(refused(node, hostname, refusal));
     }
@@ -45,7 +45,7 @@ function groupByHostname(nodes: readonly NodeFacts[]): Map<string, NodeFacts[]> 
   return claims;
 }
 
-function flawOfName(hostname: string, nodeNames: Set<string>, { clusterDomain }: PlanSettings): string | undefined {
+function refusalOfName(hostname: string, nodeNames: Set<string>, { clusterDomain }: PlanSettings): string | undefined {
   if (canonicalAddress(hostname) !== undefined) return 'it is an IP address, which kube-apiserver dials directly';
   if (!isHostName(hostname)) return 'it is not a valid host name';
   if (hostname === 'localhost') return 'it is localhost';
@@ -54,14 +54,14 @@ function flawOfName(hostname: string, nodeNames: Set<string>, { clusterDomain }:
   return undefined;
 }
 
-function flawOfSharing([first, ...others]: readonly NodeFacts[], tunnel: Tunnel): string | undefined {
-  // Judged by the route and not by the records, so that the verdict stands while the tunnel has no address.
+function refusalOfSharing([first, ...others]: readonly NodeFacts[], tunnel: Tunnel): string | undefined {
+  // Judged by the route and not by the records, so that the result stands while the tunnel has no address.
   const route = (node: NodeFacts): readonly string[] => (tunnel.carries(node) ? tunnel.addresses : node.addresses);
   if (!first || others.every((other) => sameAddresses(route(first), route(other)))) return undefined;
   return 'a node with other addresses reports it too';
 }
 
-function flawOfClaim(hostname: string, node: NodeFacts, settings: PlanSettings): string | undefined {
+function refusalOfClaim(hostname: string, node: NodeFacts, settings: PlanSettings): string | undefined {
   const safe = !hostname.includes('.') || firstLabel(hostname) === firstLabel(node.name);
   if (safe || settings.hostnameAliases === 'all') return undefined;
   return "its first label is not the node's, which only --hostname-aliases=all allows";

@@ -7,7 +7,7 @@ import type { ConfigFacts } from './snapshot.ts';
 /** The kubelet's own ports, which the tunnel's manifests define. */
 export const KUBELET_PORTS: readonly number[] = [10250, 10255];
 
-/** A megabyte of rubbish in the config must not become a hundred thousand log lines and Events. */
+/** A megabyte of garbage in the config must not become a hundred thousand log lines and Events. */
 const MAX_REPORTED_ENTRIES = 100;
 
 export interface PortConfig {

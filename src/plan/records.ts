@@ -1,5 +1,5 @@
 import { quote } from '../lib/text.ts';
-import { vetHostnames } from './hostnames.ts';
+import { checkHostnames } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
 import type { Problem } from './problems.ts';
 import type { PlanSettings } from './settings.ts';
@@ -48,7 +48,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   }
 
   const namedNodes = snapshot.nodes.filter((node) => node.nameIsValid);
-  const hostnames = vetHostnames(namedNodes, tunnel, settings);
+  const hostnames = checkHostnames(namedNodes, tunnel, settings);
   for (const [hostname, nodes] of hostnames.granted) {
     publish(hostname, [...new Set(nodes.flatMap((node) => resolve(hostname, node)))], 'hostname');
   }

@@ -1,5 +1,5 @@
 // Cuts each API object down to the facts that the plan uses. Caches hold only these, and a change to anything
-// else, such as a heartbeat or an unrelated label, wakes nobody.
+// else, such as a heartbeat or an unrelated label, causes no reconcile.
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
@@ -15,7 +15,7 @@ export interface NodeFacts {
   readonly edge: boolean;
   /** What the node resolves to when it is not tunnelled. */
   readonly addresses: readonly string[];
-  /** The first Hostname address, normalized but not vetted, where it differs from the name. */
+  /** The first Hostname address, normalized but not checked, where it differs from the name. */
   readonly hostname: string | undefined;
 }
 

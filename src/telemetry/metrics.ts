@@ -15,7 +15,7 @@ export class Metrics {
   readonly changeToWrite = this.#histogram('change_to_write_seconds', 'Time from a change to its write.', ['target']);
   readonly writes = this.#counter('writes_total', 'Successful writes.', ['target']);
   readonly resyncCorrections = this.#counter('resync_corrections_total', 'Objects that a resync corrected.', []);
-  readonly watchRestarts = this.#counter('watch_restarts_total', 'Watches started anew.', ['resource', 'reason']);
+  readonly watchRestarts = this.#counter('watch_restarts_total', 'Watch restarts.', ['resource', 'reason']);
   readonly apiRequests = this.#counter('api_requests_total', 'Requests to the API server.', ['method', 'code']);
   readonly configmapBytes = this.#gauge('configmap_bytes', 'Size of the ConfigMap with the planned records.', []);
   readonly leader = this.#gauge('leader', '1 on the replica that writes to the cluster.', []);
@@ -24,7 +24,7 @@ export class Metrics {
     this.#gauge('build_info', 'Always 1.', ['version', 'node_version']).labels(VERSION, process.version).set(1);
     // The default precision would wake an idle process a hundred times a second.
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
-    // These are gauges named like counters, which promtool refuses. Each has a labelled twin that stays.
+    // These are gauges named like counters, which promtool refuses. The same counts stay in gauges with labels.
     for (const kind of ['handles', 'requests', 'resources']) {
       this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
     }

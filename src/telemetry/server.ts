@@ -41,8 +41,8 @@ export async function serveTelemetry(
     ['/metrics', async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType })],
   ]);
   const probeRoutes: Routes = new Map([
-    ['/healthz', () => verdict(probes.whyUnhealthy())],
-    ['/readyz', () => verdict(probes.whyUnready())],
+    ['/healthz', () => probeReply(probes.whyUnhealthy())],
+    ['/readyz', () => probeReply(probes.whyUnready())],
   ]);
 
   const servers: Server[] = [];
@@ -62,7 +62,7 @@ export async function serveTelemetry(
   };
 }
 
-function verdict(failure: string | undefined): Reply {
+function probeReply(failure: string | undefined): Reply {
   return failure === undefined ? { status: 200, body: 'ok\n' } : { status: 503, body: `${failure}\n` };
 }
 

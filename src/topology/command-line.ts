@@ -3,8 +3,8 @@ import type { V1Container } from '@kubernetes/client-node';
 
 export type CommandLine = Pick<V1Container, 'command' | 'args'>;
 
-/** One word of a container's command line, and its place. */
-export interface Word {
+/** One argument of a container, and its place. */
+export interface Argument {
   readonly list: 'command' | 'args';
   readonly index: number;
   readonly text: string;
@@ -13,7 +13,7 @@ export interface Word {
 export interface FlagUse {
   readonly value: string;
   /** One word for `--flag=value`, and two for `--flag value`. */
-  readonly words: readonly Word[];
+  readonly words: readonly Argument[];
 }
 
 /** Each use of a flag that takes a value. `name` has no leading dashes. */
@@ -34,7 +34,7 @@ export function flagValue(container: CommandLine, name: string): string | undefi
   return flagUses(container, name).at(-1)?.value || undefined;
 }
 
-export function wordsOf(container: CommandLine): Word[] {
+export function wordsOf(container: CommandLine): Argument[] {
   return (['command', 'args'] as const).flatMap((list) =>
     // In a file, YAML may have made a number of a word.
     (container[list] ?? []).map((text: unknown, index) => ({ list, index, text: String(text) })),

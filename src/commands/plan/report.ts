@@ -80,48 +80,34 @@ export function asText({ records, ports, leftOut, problems }: Report, settings: 
   const name = (entry: NameEntry): string => `${entry.name}  ${entry.addresses.join(', ')}`;
   const port = (entry: PortEntry): string => `${entry.name}  ${entry.port} -> ${entry.targetPort}`.trim();
   const recordLines = changeLines(records, name, (previous) => previous.join(', '));
-  const verdict = {
+  const summary = {
     none: 'no change',
     write: recordLines.length > 0 ? tally(records) : 'to be written, with no name changed',
     blocked: `${tally(records)}, but it cannot be written`,
   }[records.action];
   const portLines = changeLines(ports, port, String);
-  const section = (heading: string, lines: readonly string[]): string[] => [
-    heading,
-    ...lines.map((line) => `  ${line}`),
-  ];
+  const section = (heading: string, lines: readonly string[], shown = lines.length > 0): string[] =>
+    shown ? [heading, ...lines.map((line) => `  ${line}`)] : [];
+  const portSummary = portLines.length > 0 ? tally(ports) : 'no change';
+  const leftOutLines = leftOut.map(({ node, reason }) => `${node}: ${WHY_LEFT_OUT[reason]}`);
+  const problemLines = problems.map(({ message }) => message);
   return printableLines([
-    ...section(`Records in ConfigMap ${namespace}/${recordsConfigmap}: ${verdict}`, recordLines),
-    ...(syncsPorts(settings)
-      ? section(
-          `Ports of Service ${namespace}/${tunnelService}: ${portLines.length > 0 ? tally(ports) : 'no change'}`,
-          portLines,
-        )
-      : []),
-    ...(leftOut.length > 0
-      ? section(
-          'Nodes left out:',
-          leftOut.map(({ node, reason }) => `${node}: ${WHY_LEFT_OUT[reason]}`),
-        )
-      : []),
-    ...(problems.length > 0
-      ? section(
-          'Problems:',
-          problems.map(({ message }) => message),
-        )
-      : []),
+    ...section(`Records in ConfigMap ${namespace}/${recordsConfigmap}: ${summary}`, recordLines, true),
+    ...section(`Ports of Service ${namespace}/${tunnelService}: ${portSummary}`, portLines, syncsPorts(settings)),
+    ...section('Nodes left out:', leftOutLines),
+    ...section('Problems:', problemLines),
   ]);
 }
 
 function changeLines<Entry, Previous>(
   { added, changed, removed }: Changes<Entry, Previous>,
-  spell: (entry: Entry) => string,
-  spellPrevious: (previous: Previous) => string,
+  format: (entry: Entry) => string,
+  formatPrevious: (previous: Previous) => string,
 ): string[] {
   return [
-    ...added.map((entry) => `+ ${spell(entry)}`),
-    ...changed.map((entry) => `~ ${spell(entry)}  (was ${spellPrevious(entry.previous)})`),
-    ...removed.map((entry) => `- ${spell(entry)}`),
+    ...added.map((entry) => `+ ${format(entry)}`),
+    ...changed.map((entry) => `~ ${format(entry)}  (was ${formatPrevious(entry.previous)})`),
+    ...removed.map((entry) => `- ${format(entry)}`),
   ];
 }
 

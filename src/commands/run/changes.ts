@@ -17,7 +17,7 @@ export function describeChanges(changes: Record<'added' | 'changed' | 'removed',
 
 /** Describes the successive writes of one output. */
 export class RecordChanges {
-  /** Spares parsing the text that we wrote last, which takes longer than making a plan. */
+  /** Saves parsing the text that we wrote last, which takes longer than making a plan. */
   #last: RecordsPlan | undefined;
 
   describe(before: string | undefined, after: RecordsPlan): object {

@@ -12,7 +12,7 @@ export class Contention {
   #contestedUntil = Number.NEGATIVE_INFINITY;
 
   /** Not every edit shows its author, since managedFields counts in seconds. */
-  get rival(): string | undefined {
+  get otherWriter(): string | undefined {
     return this.#repairs.findLast((repair) => repair.editedBy !== undefined)?.editedBy;
   }
 

@@ -14,7 +14,7 @@ import type { Reporter } from './reporter.ts';
 
 const RETRY_MS = 1_000;
 
-/** Undefined where there is no file that we can read. Whatever the cause, the remedy is to write it. */
+/** Undefined where there is no file that we can read. Whatever the cause, the fix is to write it. */
 export function readHostsFile(path: string): Promise<string | undefined> {
   return readFile(path, 'utf8').catch(() => undefined);
 }

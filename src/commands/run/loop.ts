@@ -6,8 +6,8 @@ import type { Input } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from './context.ts';
 
-/** The rest after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
-const REST_MS = 250;
+/** The pause after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
+const COOLDOWN_MS = 250;
 /** Every request has a deadline far below this, so only a hung disk or a bug gets here. */
 const STUCK_MS = 5 * 60_000;
 
@@ -25,11 +25,11 @@ export interface Reconciler {
   readonly target: string;
   /** A change to any of these wakes it, once all have synced. */
   readonly inputs: readonly Input[];
-  readonly restMs?: number;
+  readonly cooldownMs?: number;
   reconcile(): Promise<ReconcileResult>;
 }
 
-/** Runs one reconciler: at once after a quiet spell, at a bounded rate under change, and for ever after a failure. */
+/** Runs one reconciler: at once after a quiet period, at a bounded rate under change, and for ever after a failure. */
 export class Loop {
   readonly reconciler: Reconciler;
   readonly #context: Context;
@@ -59,7 +59,7 @@ export class Loop {
     this.#trigger.fire();
   }
 
-  /** A standby rests only to spare the CPU, so its rest must not delay the first write of a term. */
+  /** A standby pauses only to save CPU, so its cooldown must not delay the first write of a term. */
   wakeForNewRole(): void {
     this.#roleChanged.fire();
     this.wake();
@@ -69,15 +69,15 @@ export class Loop {
     const { signal } = this.#context;
     await this.#trigger.wait(signal);
     while (!signal.aborted) {
-      const { result, restMs, requeueAfterMs } = await this.#reconcile();
-      if (result === 'standby') await this.#roleChanged.wait(signal, restMs);
-      else if (restMs > 0) await sleep(restMs, signal);
-      await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - restMs);
+      const { result, cooldownMs, requeueAfterMs } = await this.#reconcile();
+      if (result === 'standby') await this.#roleChanged.wait(signal, cooldownMs);
+      else if (cooldownMs > 0) await sleep(cooldownMs, signal);
+      await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - cooldownMs);
     }
   }
 
-  async #reconcile(): Promise<Partial<ReconcileResult> & { restMs: number }> {
-    const { restMs = REST_MS } = this.reconciler;
+  async #reconcile(): Promise<Partial<ReconcileResult> & { cooldownMs: number }> {
+    const { cooldownMs = COOLDOWN_MS } = this.reconciler;
     const began = now();
     const changedAt = this.#changedAt ?? began;
     this.#changedAt = undefined;
@@ -87,12 +87,12 @@ export class Loop {
       this.#count(result, began, changedAt);
       this.#backoff.reset();
       if (result !== 'standby') this.#failures.succeeded();
-      return { result, restMs: result === 'unchanged' ? 0 : restMs, requeueAfterMs };
+      return { result, cooldownMs: result === 'unchanged' ? 0 : cooldownMs, requeueAfterMs };
     } catch (error) {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
       if (!this.#context.signal.aborted) this.#failures.failed(error);
-      return { restMs: Math.max(restMs, this.#backoff.next(error)), requeueAfterMs: 0 };
+      return { cooldownMs: Math.max(cooldownMs, this.#backoff.next(error)), requeueAfterMs: 0 };
     } finally {
       this.#busySince = undefined;
     }

@@ -17,7 +17,7 @@ import type { Reporter } from './reporter.ts';
 
 export interface Write {
   readonly action: 'write';
-  /** Stands for the wanted state: to write the same goal twice is to repair another's edit. */
+  /** Stands for the wanted state: to write the same goal twice is to repair someone else's edit. */
   readonly goal: string;
   /** The fields to set, as a merge patch. */
   readonly fields: object;
@@ -126,8 +126,11 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     if (this.#contention.remainingMs(now()) === 0) return [];
     const { resource, ref, contestedReason: reason } = this.#object;
     const subject = `${ref.namespace}/${ref.name}`;
-    const { rival } = this.#contention;
-    const who = rival === undefined ? 'A writer with no field manager on record' : `The field manager ${quote(rival)}`;
+    const { otherWriter } = this.#contention;
+    const who =
+      otherWriter === undefined
+        ? 'A writer with no field manager on record'
+        : `The field manager ${quote(otherWriter)}`;
     const cause = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}.`;
     return [{ reason, subject, cause, fix: 'Stop it from managing them.' }];
   }

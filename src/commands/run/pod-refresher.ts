@@ -17,7 +17,7 @@ import type { Planner } from './planner.ts';
 const HASH = `${PRODUCT}/records-hash`;
 /** A repair brings the old hash back, although a kubelet may have mounted the damage in between. */
 const VERSION = `${PRODUCT}/records-version`;
-/** With the rest of one second between rounds, this is the rate limit. */
+/** With the cooldown of one second between rounds, this is the rate limit. */
 const PODS_PER_ROUND = 20;
 
 /**
@@ -27,7 +27,7 @@ const PODS_PER_ROUND = 20;
 export class PodRefresher implements Reconciler {
   readonly name = 'refresh-pods';
   readonly target = 'pods';
-  readonly restMs = 1_000;
+  readonly cooldownMs = 1_000;
   readonly inputs: readonly Input[];
   readonly #context: Context;
   readonly #cluster: Cluster;
@@ -68,7 +68,7 @@ export class PodRefresher implements Reconciler {
     return { result: 'written', requeueAfterMs: 0 };
   }
 
-  /** Another's edit is about to be repaired, and must not be hurried to the kubelets. */
+  /** Someone else's edit is about to be repaired, and must not be pushed to the kubelets. */
   #isOurs({ text, claims }: OutputFacts & Provenance): boolean {
     return claims.some(({ manager }) => manager === PRODUCT) || text === this.#planner.current().text;
   }

@@ -18,8 +18,8 @@ export function managedRecords(context: Context, cluster: Cluster, planner: Plan
     const plan = planner.current();
     const { text, counts } = plan;
     const output = cluster.output.only?.value;
-    const { action, bytes, ...verdict } = planOutput(text, output, settings);
-    const problems = [...plan.problems, ...verdict.problems];
+    const { action, bytes, ...outputPlan } = planOutput(text, output, settings);
+    const problems = [...plan.problems, ...outputPlan.problems];
 
     for (const kind of RECORD_KINDS) metrics.records.set({ kind }, counts[kind]);
     metrics.configmapBytes.set(bytes);
