@@ -25,8 +25,11 @@ export const CLUSTER_FLAGS = {
 
 export const OBJECT_FLAGS = {
   profile: { kind: value.oneOf(PROFILE_NAMES), default: 'yurt-tunnel', help: 'the tunnel that the cluster runs' },
-  recordsConfigmap: { kind: value.objectName, help: `ConfigMap to write ${byProfile('recordsConfigmap')}` },
-  recordsKey: { kind: value.configMapKey, help: `key to write in it ${byProfile('recordsKey')}` },
+  recordsConfigmap: {
+    kind: value.objectName,
+    help: `ConfigMap that holds the records ${byProfile('recordsConfigmap')}`,
+  },
+  recordsKey: { kind: value.configMapKey, help: `key of the records in it ${byProfile('recordsKey')}` },
   tunnelService: { kind: value.labelName, help: `Service of the tunnel server ${byProfile('tunnelService')}` },
   tunnelConfig: { kind: value.objectName, help: `ConfigMap of the tunnel server ${byProfile('tunnelConfig')}` },
 } as const satisfies FlagTable;

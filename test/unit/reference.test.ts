@@ -37,23 +37,25 @@ test('the reference has every problem', () => {
   expect(table('Problems').map(([reason]) => reason)).toEqual(PROBLEM_REASONS);
 });
 
-test.for(['README.md', ...readdirSync(join(ROOT, 'docs')).map((page) => `docs/${page}`)])(
-  'the links in %s lead somewhere',
-  (page) => {
-    const anchorsOf = (path) =>
-      read(path)
-        .match(/^#+ .*/gm)
-        .map((line) =>
-          line
-            .replace(/^#+ /, '')
-            .toLowerCase()
-            .replace(/[^\w -]/g, '')
-            .replaceAll(' ', '-'),
-        );
-    const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, file, anchor]) => {
-      const target = file ? join(dirname(page), file) : page;
-      return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
-    });
-    expect(broken.map(([link]) => link)).toEqual([]);
-  },
-);
+test.for([
+  'README.md',
+  'CONTRIBUTING.md',
+  'SECURITY.md',
+  ...readdirSync(join(ROOT, 'docs')).map((page) => `docs/${page}`),
+])('the links in %s lead somewhere', (page) => {
+  const anchorsOf = (path) =>
+    read(path)
+      .match(/^#+ .*/gm)
+      .map((line) =>
+        line
+          .replace(/^#+ /, '')
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, file, anchor]) => {
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
