@@ -42,7 +42,10 @@ function faultAndFix(service: ServiceFacts | undefined, settings: PlanSettings):
   if (settings.tunnelAddress === 'load-balancer') {
     return service.type === 'LoadBalancer'
       ? ['has no load-balancer IP yet', 'Wait for the IP']
-      : ['is not a LoadBalancer', "Change the Service's type"];
+      : ['is not a LoadBalancer', "Change the Service's type to LoadBalancer, on a load balancer that is not public"];
   }
-  return [`is ${service.type === 'ExternalName' ? 'an ExternalName' : 'headless'}`, 'Give the Service a ClusterIP'];
+  return [
+    `is ${service.type === 'ExternalName' ? 'an ExternalName' : 'headless'}`,
+    'Create the Service again with type ClusterIP and no clusterIP field',
+  ];
 }
