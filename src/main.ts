@@ -1,6 +1,6 @@
 import { main } from './cli/program.ts';
 
-// A reader that has seen enough, such as head, is no fault.
+// A reader that stops early, such as head, is not an error.
 process.stdout.on('error', () => undefined);
 
 const status = await main(process.argv.slice(2));

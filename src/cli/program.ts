@@ -32,7 +32,7 @@ export async function main(args: readonly string[]): Promise<number> {
   add(program, doctorCommand);
   const setup = program.command('setup').description(SETUP_SUMMARY);
   for (const spec of setupCommands) add(setup, spec);
-  // Since run needs no naming, its flags are what a newcomer expects to find here.
+  // run is the default command, so a new user expects its flags here.
   program.addHelpText('after', () => `\n${run.helpInformation()}${epilogueOf(runCommand)}`);
 
   try {

@@ -30,7 +30,7 @@ export class Credentials {
     return this.#config;
   }
 
-  /** Worked out anew for each request, or a rotated CA file would be missed. Only an exec plugin's run is shared. */
+  /** Resolved again for each request, or a rotated CA file would be missed. Only an exec plugin's run is shared. */
   endpoint(): Promise<Endpoint> {
     if (!this.#config.getCurrentUser()?.exec) return resolveEndpoint(this.#config);
     if (this.#shared && now() < this.#shared.until) return this.#shared.endpoint;
@@ -58,7 +58,7 @@ export class Credentials {
     try {
       return loadKubeconfig(this.#choice);
     } catch {
-      return undefined; // The file may be half written. The old one serves until the next failure.
+      return undefined; // The file may be half written. The old one is used until the next failure.
     }
   }
 

@@ -1,4 +1,4 @@
-/** A fault that the user can mend. Its message is printed as it is, with no stack trace, and the exit status is 2. */
+/** An error that the user can fix. Its message is printed as it is, with no stack trace, and the exit status is 2. */
 export class UserError extends Error {}
 
 export function messageOf(error: unknown): string {

@@ -1,6 +1,8 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+
 const QUOTE_LIMIT = 100;
 
-/** Spells out line breaks, terminal escapes and invisible characters, so that untrusted text stays text. */
+/** Escapes line breaks, terminal controls and invisible characters, so that untrusted text stays text. */
 export function printable(text: string): string {
   return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
     character
@@ -29,13 +31,5 @@ export function capped(items: readonly string[], limit: number): string[] {
   return items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : [...items];
 }
 
-/** Windows PowerShell saves redirected output as UTF-16. It shows by the BOM, or by an ASCII character's zero byte. */
-export function encodingOf([first, second]: Buffer): string {
-  if (first === 0xff || second === 0) return 'utf-16le';
-  return first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
-}
-
-/** A file's text with no BOM. */
-export function decodeText(bytes: Buffer): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
-}
+/** UTF-8, unless a BOM says UTF-16, as in files that Windows PowerShell saved. */
+export const decodeText: (bytes: Uint8Array) => string = legacyHookDecode;

@@ -77,7 +77,7 @@ test('a slow exec plugin is run once, and not again after a broken connection', 
 });
 
 test.for(['context', 'server'])(
-  'a kubeconfig that turns to another %s does not take us along',
+  'a kubeconfig that changes to another %s is not followed',
   async (what, { rig, cluster, proxy, start }) => {
     const elsewhere = await startProxy(rig);
     const kubeconfig = proxy.kubeconfigFor({ token: rig.token });

@@ -21,7 +21,7 @@ export async function printPlan(settings: PlanOptions): Promise<boolean> {
   const report = reportOf(planned, snapshot);
   if (output === 'hosts') {
     for (const { message } of report.problems) warn(message);
-    // A file or a pipe gets the ConfigMap's very bytes, which end with no newline.
+    // A file or a pipe gets the ConfigMap's exact bytes, which end with no newline.
     process.stdout.write(planned.records.text + (process.stdout.isTTY ? '\n' : ''));
   } else process.stdout.write(output === 'json' ? asJson(report) : asText(report, settings));
   return report.hasChanges;

@@ -1,62 +1,45 @@
 // Reads the objects in what `kubectl get -o json` or `-o yaml` printed.
+import { pipeline } from 'node:stream';
+import { DecodeStream } from 'encoding-sniffer';
 import { UserError } from '../../lib/errors.ts';
-import { encodingOf } from '../../lib/text.ts';
-import { JsonCutter } from './json-cutter.ts';
-import { type Cutter, checkPieceSize, type Sink } from './pieces.ts';
-import { YamlCutter } from './yaml-cutter.ts';
+import { jsonCutter } from './json-cutter.ts';
+import type { Cutter, Sink } from './pieces.ts';
+import { yamlCutter } from './yaml-cutter.ts';
 
 export type Visitor = (kind: string, object: object) => void;
 
 export async function readSavedObjects(bytes: AsyncIterable<Buffer>, visit: Visitor): Promise<void> {
-  let documents = 0;
+  let isEmpty = true;
   // Through a YAML alias, a list can hold itself.
   const taken = new WeakSet<unknown[]>();
-  const takeAll = (items: unknown, listKind?: string): void => {
-    if (!Array.isArray(items) || taken.has(items)) return;
-    taken.add(items);
-    for (const item of items) take(item, listKind);
-  };
   const take = (value: unknown, listKind?: string): void => {
     const { kind = listKind?.replace(/List$/, ''), items } = (value ?? {}) as { kind?: unknown; items?: unknown };
-    if (Array.isArray(value)) takeAll(value);
-    else if (typeof kind !== 'string' || kind === '' || typeof value !== 'object' || value === null) {
+    if (Array.isArray(value)) {
+      if (taken.has(value)) return;
+      taken.add(value);
+      for (const item of value) take(item, listKind);
+    } else if (typeof kind !== 'string' || kind === '' || typeof value !== 'object' || value === null) {
       throw new UserError(
-        'it holds something that has no "kind". It was cut short, or not saved with kubectl get -o json or -o yaml',
+        'something in it has no "kind". It was cut short, or not saved with kubectl get -o json or -o yaml',
       );
     } else if (!kind.endsWith('List')) visit(kind, value);
-    else takeAll(items, kind);
+    else if (Array.isArray(items)) take(items, kind);
   };
-  const sink: Sink = {
-    // The API server itself names the kind once, before the items.
-    item: (value, head) => take(value, /\bkind"?\s*:\s*"?(\w+List)\b/.exec(head)?.[1]),
-    document(value): void {
-      documents++;
-      take(value);
-    },
+  const sink: Sink = (document) => {
+    if (document === undefined || document === null) return;
+    isEmpty = false;
+    take(document);
   };
 
+  const yaml = yamlCutter(sink);
   let cutter: Cutter | undefined;
-  let blanks = '';
-  for await (const text of decode(bytes)) {
-    const first = /\S/.exec(text)?.[0];
-    if (first) cutter ??= '{['.includes(first) ? new JsonCutter(sink) : new YamlCutter(sink);
-    cutter?.write(blanks + text);
-    blanks = cutter ? '' : blanks + text;
-    checkPieceSize(blanks.length);
+  const decoder = new DecodeStream({ defaultEncoding: 'utf-8', maxBytes: 3 });
+  for await (const chunk of pipeline(bytes, decoder, () => undefined) as AsyncIterable<string>) {
+    // Files that were joined have a BOM each.
+    const text = chunk.replaceAll('\ufeff', '');
+    if (/\S/.test(text)) cutter ??= /^\s*[{[]/.test(text) ? jsonCutter(sink) : yaml;
+    (cutter ?? yaml).write(text);
   }
   cutter?.end();
-  if (documents === 0) throw new UserError('it is empty');
-}
-
-/** UTF-8, or the UTF-16 of Windows PowerShell. Files that were joined have a BOM each. */
-async function* decode(bytes: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let start = Buffer.alloc(0);
-  for await (const chunk of bytes) {
-    if (!decoder) start = Buffer.concat([start, chunk]);
-    if (start.length < 2) continue;
-    const next = decoder ? chunk : start;
-    decoder ??= new TextDecoder(encodingOf(start));
-    yield decoder.decode(next, { stream: true }).replaceAll('\ufeff', '');
-  }
+  if (isEmpty) throw new UserError('it is empty');
 }

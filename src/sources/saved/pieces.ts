@@ -5,12 +5,8 @@ export const MIB = 1024 * 1024;
 /** Several times the largest object that etcd stores. */
 const MAX_PIECE_MIB = 8;
 
-/** Hears of each document, and before that of any items that were cut out of it. */
-export interface Sink {
-  /** `head` is the text of the document before the item, which may name the kind of the list. */
-  readonly item: (value: unknown, head: string) => void;
-  readonly document: (value: unknown) => void;
-}
+/** Receives each document. A long list comes as several shorter lists. */
+export type Sink = (document: unknown) => void;
 
 export interface Cutter {
   readonly write: (text: string) => void;

@@ -14,7 +14,7 @@ import { MIB } from './pieces.ts';
 
 const MAX_MIB = 1024;
 
-// No API server has vetted these objects. By hand, people write `true` and `9100` without quotes.
+// No API server has validated these objects. By hand, people write `true` and `9100` without quotes.
 const text = z.pipe(
   z.union([z.string(), z.number(), z.boolean(), z.null()]),
   z.transform((value) => String(value ?? '')),
@@ -58,7 +58,7 @@ const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
   ConfigMap: configMapSchema,
 };
 
-/** `-` is standard input. `warn` hears of what the file lacks, and of objects that are skipped. */
+/** `-` is standard input. `warn` is told what the file lacks, and about objects that are skipped. */
 export async function savedSnapshot(
   path: string,
   settings: PlanSettings,
@@ -79,8 +79,8 @@ export async function savedSnapshot(
       const { data = object, error } = SCHEMAS[kind]?.safeParse(object) ?? {};
       if (error && scope.name) throw new UserError(`in ${kind} ${name}, ${faultOf(error)}`);
       if (error) warn(`${kind} ${quote(name)} is skipped: ${faultOf(error)}.`);
-      // A copy, since a string from the YAML parser keeps alive the whole text that it was cut from.
-      else found.set(name, structuredClone(source.toFacts(data as KubeObject, settings)));
+      // Copies, since a string from a parser keeps alive the whole text that it was cut from.
+      else found.set(structuredClone(name), structuredClone(source.toFacts(data as KubeObject, settings)));
     }
   };
   await readSavedObjects(bytesOf(path), visit).catch((error: unknown) => {
@@ -90,7 +90,7 @@ export async function savedSnapshot(
 
   for (const { source, scope, found } of wanted) {
     if (found.size > 0 || source.optional) continue;
-    const named = scope.name && ` ${scope.name} in namespace ${scope.namespace}, so it is taken not to exist`;
+    const named = scope.name && ` ${scope.name} in namespace ${scope.namespace}, so it is treated as absent`;
     warn(`The file has no ${source.resource.kind}${named ?? ''}.`);
   }
   return toSnapshot(settings, (name) => [...(wanted.find((one) => one.name === name)?.found.values() ?? [])]);

@@ -31,7 +31,7 @@ test('the order is the flag, KUBECONFIG, the pod, the home folder, and then no g
   expect(() => serverOf({}, { KUBECONFIG: '/missing', HOME })).toThrow('names no file that exists');
 });
 
-test('of several files the first wins, and missing or empty ones are passed over', () => {
+test('of several files the first wins, and missing or empty ones are skipped', () => {
   const other = rewritten((text) => text.replaceAll('rig', 'other').replace('127.0.0.1', '127.0.0.3'));
   const KUBECONFIG = ['/missing', rewritten(() => ''), fileFor('127.0.0.1'), fileFor('127.0.0.2'), other].join(':');
   expect(serverOf({}, { KUBECONFIG })).toBe('https://127.0.0.1');
@@ -56,7 +56,7 @@ test('a broken file is named, and not quoted', () => {
   expect(() => serverOf({ kubeconfig: '/missing' }, {})).toThrow(/ENOENT/);
 });
 
-test('plain HTTP must be allowed in so many words', () => {
+test('plain HTTP must be allowed explicitly', () => {
   const cluster = { server: 'http://127.0.0.1:8001' };
   expect(() => serverOf({ kubeconfig: writeKubeconfig(cluster, {}) }, {})).toThrow('insecure-skip-tls-verify');
   expect(serverOf({ kubeconfig: writeKubeconfig({ ...cluster, 'insecure-skip-tls-verify': true }, {}) }, {})).toBe(

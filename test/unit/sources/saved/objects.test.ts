@@ -30,7 +30,7 @@ const ENCODINGS = [
   (text) => text,
   (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`,
   (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
-  (text) => Buffer.from(text, 'utf16le').swap16(),
+  (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
 ];
 
 test('any objects come through any layout, encoding and chunking', async () => {
@@ -75,7 +75,7 @@ test.each(LAYOUTS.map((layout, index) => [index, layout]))(
   },
 );
 
-test('a fault deep in a long list is named by its line', async () => {
+test('an error deep in a long list is named by its line', async () => {
   const text = dump(list(many)).replace('index: 900', 'index: a: b');
   const line = text.split('\n').findIndex((content) => content.includes('a: b')) + 1;
   await expect(read(text)).rejects.toThrow(`line ${line} is not valid YAML`);
