@@ -8,8 +8,8 @@ import { type Call, isOutputWrite, isWrite } from '../support/proxy.ts';
 import type { Rig } from '../support/rig.ts';
 import { until } from '../support/wait.ts';
 import { churn, populate } from './churn.ts';
-import { watchOver } from './invariants.ts';
-import { EXCLUSIVE, MISCHIEF } from './mischief.ts';
+import { EXCLUSIVE, FAULTS } from './faults.ts';
+import { outputChecker } from './invariants.ts';
 import { createRandom } from './random.ts';
 import { type Replica, startReplica } from './replica.ts';
 
@@ -20,7 +20,7 @@ export interface ChaosOptions {
   minutes: number;
   runtime?: Partial<ControllerOptions>;
   /** Called between faults, with the replica that is never killed. */
-  observe?: (survivor: Replica, faults: number) => Promise<void>;
+  observe?: (replica: Replica, faults: number) => Promise<void>;
 }
 
 const isChange = (call: Call) => isWrite(call) && ['configmaps', 'services'].includes(call.resource);
@@ -34,15 +34,15 @@ export async function runChaos(rig: Rig, options: ChaosOptions) {
     await startReplica(rig, ['--dns-sync-period=7s'], options.runtime ?? {}),
     await startReplica(rig, ['--dns-sync-period=24h'], options.runtime ?? {}),
   ];
-  const story: string[] = [];
+  const history: string[] = [];
   try {
     await Promise.all(replicas.map((replica) => replica.process.ready()));
-    const writes = await storm(rig, cluster, replicas, options, story);
-    await checkCalm(rig, cluster, replicas);
-    return { faults: story.length, writes };
+    const writes = await injectFaults(rig, cluster, replicas, options, history);
+    await checkConvergence(rig, cluster, replicas);
+    return { faults: history.length, writes };
   } catch (cause) {
     const logs = replicas.map((replica) => replica.process.output().split('\n').slice(-40).join('\n')).join('\n---\n');
-    const last = story.slice(-10).join(', ');
+    const last = history.slice(-10).join(', ');
     throw new Error(`${logs}\n\nChaos failed with SEED=${options.seed}: ${cause.message}\nThe last faults: ${last}`, {
       cause,
     });
@@ -51,7 +51,7 @@ export async function runChaos(rig: Rig, options: ChaosOptions) {
   }
 }
 
-async function storm(rig: Rig, cluster: Cluster, replicas: Replica[], options: ChaosOptions, story: string[]) {
+async function injectFaults(rig: Rig, cluster: Cluster, replicas: Replica[], options: ChaosOptions, history: string[]) {
   const endsAt = performance.now() + options.minutes * 60_000;
   const check = invariants(replicas);
   const change = churn(cluster, createRandom(options.seed, 'churn'));
@@ -65,18 +65,18 @@ async function storm(rig: Rig, cluster: Cluster, replicas: Replica[], options: C
     let queue = random.shuffled(kinds);
     while (!over) {
       const kind = queue.pop();
-      story.push(kind);
-      await MISCHIEF[kind]({ rig, cluster, random, victim: random.pick(replicas), mortal: replicas[1], hold });
+      history.push(kind);
+      await FAULTS[kind]({ rig, cluster, random, target: random.pick(replicas), restartable: replicas[1], hold });
       await hold();
-      await observe?.(replicas[0], story.length);
+      await observe?.(replicas[0], history.length);
       if (queue.length > 0) continue;
       queue = random.shuffled(kinds);
-      if (story.length >= options.faults && performance.now() >= endsAt) break;
+      if (history.length >= options.faults && performance.now() >= endsAt) break;
     }
     over ||= --lanesLeft === 0;
   }
 
-  async function everyFewMoments(ms: number, work: () => unknown) {
+  async function repeat(ms: number, work: () => unknown) {
     for (; !over; await sleep(ms)) await work();
   }
 
@@ -84,11 +84,11 @@ async function storm(rig: Rig, cluster: Cluster, replicas: Replica[], options: C
     lane('exclusive', EXCLUSIVE, options.observe),
     lane(
       'network',
-      Object.keys(MISCHIEF).filter((kind) => !EXCLUSIVE.includes(kind)),
+      Object.keys(FAULTS).filter((kind) => !EXCLUSIVE.includes(kind)),
     ),
     // A change fails while the API server is down, or where a restore has removed its node.
-    everyFewMoments(100, () => change().catch(() => {})),
-    everyFewMoments(50, check.now),
+    repeat(100, () => change().catch(() => {})),
+    repeat(50, check.now),
   ];
   try {
     await Promise.all(tasks);
@@ -102,8 +102,8 @@ async function storm(rig: Rig, cluster: Cluster, replicas: Replica[], options: C
 
 /** Writes are read at the proxies, where none is missed, as one would be by a watch across a restart. */
 function invariants(replicas: Replica[]) {
-  const checkOutput = watchOver('the ConfigMap');
-  const checkFiles = replicas.map((_, index) => watchOver(`the hosts file of replica ${index}`));
+  const checkOutput = outputChecker('the ConfigMap');
+  const checkFiles = replicas.map((_, index) => outputChecker(`the hosts file of replica ${index}`));
   let pending: Call[] = [];
   let writes = 0;
   return {
@@ -123,7 +123,7 @@ function invariants(replicas: Replica[]) {
   };
 }
 
-async function checkCalm(rig: Rig, cluster: Cluster, replicas: Replica[]) {
+async function checkConvergence(rig: Rig, cluster: Cluster, replicas: Replica[]) {
   // With no tunnel address the right output depends on the past, which a fresh start does not have.
   if ((await cluster.get(SERVICE))?.spec.clusterIP === 'None') await cluster.delete(SERVICE);
   if (!(await cluster.get(SERVICE))) await cluster.create(tunnelService());

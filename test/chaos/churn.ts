@@ -8,7 +8,7 @@ const CLOUD = named('cloud', 10);
 const EDGE = named('edge', 110);
 /** These change sides, which rightly costs them their record while the tunnel has no address. */
 const MOVING = named('moving', 5);
-const MAX_VISITORS = 30;
+const MAX_TRANSIENTS = 30;
 
 /** The nodes that exist throughout. There are more than fit on one page of a list. */
 export const PERMANENT = [...CLOUD, ...EDGE];
@@ -18,18 +18,18 @@ export function populate(cluster: Cluster) {
   return cluster.create(tunnelService(), tunnelConfig({}), ...cloud, ...EDGE.map((name) => edgeNode(name)));
 }
 
-/** Returns the function that makes one random change. Visitors come and go, and no name is used twice. */
+/** Returns the function that makes one random change. Transient nodes come and go, and no name is used twice. */
 export function churn(cluster: Cluster, random: Random) {
-  const visitors: string[] = [];
+  const transients: string[] = [];
   let arrivals = 0;
   const address = () => `127.1.0.${random.between(1, 250)}`;
   const portList = () => Array.from({ length: random.between(0, 3) }, () => random.between(9000, 9005)).join();
 
-  const leave = () => cluster.deleteNode(visitors.splice(random.between(0, visitors.length - 1), 1)[0] ?? 'nobody');
+  const leave = () => cluster.deleteNode(transients.splice(random.between(0, transients.length - 1), 1)[0] ?? 'nobody');
   function join() {
-    if (visitors.length >= MAX_VISITORS) return leave();
-    const name = `visitor-${arrivals++}`;
-    visitors.push(name);
+    if (transients.length >= MAX_TRANSIENTS) return leave();
+    const name = `transient-${arrivals++}`;
+    transients.push(name);
     const hostname = random.pick([name, name, `${name}.example`, 'not valid']);
     return cluster.create(node(name, random.pick([true, false]), [address(), ['Hostname', hostname]]));
   }

@@ -1,7 +1,7 @@
 import { PERMANENT } from './churn.ts';
 
 /** Returns a check to be given the successive texts of one output. It throws at the first violation. */
-export function watchOver(output: string) {
+export function outputChecker(output: string) {
   let present = new Set<string>();
   const gone = new Set<string>();
   return (text: string) => {
@@ -10,7 +10,7 @@ export function watchOver(output: string) {
     if (lacking) throw new Error(`${output} lacks ${lacking}, which existed throughout`);
     const returned = [...names].find((name) => gone.has(name));
     if (returned) throw new Error(`${returned} came back into ${output} after its record was gone`);
-    for (const name of present) if (/^visitor-\d+$/.test(name) && !names.has(name)) gone.add(name);
+    for (const name of present) if (/^transient-\d+$/.test(name) && !names.has(name)) gone.add(name);
     present = names;
   };
 }

@@ -33,10 +33,10 @@ const { faults, writes } = await runChaos(rig, {
   minutes: Number(values.minutes),
   faults: Number(values.faults),
   runtime: { command: [node, PROGRAM], env },
-  async observe(survivor, count) {
+  async observe(replica, count) {
     const sample = [];
     for (const [name, unit] of Object.values(GAUGES))
-      sample.push(Math.round((await survivor.process.metric(name)) / unit));
+      sample.push(Math.round((await replica.process.metric(name)) / unit));
     if (samples.push(sample) % 10 === 1) console.log([minutes(), count, ...sample].join('\t'));
   },
 }).finally(() => rig.stop());

@@ -1,4 +1,4 @@
-// Every fault of the chaos test. Each does its harm, holds it for a while, and takes it back.
+// Every fault of the chaos test. Each starts, lasts for a while, and ends.
 import { type Cluster, OUTPUT } from '../support/cluster.ts';
 import * as faults from '../support/faults.ts';
 import { type Call, type Fault, isWrite, type Match } from '../support/proxy.ts';
@@ -6,26 +6,26 @@ import type { Rig } from '../support/rig.ts';
 import type { Random } from './random.ts';
 import type { Replica } from './replica.ts';
 
-export interface Scene {
+export interface FaultContext {
   rig: Rig;
   cluster: Cluster;
   random: Random;
   /** Either replica. */
-  victim: Replica;
+  target: Replica;
   /** The replica that may be killed. The other lives throughout, so that a leak has time to show. */
-  mortal: Replica;
+  restartable: Replica;
   /** Waits a short while, or with `long`, past the Lease. */
   hold: (long?: boolean) => Promise<void>;
 }
 
 const WATCHES = { verb: 'watch' };
 const LATER_PAGES = (call: Call) => call.query.has('continue');
-const TARGETS: Match[] = [{}, isWrite, WATCHES, { verb: 'list' }, { resource: 'leases' }, { resource: 'nodes' }];
+const MATCHES: Match[] = [{}, isWrite, WATCHES, { verb: 'list' }, { resource: 'leases' }, { resource: 'nodes' }];
 
 const answerWith =
   (fault: Fault, match?: Match, long?: boolean) =>
-  async ({ victim: { proxy }, random, hold }: Scene) => {
-    const rule = proxy.inject(match ?? random.pick(TARGETS), fault);
+  async ({ target: { proxy }, random, hold }: FaultContext) => {
+    const rule = proxy.inject(match ?? random.pick(MATCHES), fault);
     // Or the open watches would never meet it.
     proxy.disturb(WATCHES, (response) => (match === LATER_PAGES ? response.destroy() : response.end()));
     await hold(long);
@@ -34,25 +34,25 @@ const answerWith =
 
 const silence =
   (match?: Match) =>
-  async ({ victim: { proxy }, random, hold }: Scene) => {
-    const target = match ?? random.pick(TARGETS);
-    const rule = proxy.inject(target, faults.silence);
-    proxy.silence(target);
+  async ({ target: { proxy }, random, hold }: FaultContext) => {
+    const calls = match ?? random.pick(MATCHES);
+    const rule = proxy.inject(calls, faults.silence);
+    proxy.silence(calls);
     await hold(true);
     rule.remove();
     // Half are left for the deadlines to find.
-    if (random.pick([true, false])) proxy.disturb(target, (response) => response.destroy());
+    if (random.pick([true, false])) proxy.disturb(calls, (response) => response.destroy());
   };
 
 const editOutput =
   (patch: object) =>
-  async ({ cluster, hold }: Scene) => {
+  async ({ cluster, hold }: FaultContext) => {
     await cluster.patch(OUTPUT, patch).catch(() => {});
     await hold();
     await cluster.delete(OUTPUT);
   };
 
-export const MISCHIEF: Record<string, (scene: Scene) => Promise<unknown>> = {
+export const FAULTS: Record<string, (scene: FaultContext) => Promise<unknown>> = {
   'status 401': answerWith(faults.status(401)),
   'status 403': answerWith(faults.status(403)),
   'status 409': answerWith(faults.status(409), isWrite),
@@ -70,23 +70,23 @@ export const MISCHIEF: Record<string, (scene: Scene) => Promise<unknown>> = {
   'forbidden Events': answerWith(faults.status(403), { resource: 'events' }),
   silence: silence(),
   'silent Node watch': silence({ verb: 'watch', resource: 'nodes' }),
-  async 'cut line'({ victim: { proxy }, hold }) {
+  async 'cut line'({ target: { proxy }, hold }) {
     const rule = proxy.injectLines({}, (line, response) => response.end(line.slice(0, line.length / 2)));
     await hold();
     rule.remove();
   },
-  async 'CA rotation'({ victim, hold }) {
-    const publish = await victim.proxy.rotateCa();
+  async 'CA rotation'({ target, hold }) {
+    const publish = await target.proxy.rotateCa();
     await hold();
     publish();
   },
-  async pause({ victim, hold }) {
-    victim.process.signal('SIGSTOP');
+  async pause({ target, hold }) {
+    target.process.signal('SIGSTOP');
     await hold(true);
-    victim.process.signal('SIGCONT');
+    target.process.signal('SIGCONT');
   },
-  kill: ({ mortal, hold }) => mortal.restart('SIGKILL', hold),
-  'graceful stop': ({ mortal, hold }) => mortal.restart('SIGTERM', hold),
+  kill: ({ restartable, hold }) => restartable.restart('SIGKILL', hold),
+  'graceful stop': ({ restartable, hold }) => restartable.restart('SIGTERM', hold),
   'output edited': editOutput({ data: { 'tunnel-nodes': '' } }),
   'output immutable': editOutput({ immutable: true }),
   'output full': editOutput({ data: { 'tunnel-nodes': '', filler: 'x'.repeat(2 ** 20) } }),
