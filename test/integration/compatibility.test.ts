@@ -1,0 +1,181 @@
+// Today's build against what the first release offered and stored. It may offer more, but never less.
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished } from 'vitest';
+import { parse, parseAllDocuments } from 'yaml';
+import { buildAt, installCoreDns, metricsOf } from '../compatibility/build.ts';
+import { CHART_VALUES, COMMANDS, COREFILES, INPUTS, MANIFESTS, PLANS } from '../compatibility/cases.ts';
+import { CHART, helm, RELEASE } from '../support/chart.ts';
+import { LEASE, OUTPUT, SERVICE } from '../support/cluster.ts';
+import { QUICK_ELECTION } from '../support/controller.ts';
+import { edgeNode, TUNNEL_IP } from '../support/objects.ts';
+import { PROGRAM, RELEASED } from '../support/paths.ts';
+import { scratch } from '../support/process.ts';
+import { isWrite } from '../support/proxy.ts';
+import { test } from '../support/test.ts';
+
+const today = buildAt(PROGRAM);
+const released = (name: string) => JSON.parse(readFileSync(join(RELEASED, `${name}.json`), 'utf8'));
+const objectsIn = (text: string) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+
+/** Names each part of `old` that `now` lacks. More fields and more list entries, in any order, are fine. */
+function lost(old, now, path = ''): string[] {
+  if (typeof old !== 'object' || old === null) {
+    return old === now ? [] : [`${path} was ${JSON.stringify(old)}, and is ${JSON.stringify(now)}`];
+  }
+  if (typeof now !== 'object' || now === null || Array.isArray(old) !== Array.isArray(now)) return [`${path} is gone`];
+  if (!Array.isArray(old)) return Object.keys(old).flatMap((key) => lost(old[key], now[key], `${path}/${key}`));
+  return old
+    .filter((entry) => now.every((other) => lost(entry, other).length > 0))
+    .map((entry) => `${path} lacks ${JSON.stringify(entry)}`);
+}
+
+describe('the command line', () => {
+  test.for(COMMANDS)('%s has its flags, their choices and defaults, and their variables', async (command) => {
+    expect(lost(released('flags')[command], await today.flags(command))).toEqual([]);
+    expect(await today.run([...command.split(' '), '--no-such-flag'])).toMatchObject({ status: 2, stdout: '' });
+  });
+
+  test.for(['--help', '-h', 'help', '--version', '-V'])('%s exits 0', async (argument) => {
+    expect(await today.run([argument])).toMatchObject({ status: 0, stdout: expect.stringMatching(/\S/) });
+  });
+
+  test.for(Object.keys(PLANS))('plan has the same output and exit status, by flags or variables: %s', async (name) => {
+    const { json, ...rest } = released('plans')[name];
+    const { problems, ...changes } = json;
+    for (const through of ['flags', 'variables'] as const) {
+      const result = await today.plan(name, through);
+      expect(result).toMatchObject({ ...rest, json: changes });
+      expect(lost(problems, result.json.problems)).toEqual([]);
+    }
+  });
+
+  test('doctor has its check ids, JSON fields and exit status', async ({ rig, cluster: _empty }) => {
+    expect(lost(released('doctor'), await today.doctor(rig.kubeconfig))).toEqual([]);
+  });
+});
+
+describe('the controller', () => {
+  const stored = released('stored');
+
+  test.for(['SIGTERM', 'SIGINT'] as const)(
+    'writes the same objects, serves the same metrics, and exits 0 after %s',
+    async (signal, { cluster, proxy, start }) => {
+      await cluster.create(...INPUTS);
+      const controller = await start([...QUICK_ELECTION, `--hosts-file=${join(scratch(), 'hosts')}`], proxy);
+      await expect.poll(() => cluster.get(OUTPUT)).toMatchObject(stored[OUTPUT]);
+      await expect.poll(() => cluster.ports()).toEqual(stored[SERVICE].spec.ports);
+      expect(lost(Object.keys(stored[LEASE].spec), Object.keys((await cluster.get(LEASE)).spec))).toEqual([]);
+
+      await expect.poll(() => proxy.watching({ resource: 'nodes' })).toBe(true);
+      proxy.disturb({ verb: 'watch', resource: 'nodes' }, (response) => response.end());
+      await expect.poll(async () => lost(released('metrics'), await metricsOf(controller))).toEqual([]);
+      expect([await controller.probe('/healthz'), await controller.probe('/readyz')]).toEqual([200, 200]);
+      expect(await controller.stop(signal)).toBe(0);
+    },
+  );
+
+  test('takes over with the released RBAC and arguments, and rewrites nothing', async ({ cluster, proxy, start }) => {
+    const rbac = objectsIn(readFileSync(join(RELEASED, 'rbac.yaml'), 'utf8'));
+    await cluster.create(...rbac, ...INPUTS.filter(({ kind }) => kind !== 'Service'), ...Object.values(stored));
+    const { args } = (await render(RELEASED_CHART)).Deployment[RELEASE].spec.template.spec.containers.controller;
+    const local = args.filter((arg) => !/^--(hosts-file|.*-bind-address)=/.test(arg));
+    const kubeconfig = proxy.kubeconfigFor({ token: await cluster.tokenOf(RELEASE) });
+    const controller = await start(local, { kubeconfig });
+
+    await controller.ready();
+    await expect.poll(() => cluster.events('HostnameRefused')).not.toEqual([]);
+    expect((await cluster.get(LEASE)).spec.leaseTransitions).toBe(stored[LEASE].spec.leaseTransitions + 1);
+
+    await cluster.create(edgeNode('edge-3'));
+    await expect.poll(() => cluster.records()).toContain(`${TUNNEL_IP}\tedge-3`);
+    const writes = proxy.calls((call) => isWrite(call) && ['configmaps', 'services'].includes(call.resource));
+    expect(writes.map(({ body }) => body)).toEqual([expect.stringContaining('edge-3')]);
+  });
+});
+
+describe('what setup wrote', () => {
+  test.for(Object.keys(MANIFESTS))('a manifest is undone byte for byte, after a rerun too: %s', async (name) => {
+    const { before, after } = released('manifests')[name];
+    const original = { status: 0, stdout: before };
+    expect(await today.setUpApiServer(name, after, '--undo')).toMatchObject(original);
+
+    const rerun = await today.setUpApiServer(name, after);
+    expect(rerun.status).toBe(0);
+    const [old, now] = [after, rerun.stdout].map((text) => parse(text).spec);
+    // A rerun may add resolver options.
+    expect(lost(old.dnsConfig.options, now.dnsConfig.options)).toEqual([]);
+    expect({ ...now, dnsConfig: { ...now.dnsConfig, options: old.dnsConfig.options } }).toEqual(old);
+    expect(await today.setUpApiServer(name, rerun.stdout, '--undo')).toMatchObject(original);
+  });
+
+  test.for(Object.keys(COREFILES))(
+    'CoreDNS is left alone by a rerun, and undone: %s',
+    async (name, { cluster, rig }) => {
+      const { before, after } = released('coredns')[name];
+      const { state, stop } = await installCoreDns(cluster, after);
+      onTestFinished(() => void stop());
+      const setup = (...args) => today.run(['setup', 'coredns', `--kubeconfig=${rig.kubeconfig}`, ...args]);
+
+      expect(await setup()).toMatchObject({ status: 0 });
+      expect(await state()).toEqual(after);
+      expect(await setup('--undo')).toMatchObject({ status: 0 });
+      expect(await state()).toEqual(before);
+    },
+  );
+});
+
+const RELEASED_CHART = join(RELEASED, 'chart');
+const byName = (entries, key = 'name') => Object.fromEntries(entries.map((entry) => [entry[key], entry]));
+
+/** A chart's objects by kind and name, less what any release may change: texts, checksums, queries and versions. */
+async function render(chart: string, values: object = {}) {
+  const objects = {};
+  for (const object of objectsIn(await helm(['template', RELEASE, chart, '--kube-version=1.34.0'], values))) {
+    const { kind, metadata, spec } = object;
+    delete metadata.labels['app.kubernetes.io/version'];
+    object.data &&= Object.keys(object.data);
+    object.rules &&= object.rules.flatMap(rightsOf);
+    if (kind === 'PrometheusRule') object.spec = spec.groups.flatMap(({ rules }) => rules.map(({ alert }) => alert));
+    if (kind === 'Deployment') {
+      const pod = spec.template;
+      delete pod.metadata.labels['app.kubernetes.io/version'];
+      delete pod.metadata.annotations['checksum/corefile'];
+      pod.spec.containers = byName(pod.spec.containers);
+      for (const container of Object.values(pod.spec.containers)) {
+        container.image = container.image.replace(/:\d+\.\d+\.\d+$/, '');
+        for (const probe of ['readinessProbe', 'livenessProbe']) container[probe] = container[probe].httpGet;
+      }
+    }
+    objects[kind] = { ...objects[kind], [metadata.name]: object };
+  }
+  return objects;
+}
+
+function rightsOf({ apiGroups, resources, verbs, resourceNames = ['*'] }) {
+  return [apiGroups, resources, verbs, resourceNames].reduce((rights, words) =>
+    rights.flatMap((right) => words.map((word) => `${right} ${word}`)),
+  );
+}
+
+describe('the chart', () => {
+  test.for(Object.keys(CHART_VALUES))(
+    'renders the same objects and rights, and upgrades in place: %s',
+    async (name) => {
+      const values = CHART_VALUES[name];
+      const old = await render(RELEASED_CHART, values);
+      // `helm upgrade --reuse-values` gives today's templates the released defaults, and none of the new ones.
+      const reused = scratch();
+      cpSync(CHART, reused, { recursive: true });
+      cpSync(join(RELEASED_CHART, 'values.yaml'), join(reused, 'values.yaml'));
+
+      for (const chart of [CHART, reused]) {
+        const now = await render(chart, values);
+        expect(lost(old, now)).toEqual([]);
+        // Kubernetes refuses any change to a selector, even an addition.
+        const [deployment] = Object.keys(old.Deployment);
+        expect(now.Deployment[deployment].spec.selector).toEqual(old.Deployment[deployment].spec.selector);
+      }
+    },
+  );
+});
