@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import type { DnsAddress } from '../commands/doctor/gather/dns-query.ts';
+import type { DnsAddress } from '../commands/doctor/evidence/calls.ts';
 import { type FlagTable, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
@@ -28,7 +28,7 @@ const DOCTOR_FLAGS = {
 
 export const doctorCommand: CommandSpec = {
   name: 'doctor',
-  summary: 'check the chain from kube-apiserver to a kubelet, and say what mends it; writes nothing',
+  summary: 'check the chain from kube-apiserver to a kubelet, and say how to fix it; writes nothing',
   groups: { Doctor: DOCTOR_FLAGS, ...SETTINGS_GROUPS },
   epilogue: `Where the controller's Deployment is installed, its settings are the defaults.
 

@@ -22,8 +22,8 @@ export interface CorefileSource {
   readonly text: string;
 }
 
-export type Wiring =
-  | { readonly state: 'wired'; readonly hosts: Directive; readonly live: boolean; readonly file: VolumeFile }
+export type RecordsSource =
+  | { readonly state: 'served'; readonly hosts: Directive; readonly live: boolean; readonly file: VolumeFile }
   | { readonly state: 'no-mount' | 'no-hosts-block'; readonly path: string }
   | { readonly state: 'bad-corefile' | 'unknown'; readonly why: string }
   | { readonly state: 'unrelated' };
@@ -33,27 +33,27 @@ export interface DnsServer extends Program {
   readonly corefileName: string | undefined;
   /** The plugins that a query for a node's name may pass. */
   readonly plugins: readonly Directive[];
-  readonly wiring: Wiring;
+  readonly records: RecordsSource;
 }
 
 export function toDnsServer(program: Program, source: CorefileSource | undefined, settings: Settings): DnsServer {
   const ours = isOurs(program.workload);
   const server = { ...program, ours, corefileName: source?.name, plugins: [] };
-  if (!source) return { ...server, wiring: { state: 'unknown', why: 'its Corefile is in no ConfigMap that exists' } };
+  if (!source) return { ...server, records: { state: 'unknown', why: 'its Corefile is not in an existing ConfigMap' } };
   let corefile: Corefile;
   try {
     corefile = parseCorefile(source.text);
   } catch (error) {
     if (!(error instanceof CorefileError)) throw error;
-    return { ...server, wiring: { state: 'bad-corefile', why: error.message } };
+    return { ...server, records: { state: 'bad-corefile', why: error.message } };
   }
   const plugins = pluginsForNodes(corefile, settings.clusterDomain);
   const imports = corefile.imports.length > 0 || plugins.some(({ name }) => name === 'import');
-  return { ...server, plugins, wiring: wiringOf(program, plugins, imports, settings) };
+  return { ...server, plugins, records: recordsSourceOf(program, plugins, imports, settings) };
 }
 
-export function servesRecords({ wiring }: DnsServer): boolean {
-  return wiring.state === 'wired';
+export function servesRecords({ records }: DnsServer): boolean {
+  return records.state === 'served';
 }
 
 /** The Services that send DNS queries to this server. */
@@ -89,7 +89,12 @@ function pluginsForNodes(corefile: Corefile, clusterDomain: string): Directive[]
   });
 }
 
-function wiringOf(program: Program, plugins: readonly Directive[], imports: boolean, settings: Settings): Wiring {
+function recordsSourceOf(
+  program: Program,
+  plugins: readonly Directive[],
+  imports: boolean,
+  settings: Settings,
+): RecordsSource {
   const { workload, container } = program;
   const { recordsConfigmap, recordsKey, hostsFile } = settings;
   const writer = workload.pod.containers.find(({ name }) => name === 'controller');
@@ -100,7 +105,7 @@ function wiringOf(program: Program, plugins: readonly Directive[], imports: bool
     const file = volumeFile(container, hosts.args[0] ?? '/etc/hosts');
     const live = file !== undefined && file.volume === written?.volume && file.path === written.path;
     const mounted = keysAt(workload.pod, file).some(({ name, key }) => name === recordsConfigmap && key === recordsKey);
-    if (file && (live || mounted)) return { state: 'wired', hosts, live, file };
+    if (file && (live || mounted)) return { state: 'served', hosts, live, file };
   }
 
   const shared = written && container.volumeMounts?.find(({ name }) => name === written.volume);

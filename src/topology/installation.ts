@@ -1,4 +1,4 @@
-// The settings that our Deployment runs with, and how the user's own lie over them.
+// The settings that our Deployment runs with, and how the user's own override them.
 import type { V1Container } from '@kubernetes/client-node';
 import { parseArguments } from '../config/arguments.ts';
 import { envName, type Flag, flagName, type Given, readFlags } from '../config/flags.ts';

@@ -1,4 +1,4 @@
-// Deployments and DaemonSets, seen alike.
+// Deployments and DaemonSets, in one shape.
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import type { WorkloadObject } from '../kube/resources.ts';
 import { PRODUCT } from '../lib/product.ts';

@@ -131,7 +131,7 @@ describe('dns-answers', () => {
     await expectFailure(
       world,
       'dns-answers',
-      /answers NXDOMAIN for edge-2.*\(and 1 more server\)/,
+      /answers NXDOMAIN for edge-2.*\(and 1 more\)/,
       good,
       stale,
       closed,
@@ -195,8 +195,7 @@ describe('apiserver-resolver', () => {
     const object = apiServerPod({ dnsPolicy: undefined, dnsConfig: undefined });
     await replaceApiServer(world, object);
     world.routes.set('kube-apiserver', world.staleDns.port);
-    const message =
-      /host's resolver first.*iptables mode cannot make up for that, since the tunnel server is on cloud-1/;
+    const message = /host's resolver first.*iptables mode does not help, since the tunnel server is on cloud-1/;
     const failure = await expectFailure(world, 'apiserver-resolver', message);
     world.routes.clear();
     await expectSetupWorks(world, object, failure);
@@ -256,7 +255,7 @@ describe('kubelet-reach', () => {
     await world.cluster.delete(SERVICE);
     await world.cluster.create(tunnelService({ clusterIP: '127.96.0.11' }));
     await expect.poll(() => world.dns.lookup('edge-1')).toEqual(['127.96.0.11']);
-    await expectFailure(world, 'kubelet-reach', /edge-1: the connection is refused .*\(and 1 more node\)/);
+    await expectFailure(world, 'kubelet-reach', /edge-1: the connection is refused .*\(and 1 more\)/);
   });
 
   test("refused by a cloud node's kubelet", async ({ world }) => {
@@ -269,7 +268,7 @@ describe('kubelet-reach', () => {
 
   test.for([
     ['nothing', /edge-1: timeout/],
-    [503, /edge-1: the tunnel has no way to it/],
+    [503, /edge-1: the tunnel has no connection to it/],
     [404, /edge-1: a kubelet answers that does not know the node's pod/],
     [401, /edge-1: its client certificate is not accepted/],
     [403, /edge-1: its client certificate is not accepted/],

@@ -65,7 +65,7 @@ describe('tunnel-service', () => {
   test('headless', async ({ world }) => {
     await world.cluster.delete(SERVICE);
     await world.cluster.create(tunnelService({ clusterIP: 'None' }));
-    await expectFailure(world, 'tunnel-service', /no ClusterIP: it is headless/);
+    await expectFailure(world, 'tunnel-service', /No tunnel address: .* is headless/);
   });
 
   test('a load balancer that is pending', async ({ world }) => {

@@ -1,11 +1,12 @@
 // All the evidence is gathered first, at once and with deadlines. The checks then judge it, and do no I/O.
+
 import type { Given } from '../../config/flags.ts';
 import { connect } from '../../kube/client.ts';
-import { type Check, judge, type Result } from './check.ts';
 import { agentAddress } from './checks/agent-address.ts';
 import { apiAccess, judgeContact } from './checks/api-access.ts';
 import { apiserverFlags } from './checks/apiserver-flags.ts';
 import { apiserverResolver } from './checks/apiserver-resolver.ts';
+import { type Check, judge, type Result } from './checks/check.ts';
 import { controller } from './checks/controller.ts';
 import { dnsAnswers } from './checks/dns-answers.ts';
 import { dnsConfig } from './checks/dns-config.ts';
@@ -15,12 +16,12 @@ import { ports } from './checks/ports.ts';
 import { records } from './checks/records.ts';
 import { tunnelEndpoints } from './checks/tunnel-endpoints.ts';
 import { tunnelService } from './checks/tunnel-service.ts';
-import type { DoctorOptions } from './evidence.ts';
+import type { DoctorOptions } from './evidence/evidence.ts';
 import { gather } from './gather/gather.ts';
 import { findInstallation } from './gather/installation.ts';
 import { Reader } from './gather/reader.ts';
 
-/** Each check rests on those before it, so the first failure is the root cause. The ids are public. */
+/** Each check depends on those before it, so the first failure is the root cause. The ids are public. */
 const CHECKS: readonly Check[] = [
   apiAccess,
   tunnelService,

@@ -1,5 +1,5 @@
 import { createColors } from 'picocolors';
-import { type Result, STATUSES } from './check.ts';
+import { type Result, STATUSES } from './checks/check.ts';
 
 const COLORS = { fail: 'red', warn: 'yellow', skip: 'dim', pass: 'green' } as const;
 const TOTALS = { fail: 'failed', warn: 'warned', skip: 'skipped', pass: 'passed' } as const;
@@ -10,16 +10,20 @@ export function wantsColor(output: { isTTY?: boolean }, env: Readonly<Record<str
 
 export function formatReport(results: readonly Result[], format: 'text' | 'json', color: boolean): string {
   if (format === 'text') return formatText(results, color);
-  const checks = results.map(({ id, status, message, fix = '' }) => ({ id, status, message, fix }));
+  const checks = results.map(({ id, status, fix = '', ...result }) => ({ id, status, message: summary(result), fix }));
   return `${JSON.stringify({ checks }, null, 2)}\n`;
+}
+
+function summary({ message, more }: Pick<Result, 'message' | 'more'>): string {
+  return more ? `${message} (and ${more} more)` : message;
 }
 
 /** No line is wrapped, so that a fix can be copied whole. */
 function formatText(results: readonly Result[], color: boolean): string {
   const paint = createColors(color);
   const width = Math.max(...results.map(({ id }) => id.length));
-  const lines = results.flatMap(({ id, status, message, fix }) => [
-    `${paint[COLORS[status]](status)}  ${id.padEnd(width)}  ${message}`,
+  const lines = results.flatMap(({ id, status, fix, ...result }) => [
+    `${paint[COLORS[status]](status)}  ${id.padEnd(width)}  ${summary(result)}`,
     ...(fix === undefined ? [] : [`      ${paint.bold('fix:'.padStart(width))}  ${fix}`]),
   ]);
   const totals = STATUSES.flatMap((status) => {

@@ -4,9 +4,9 @@ import { validAddresses } from '../../../lib/addresses.ts';
 import { quote } from '../../../lib/text.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
 import { flagValue } from '../../../topology/command-line.ts';
-import { type Check, type Finding, warn } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { tunnelAgent } from '../model/openyurt.ts';
+import { findYurt } from '../../../topology/openyurt.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { type Check, type Finding, warn } from './check.ts';
 
 const AGENT_SERVICE = 'x-tunnel-server-svc';
 const AGENT_PORT_NAME = 'tcp';
@@ -15,20 +15,11 @@ const ADDRESS_FLAG = 'tunnelserver-addr';
 /** The one in OpenYurt's own manifests. */
 const USUAL_NODE_PORT = 31008;
 
-const UNROUTED = new BlockList();
-for (const range of [
-  '10.0.0.0/8',
-  '100.64.0.0/10',
-  '127.0.0.0/8',
-  '169.254.0.0/16',
-  '172.16.0.0/12',
-  '192.168.0.0/16',
-  '::1/128',
-  'fc00::/7',
-  'fe80::/10',
-]) {
+const PRIVATE = new BlockList();
+const PRIVATE_V4 = ['10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '172.16.0.0/12', '192.168.0.0/16'];
+for (const range of [...PRIVATE_V4, '::1/128', 'fc00::/7', 'fe80::/10']) {
   const [address = '', bits] = range.split('/');
-  UNROUTED.addSubnet(address, Number(bits), familyOf(address));
+  PRIVATE.addSubnet(address, Number(bits), familyOf(address));
 }
 
 interface Dialled {
@@ -40,12 +31,12 @@ interface Dialled {
 
 export const agentAddress: Check = {
   id: 'agent-address',
-  moot(evidence): string | undefined {
+  skipReason(evidence): string | undefined {
     if (evidence.settings.profile === 'raven') return "Raven's agents take their addresses from its Gateways.";
-    if (tunnelAgent(evidence) || agentService(evidence)) return undefined;
+    if (findYurt('agent', evidence.workloads()) || agentService(evidence)) return undefined;
     return `There is no tunnel agent, and no Service ${evidence.settings.namespace}/${AGENT_SERVICE} for one to dial.`;
   },
-  probes: [outOfReach],
+  probes: [unreachable],
   passed(evidence): string {
     const dialled = givenAddress(evidence) === undefined ? derivedAddress(evidence) : undefined;
     return dialled
@@ -54,13 +45,13 @@ export const agentAddress: Check = {
   },
 };
 
-function outOfReach(evidence: Evidence): Finding | undefined {
+function unreachable(evidence: Evidence): Finding | undefined {
   if (givenAddress(evidence) !== undefined) return undefined;
   const dialled = derivedAddress(evidence);
   if (dialled?.reachable) return undefined;
 
   const cloudNodes = orElse(() => evidence.state().allNodes, []).filter((node) => node.labelledCloud);
-  const host = cloudNodes.flatMap((node) => node.externalAddresses).find(isRouted) ?? 'PUBLIC_IP';
+  const host = cloudNodes.flatMap((node) => node.externalAddresses).find(isPublic) ?? 'PUBLIC_IP';
   const port =
     agentService(evidence)?.spec?.ports?.find(({ name }) => name === AGENT_PORT_NAME)?.nodePort ?? USUAL_NODE_PORT;
   return warn(
@@ -73,7 +64,7 @@ function outOfReach(evidence: Evidence): Finding | undefined {
 }
 
 function givenAddress(evidence: Evidence): string | undefined {
-  const agent = tunnelAgent(evidence);
+  const agent = findYurt('agent', evidence.workloads());
   return agent && flagValue(agent.container, ADDRESS_FLAG);
 }
 
@@ -84,7 +75,7 @@ function derivedAddress(evidence: Evidence): Dialled | undefined {
   if (!service || !entry) return undefined;
   const { type, clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
   const first = ([address]: readonly string[], source: string, port = entry.port): Dialled | undefined =>
-    address === undefined ? undefined : { address, port, source, reachable: isRouted(address) };
+    address === undefined ? undefined : { address, port, source, reachable: isPublic(address) };
 
   if (type === 'NodePort') {
     const node = evidence.state().allNodes.find((each) => each.labelledCloud && each.internalAddresses.length > 0);
@@ -112,8 +103,8 @@ function withPort(address: string, port: number): string {
   return `${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }
 
-function isRouted(address: string): boolean {
-  return !UNROUTED.check(address, familyOf(address));
+function isPublic(address: string): boolean {
+  return !PRIVATE.check(address, familyOf(address));
 }
 
 function familyOf(address: string): 'ipv4' | 'ipv6' {

@@ -1,16 +1,16 @@
-import { ConnectionError, hasStatus, KubeError } from '../../../kube/errors.ts';
+import { type Access, ConnectionError, hasStatus, KubeError } from '../../../kube/errors.ts';
 import { apiGroup, EVENTS } from '../../../kube/resources.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { printable } from '../../../lib/text.ts';
 import { titleOf, type Workload } from '../../../topology/programs.ts';
-import { type Check, type Finding, fail, listed, warn } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { kubectl } from '../fixes.ts';
-import { type Right, serviceAccountOf } from '../model/rights.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { serviceAccountOf } from '../evidence/rights.ts';
+import { type Check, type Finding, fail, listed, warn } from './check.ts';
+import { kubectl } from './fixes.ts';
 
 export const apiAccess: Check = {
   id: 'api-access',
-  probes: [lackingRights],
+  probes: [missingRights],
   passed({ server, installation }): string {
     const workload = installation()?.workload;
     return workload
@@ -43,11 +43,11 @@ export function judgeContact(error: unknown, server: string): Finding | undefine
   }
   return fail(
     `The API server ${server} is unreachable: ${cause}.`,
-    'Start kube-apiserver or open the way to it; if this is the wrong cluster, give --kubeconfig or --context.',
+    'Start kube-apiserver or allow traffic to it; if this is the wrong cluster, give --kubeconfig or --context.',
   );
 }
 
-function lackingRights(evidence: Evidence): Finding | undefined {
+function missingRights(evidence: Evidence): Finding | undefined {
   const workload = evidence.installation()?.workload;
   const denied = evidence.deniedRights();
   if (!workload || denied.length === 0) return undefined;
@@ -56,7 +56,7 @@ function lackingRights(evidence: Evidence): Finding | undefined {
   const lacks = rules.map(({ verbs, resource, name: object }) =>
     `${verbs.join('/')} ${resource.plural} ${object ?? ''}`.trim(),
   );
-  // Events are a courtesy.
+  // The controller works without Events.
   const finding = denied.every(({ resource }) => resource === EVENTS) ? warn : fail;
   return finding(
     `ServiceAccount ${namespace}/${name} may not ${listed(lacks)}.`,
@@ -64,11 +64,11 @@ function lackingRights(evidence: Evidence): Finding | undefined {
   );
 }
 
-interface Rule extends Right {
+interface Rule extends Access {
   readonly verbs: readonly string[];
 }
 
-function toRules(rights: readonly Right[]): Rule[] {
+function toRules(rights: readonly Access[]): Rule[] {
   const rules = new Map<string, Rule>();
   for (const right of rights) {
     const key = `${right.resource.plural}/${right.name}`;

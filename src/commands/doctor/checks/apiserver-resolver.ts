@@ -2,22 +2,16 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { canonicalAddress, validAddresses } from '../../../lib/addresses.ts';
 import { normalizeName } from '../../../lib/names.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
-import { type Check, count, type Finding, fail, listed, skip, warn } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { setupApiServer } from '../fixes.ts';
-import {
-  ofEachApiServer,
-  ourNameservers,
-  resolverOf,
-  titleOfApiServer,
-  whyApiServersAreMoot,
-} from '../model/apiservers.ts';
-import { dialledName } from '../model/nodes.ts';
-import { iptablesCovers, iptablesHosts } from '../model/openyurt.ts';
+import { resolverOf } from '../../../topology/pod-dns.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { dialledName } from '../evidence/nodes.ts';
+import { type Check, count, type Finding, fail, listed, skip, warn } from './check.ts';
+import { setupApiServer } from './fixes.ts';
+import { iptablesHosts, ofEachApiServer, ourNameservers, titleOfApiServer, whySkipApiServers } from './shared.ts';
 
 export const apiserverResolver: Check = {
   id: 'apiserver-resolver',
-  moot: whyApiServersAreMoot,
+  skipReason: whySkipApiServers,
   probes: [otherNameserver, shadowingAlias].map(ofEachApiServer),
   passed(evidence): string {
     const pods = evidence.apiServers();
@@ -34,14 +28,14 @@ function otherNameserver(pod: V1Pod, evidence: Evidence): Finding | undefined {
   if (used !== undefined && ours.includes(used)) return undefined;
 
   const host = pod.spec?.nodeName;
-  const asks = { own: used, cluster: "the cluster's DNS", host: "its host's resolver" }[resolverOf(pod)];
+  const asks = { own: used, cluster: "the cluster's DNS", host: "its host's resolver" }[resolverOf(pod.spec)];
   const fault = `${titleOfApiServer(pod)} asks ${asks} first, and not our DNS at ${ours[0]}`;
   const fix = setupApiServer(host, ours[0]);
-  if (iptablesCovers(evidence, host))
+  const hosts = iptablesHosts(evidence);
+  if (hosts.includes(host ?? ''))
     return warn(`${fault}, so it relies on the tunnel server's iptables mode on that host.`, fix);
-  const elsewhere = iptablesHosts(evidence);
-  const iptables = `; iptables mode cannot make up for that, since the tunnel server is on ${listed(elsewhere)}`;
-  return fail(`${fault}${elsewhere.length > 0 ? iptables : ''}.`, fix);
+  const iptables = `; iptables mode does not help, since the tunnel server is on ${listed(hosts)}`;
+  return fail(`${fault}${hosts.length > 0 ? iptables : ''}.`, fix);
 }
 
 function shadowingAlias(pod: V1Pod, { state }: Evidence): Finding | undefined {
@@ -64,7 +58,7 @@ function shadowingAlias(pod: V1Pod, { state }: Evidence): Finding | undefined {
 
 /** Undefined for the host's resolver, which the API does not show. */
 function nameserverOf(pod: V1Pod, { services }: Evidence): string | undefined {
-  const resolver = resolverOf(pod);
+  const resolver = resolverOf(pod.spec);
   if (resolver !== 'cluster')
     return resolver === 'own' ? validAddresses(pod.spec?.dnsConfig?.nameservers ?? [])[0] : undefined;
   const clusterDns = services().find(

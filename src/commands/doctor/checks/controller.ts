@@ -2,11 +2,11 @@ import { PRODUCT } from '../../../lib/product.ts';
 import { quote, splitList } from '../../../lib/text.ts';
 import { flagUses } from '../../../topology/command-line.ts';
 import { badSettings } from '../../../topology/installation.ts';
+import { findYurt, isBuiltIn, isSwitchedOff } from '../../../topology/openyurt.ts';
 import { objectOf, type Program, titleOf } from '../../../topology/programs.ts';
-import { type Check, type Finding, fail, skip, warn } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { INSTALL, jsonPatch, restart, revive } from '../fixes.ts';
-import { isBuiltIn, isSwitchedOff, tunnelServer, yurtManager } from '../model/openyurt.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { type Check, type Finding, fail, skip, warn } from './check.ts';
+import { INSTALL, jsonPatch, restart, startPods } from './fixes.ts';
 
 const TUNNEL_SWITCH = 'enable-dns-controller';
 const RAVEN_CONTROLLER = 'gateway-dns-controller';
@@ -16,12 +16,12 @@ export const controller: Check = {
   probes: [heldByAnother, notRunning, writtenByAnother, builtInIsOn],
   passed: (evidence) =>
     evidence.settings.leaderElect
-      ? `${quote(evidence.leadership().holder)} holds and renews ${leaseTitle(evidence)}.`
+      ? `${quote(evidence.lease().holder)} holds and renews ${leaseTitle(evidence)}.`
       : 'The controller is ready, and runs without a Lease.',
 };
 
 function heldByAnother(evidence: Evidence): Finding | undefined {
-  const { renewed, manager, holder } = evidence.leadership();
+  const { renewed, manager, holder } = evidence.lease();
   if (!renewed || manager === PRODUCT) return undefined;
   if (manager === undefined)
     return skip(`${leaseTitle(evidence)} has no managedFields, which would tell whose ${quote(holder)} is.`);
@@ -33,18 +33,18 @@ function heldByAnother(evidence: Evidence): Finding | undefined {
 }
 
 function writtenByAnother(evidence: Evidence): Finding | undefined {
-  const { claims, rivals } = evidence.outputWriters();
+  const { claims, others } = evidence.outputWriters();
   // Adopting records that are right writes nothing, so an older write by the built-in controller proves nothing.
-  const termBegan = Date.parse(evidence.leadership().since ?? '');
-  const rival =
-    rivals[0] ?? claims.find(({ manager, time }) => isBuiltIn(manager) && Date.parse(time) > termBegan)?.manager;
-  if (rival === undefined) return undefined;
+  const termBegan = Date.parse(evidence.lease().since ?? '');
+  const writer =
+    others[0] ?? claims.find(({ manager, time }) => isBuiltIn(manager) && Date.parse(time) > termBegan)?.manager;
+  if (writer === undefined) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
   const writes = `still writes ConfigMap ${namespace}/${recordsConfigmap}.`;
-  return isBuiltIn(rival)
-    ? fail(`The built-in controller (${quote(rival)}) ${writes}`, turnOffBuiltIn(evidence))
+  return isBuiltIn(writer)
+    ? fail(`The built-in controller (${quote(writer)}) ${writes}`, turnOffBuiltIn(evidence))
     : fail(
-        `The field manager ${quote(rival)} ${writes}`,
+        `The field manager ${quote(writer)} ${writes}`,
         `Take the key ${recordsKey} out of what that program applies.`,
       );
 }
@@ -57,10 +57,10 @@ function notRunning(evidence: Evidence): Finding | undefined {
       return skip('With --leader-elect=false and no Deployment, nothing shows whether the controller runs.');
     return workload.readyReplicas > 0 ? undefined : fail(`${titleOf(workload)} has no ready pod.`, start(evidence));
   }
-  const { renewed, holder, waitedMs } = evidence.leadership();
+  const { renewed, holder, waitedMs } = evidence.lease();
   if (renewed) return undefined;
   if (holder === '') return fail(`Nobody holds ${leaseTitle(evidence)}.`, start(evidence));
-  if (waitedMs <= leaderElectRetryPeriod) return skip(`${leaseTitle(evidence)} is renewed too seldom to wait for.`);
+  if (waitedMs <= leaderElectRetryPeriod) return skip(`${leaseTitle(evidence)} is renewed too rarely to wait for.`);
   const seconds = Math.round(waitedMs / 1000);
   return fail(
     `Nobody holds ${leaseTitle(evidence)}: ${quote(holder)} has not renewed it in ${seconds} s.`,
@@ -73,16 +73,16 @@ function builtInIsOn(evidence: Evidence): Finding | undefined {
   if (!program) return undefined;
   const isOn = `The built-in controller is still on in ${titleOf(program.workload)}`;
   return evidence.settings.profile === 'raven'
-    ? fail(`${isOn}, and writes the records without heed to our Lease.`, turnOffBuiltIn(evidence))
-    : warn(`${isOn}, and takes over when our Lease changes hands.`, turnOffBuiltIn(evidence));
+    ? fail(`${isOn}, and writes the records whoever holds our Lease.`, turnOffBuiltIn(evidence))
+    : warn(`${isOn}, and takes over when our leader changes.`, turnOffBuiltIn(evidence));
 }
 
 function enabledBuiltIn(evidence: Evidence): Program | undefined {
   if (evidence.settings.profile !== 'raven') {
-    const server = tunnelServer(evidence);
+    const server = findYurt('server', evidence.workloads());
     return server && !isSwitchedOff(server.container, TUNNEL_SWITCH) ? server : undefined;
   }
-  const manager = yurtManager(evidence);
+  const manager = findYurt('manager', evidence.workloads());
   const names = manager ? flagUses(manager.container, 'controllers').flatMap(({ value }) => splitList(value)) : [];
   // The first mention decides. "gatewaydns" is its older name.
   const mention = names.find((name) => [RAVEN_CONTROLLER, 'gatewaydns'].includes(name.replace(/^-/, '')));
@@ -111,7 +111,7 @@ function start(evidence: Evidence): string {
     return `Correct ${bad.join(', ')} in ${titleOf(workload)}: the controller refuses the value, and exits.`;
   return workload.replicas !== 0 && workload.readyReplicas > 0
     ? restart(evidence, workload)
-    : revive(evidence, workload);
+    : startPods(evidence, workload);
 }
 
 function leaseTitle({ settings }: Evidence): string {

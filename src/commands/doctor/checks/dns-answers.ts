@@ -2,25 +2,18 @@ import { sameAddresses } from '../../../lib/addresses.ts';
 import { truncate } from '../../../lib/text.ts';
 import { servesRecords } from '../../../topology/dns-servers.ts';
 import { titleOf } from '../../../topology/programs.ts';
-import { type Check, count, type Finding, fail, gravest, gravestOfMany, skip } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { kubectl, revive } from '../fixes.ts';
-import type { DnsReplies } from '../gather/dns-replies.ts';
+import type { DnsReplies } from '../evidence/calls.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { type Check, count, type Finding, fail, skip } from './check.ts';
+import { kubectl, startPods } from './fixes.ts';
 
 export const dnsAnswers: Check = {
   id: 'dns-answers',
-  moot({ options, dnsServers }): string | undefined {
+  skipReason({ options, dnsServers }): string | undefined {
     if (options.dnsServer.length > 0 || dnsServers().some(servesRecords)) return undefined;
     return 'No CoreDNS is known to serve the records; name a server with --dns-server.';
   },
-  probes: [
-    noReplica,
-    (evidence) =>
-      gravestOfMany(
-        evidence.dnsReplies().map((replies) => judgeReplies(replies, evidence)),
-        'server',
-      ),
-  ],
+  probes: [noReplica, (evidence) => evidence.dnsReplies().map((replies) => judgeReplies(replies, evidence))],
   passed({ dnsReplies, state }): string {
     const { followed, plan } = state();
     const { records } = plan.records;
@@ -31,40 +24,37 @@ export const dnsAnswers: Check = {
   },
 };
 
-function noReplica(evidence: Evidence): Finding | undefined {
-  if (evidence.options.dnsServer.length > 0) return undefined;
-  const idle = evidence
+function noReplica(evidence: Evidence): Finding[] {
+  if (evidence.options.dnsServer.length > 0) return [];
+  return evidence
     .dnsServers()
-    .filter((server) => servesRecords(server) && !evidence.dnsReplies().some((replies) => replies.server === server));
-  return gravest(
-    idle.map(({ workload }) => fail(`${titleOf(workload)} has no ready DNS replica.`, revive(evidence, workload))),
-  );
+    .filter((server) => servesRecords(server) && !evidence.dnsReplies().some((replies) => replies.server === server))
+    .map(({ workload }) => fail(`${titleOf(workload)} has no ready DNS replica.`, startPods(evidence, workload)));
 }
 
 function judgeReplies(replies: DnsReplies, evidence: Evidence): Finding | undefined {
-  const { target, asked, answers, reached, error } = replies;
+  const { target, asked, answers, error } = replies;
   if (asked.length === 0) return skip('The plan has no name to ask for.');
   const { records } = evidence.state().plan.records;
   for (const [name, { addresses, rcode }] of answers) {
     const planned = records.get(name) ?? [];
     if (sameAddresses(addresses, planned)) continue;
     const answer = addresses.slice(0, 4).join(', ') || (rcode === 'NOERROR' ? 'no address' : rcode);
-    return fail(`${target} answers ${answer} for ${name}, and not ${planned.join(', ')}.`, replace(replies, evidence));
+    return fail(`${target} answers ${answer} for ${name}, and not ${planned.join(', ')}.`, fixFor(replies, evidence));
   }
   if (error === undefined) return undefined;
-  const why = truncate(error, 300);
-  if (!reached) return skip(`${target} was not asked, for want of a port-forward (${why}); --dns-server needs none.`);
+  const why = truncate(error.message, 300);
+  if (error.kind === 'port-forward') return skip(`${target} was not asked: the port-forward failed (${why}).`);
   return fail(
     `${target} does not answer for ${asked.find((name) => !answers.has(name))}: ${why}.`,
-    replace(replies, evidence),
+    fixFor(replies, evidence),
   );
 }
 
-function replace({ server, pod, error }: DnsReplies, evidence: Evidence): string {
+function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string {
   if (!server || pod === undefined) return 'Make that server serve the records over TCP, or correct --dns-server.';
-  if (error?.includes('connection refused'))
-    return "Set the DNS Service's targetPort to the port that the Corefile serves.";
+  if (error?.kind === 'refused') return "Set the DNS Service's targetPort to the port that the Corefile serves.";
   const remove = kubectl(evidence, server.workload.namespace, 'delete', `pod/${pod}`);
-  if (server.wiring.state === 'wired' && server.wiring.live) return remove;
+  if (server.records.state === 'served' && server.records.live) return remove;
   return `A mounted ConfigMap lags by a minute or two, unless the controller has --refresh-pods. If it lasts, run: ${remove}`;
 }

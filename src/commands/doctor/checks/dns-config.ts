@@ -2,9 +2,9 @@ import { quote } from '../../../lib/text.ts';
 import type { Directive } from '../../../topology/corefile.ts';
 import { type DnsServer, servesRecords, servicesOf } from '../../../topology/dns-servers.ts';
 import { titleOf } from '../../../topology/programs.ts';
-import { type Check, type Finding, fail, gravest, listed, skip, warn } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { INSTALL, setupCoreDns } from '../fixes.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { type Check, type Finding, fail, listed, skip, warn } from './check.ts';
+import { INSTALL, setupCoreDns } from './fixes.ts';
 
 /** kubeadm's `cache 30` is as long as a wrong answer should last. */
 const MAX_SECONDS = 30;
@@ -14,11 +14,11 @@ const DEFAULT_SECONDS = 3600;
 type ServerProbe = (server: DnsServer, evidence: Evidence) => Finding | undefined;
 
 const ofEachServer = (probe: ServerProbe) => (evidence: Evidence) =>
-  gravest(evidence.dnsServers().map((server) => probe(server, evidence)));
+  evidence.dnsServers().map((server) => probe(server, evidence));
 
 export const dnsConfig: Check = {
   id: 'dns-config',
-  probes: [ofEachServer(halfWired), noServer, ...[neverReloads, longTtl, longCache, noService].map(ofEachServer)],
+  probes: [ofEachServer(incomplete), noServer, ...[neverReloads, longTtl, longCache, noService].map(ofEachServer)],
   passed({ dnsServers }): string {
     const titles = dnsServers()
       .filter(servesRecords)
@@ -27,31 +27,31 @@ export const dnsConfig: Check = {
   },
 };
 
-function halfWired(server: DnsServer, evidence: Evidence): Finding | undefined {
-  const { wiring, workload, container, ours } = server;
+function incomplete(server: DnsServer, evidence: Evidence): Finding | undefined {
+  const { records, workload, container, ours } = server;
   const { recordsConfigmap, recordsKey } = evidence.settings;
   const title = titleOf(workload);
   // A spare CoreDNS that lacks the records harms only those who ask it.
   const finding = ours || !evidence.dnsServers().some(servesRecords) ? fail : warn;
-  if (wiring.state === 'bad-corefile') {
+  if (records.state === 'bad-corefile') {
     return finding(
-      `The Corefile of ${title} does not parse (${wiring.why}).`,
+      `The Corefile of ${title} does not parse (${records.why}).`,
       `Correct that line ${inCorefile(server)}.`,
     );
   }
-  if (wiring.state === 'no-hosts-block') {
+  if (records.state === 'no-hosts-block') {
     const block = `Add a hosts block for that file, with "ttl 5" and "fallthrough", to the server for "." ${inCorefile(server)}.`;
     return finding(
-      `${title} mounts the records at ${quote(wiring.path)}, but no hosts block reads them.`,
+      `${title} mounts the records at ${quote(records.path)}, but no hosts block reads them.`,
       ours ? block : setupCoreDns(evidence, workload),
     );
   }
-  if (wiring.state !== 'no-mount') return undefined;
+  if (records.state !== 'no-mount') return undefined;
   const mount = ours
     ? `Mount one emptyDir in both containers of ${title}, and give the hosts block the file that --hosts-file names.`
     : `Mount ConfigMap ${recordsConfigmap} in container ${container.name} of ${title}, at the folder from which the hosts block reads ${recordsKey}.`;
   return finding(
-    `The hosts block of ${title} reads ${quote(wiring.path)}, but the records are not mounted there.`,
+    `The hosts block of ${title} reads ${quote(records.path)}, but the records are not mounted there.`,
     mount,
   );
 }
@@ -59,11 +59,11 @@ function halfWired(server: DnsServer, evidence: Evidence): Finding | undefined {
 function noServer(evidence: Evidence): Finding | undefined {
   const servers = evidence.dnsServers();
   if (servers.some(servesRecords)) return undefined;
-  for (const { wiring, workload, ours, corefileName } of servers) {
-    if (wiring.state !== 'unknown') continue;
+  for (const { records, workload, ours, corefileName } of servers) {
+    if (records.state !== 'unknown') continue;
     if (ours && corefileName === undefined)
       return fail(`The Corefile of ${titleOf(workload)} does not exist.`, INSTALL);
-    return skip(`Cannot tell whether ${titleOf(workload)} serves the records: ${wiring.why}.`);
+    return skip(`Cannot tell whether ${titleOf(workload)} serves the records: ${records.why}.`);
   }
   const message = `No CoreDNS in namespace ${evidence.settings.namespace} serves the records`;
   if (evidence.options.dnsServer.length > 0) return skip(`${message}, and the set-up of --dns-server cannot be seen.`);
@@ -75,15 +75,15 @@ function noServer(evidence: Evidence): Finding | undefined {
 }
 
 function neverReloads(server: DnsServer): Finding | undefined {
-  const { wiring, workload } = server;
-  if (wiring.state !== 'wired') return undefined;
-  if (wiring.file.bySubPath) {
+  const { records, workload } = server;
+  if (records.state !== 'served') return undefined;
+  if (records.file.bySubPath) {
     return fail(
       `${titleOf(workload)} mounts the records with subPath, and so never sees them change.`,
-      `Mount the whole volume ${wiring.file.volume} as a folder, with no subPath.`,
+      `Mount the whole volume ${records.file.volume} as a folder, with no subPath.`,
     );
   }
-  if (!/^0+[a-z]*$/.test(option(wiring.hosts, 'reload')?.[0] ?? '')) return undefined;
+  if (!/^0+[a-z]*$/.test(option(records.hosts, 'reload')?.[0] ?? '')) return undefined;
   return fail(
     `The hosts block of ${titleOf(workload)} never reloads the records.`,
     `Write "reload 1s" in the hosts block ${inCorefile(server)}.`,
@@ -91,8 +91,8 @@ function neverReloads(server: DnsServer): Finding | undefined {
 }
 
 function longTtl(server: DnsServer): Finding | undefined {
-  if (server.wiring.state !== 'wired') return undefined;
-  const ttl = Number(option(server.wiring.hosts, 'ttl')?.[0] ?? DEFAULT_SECONDS);
+  if (server.records.state !== 'served') return undefined;
+  const ttl = Number(option(server.records.hosts, 'ttl')?.[0] ?? DEFAULT_SECONDS);
   if (!(ttl > MAX_SECONDS)) return undefined;
   return warn(
     `${titleOf(server.workload)} answers with a TTL of ${ttl} s, so a client may keep an old address that long.`,

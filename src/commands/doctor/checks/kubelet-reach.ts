@@ -1,13 +1,13 @@
 import { canonicalAddress } from '../../../lib/addresses.ts';
 import { truncate } from '../../../lib/text.ts';
 import { KUBELET_CA_FLAG } from '../../../topology/apiserver.ts';
-import { type Check, type Finding, fail, gravestOfMany, listed, skip } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { setupApiServer } from '../fixes.ts';
-import { KUBELET_DEADLINE_MS, type KubeletCall, refusesCertificate } from '../gather/kubelet-calls.ts';
-import { ourNameservers } from '../model/apiservers.ts';
-import { dialledName, type ExaminedNode } from '../model/nodes.ts';
-import { KUBELET_PORT } from '../model/openyurt.ts';
+import { KUBELET_PORT } from '../../../topology/openyurt.ts';
+import { type KubeletCall, refusesCertificate } from '../evidence/calls.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { dialledName, type ExaminedNode } from '../evidence/nodes.ts';
+import { type Check, type Finding, fail, listed, skip } from './check.ts';
+import { setupApiServer } from './fixes.ts';
+import { ourNameservers } from './shared.ts';
 
 // kube-apiserver has no code for a failed call to a kubelet: all that comes back is the text of Go's error.
 const LOOKUP = /lookup \S+.*/;
@@ -18,15 +18,8 @@ const CALLED_HOST = /"https:\/\/\[?([^/"\]]+?)\]?:\d+\//;
 
 export const kubeletReach: Check = {
   id: 'kubelet-reach',
-  moot: ({ kubeletCalls }) => (kubeletCalls().length > 0 ? undefined : 'No node is Ready.'),
-  probes: [
-    (evidence) =>
-      gravestOfMany(
-        evidence.kubeletCalls().map((call) => judgeCall(call, evidence)),
-        'node',
-      ),
-    noEdgeNodeCalled,
-  ],
+  skipReason: ({ kubeletCalls }) => (kubeletCalls().length > 0 ? undefined : 'No node is Ready.'),
+  probes: [(evidence) => evidence.kubeletCalls().map((call) => judgeCall(call, evidence)), noEdgeNodeCalled],
   passed({ kubeletCalls, state }): string {
     const names = kubeletCalls().map(({ node }) => `${node.name}${state().tunnel.carries(node) ? ' (tunnelled)' : ''}`);
     return `kube-apiserver reaches the kubelet of ${listed(names)}.`;
@@ -39,29 +32,30 @@ function noEdgeNodeCalled({ kubeletCalls, state }: Evidence): Finding | undefine
   return skip('No tunnelled node is Ready, so the tunnel was not tried.');
 }
 
-function judgeCall({ node, by, outcome }: KubeletCall, evidence: Evidence): Finding | undefined {
+function judgeCall(call: KubeletCall, evidence: Evidence): Finding | undefined {
+  const { node, by, result } = call;
   const tunnelled = evidence.state().tunnel.carries(node);
   const cannot = (cause: string, fix: string): Finding =>
     fail(`kube-apiserver cannot reach ${node.name}${node.offline ? ', which is not Ready' : ''}: ${cause}.`, fix);
   const nameservers = orElse(() => ourNameservers(evidence), []);
   const [nameserver] = nameservers;
-  const openTheWay = tunnelled
+  const allowTraffic = tunnelled
     ? "Let the control plane reach the tunnel's address (without kube-proxy there, give the controller --tunnel-address), and see that the tunnel server runs."
     : `Start the kubelet of ${node.name}, and open its port ${KUBELET_PORT} to the control plane.`;
 
-  if (outcome.result === 'not-tried') return skip(`${node.name} was not called: ${outcome.why}.`);
-  if (outcome.result === 'timeout') {
+  if (result.kind === 'not-called') return skip(`${node.name} was not called: ${result.why}.`);
+  if (result.kind === 'timeout') {
     const orDns = 'If that is so, see that its nameservers answer.';
-    return cannot(`timeout, with no answer in ${KUBELET_DEADLINE_MS / 1000} s`, `${openTheWay} ${orDns}`);
+    return cannot(`timeout, with no answer in ${result.seconds} s`, `${allowTraffic} ${orDns}`);
   }
-  if (outcome.result !== 'refused') return undefined;
+  if (result.kind !== 'error') return undefined;
 
-  const { said, status } = outcome;
-  const detail = (pattern: RegExp): string => truncate(pattern.exec(said)?.[0] ?? said, 200);
-  if (LOOKUP.test(said)) return cannot(`DNS fails (${detail(LOOKUP)})`, mendLookup(said, nameservers));
-  const detour = judgeRoute(said, node, evidence);
-  if (detour) return cannot(detour.cause, detour.fix ?? setupApiServer(undefined, nameserver));
-  if (refusesCertificate(outcome)) {
+  const { text, status } = result;
+  const detail = (pattern: RegExp): string => truncate(pattern.exec(text)?.[0] ?? text, 200);
+  if (LOOKUP.test(text)) return cannot(`DNS fails (${detail(LOOKUP)})`, lookupFix(text, nameservers));
+  const wrongRoute = judgeRoute(text, node, evidence);
+  if (wrongRoute) return cannot(wrongRoute.cause, wrongRoute.fix ?? setupApiServer(undefined, nameserver));
+  if (refusesCertificate(call)) {
     return cannot(
       `it refuses the certificate (${detail(CERTIFICATE)})`,
       tunnelled
@@ -69,10 +63,11 @@ function judgeCall({ node, by, outcome }: KubeletCall, evidence: Evidence): Find
         : `Give the kubelet of ${node.name} a certificate for its Hostname from the CA in --${KUBELET_CA_FLAG}.`,
     );
   }
-  if (/connection refused/.test(said)) return cannot(`the connection is refused (${detail(/dial tcp.*/)})`, openTheWay);
-  if (/timeout|timed out|no route to host|unreachable/.test(said))
-    return cannot(`timeout or no route (${detail(/dial tcp.*/)})`, openTheWay);
-  if (status === 401 || status === 403 || CERTIFICATE.test(said)) {
+  if (/connection refused/.test(text))
+    return cannot(`the connection is refused (${detail(/dial tcp.*/)})`, allowTraffic);
+  if (/timeout|timed out|no route to host|unreachable/.test(text))
+    return cannot(`timeout or no route (${detail(/dial tcp.*/)})`, allowTraffic);
+  if (status === 401 || status === 403 || CERTIFICATE.test(text)) {
     return cannot(
       `its client certificate is not accepted (${detail(CERTIFICATE)})`,
       "Give kube-apiserver a --kubelet-client-certificate from the kubelets' client CA, for a user with the ClusterRole system:kubelet-api-admin.",
@@ -91,32 +86,32 @@ function judgeCall({ node, by, outcome }: KubeletCall, evidence: Evidence): Find
   }
   const agent = `Start the tunnel agent on ${node.name}, and see that it can reach the tunnel server.`;
   return tunnelled
-    ? cannot(`the tunnel has no way to it (HTTP ${status} ${detail(/.*/)})`, agent)
+    ? cannot(`the tunnel has no connection to it (HTTP ${status} ${detail(/.*/)})`, agent)
     : cannot(
         `HTTP ${status} ${detail(/.*/)}`,
         `Read the kubelet's log on ${node.name}, and remove the node from /etc/hosts on the control-plane hosts.`,
       );
 }
 
-function mendLookup(said: string, ours: readonly string[]): string {
-  const asked = NAMESERVER.exec(said)?.[1] ?? '';
+function lookupFix(text: string, ours: readonly string[]): string {
+  const asked = NAMESERVER.exec(text)?.[1] ?? '';
   if (!ours.includes(asked)) return setupApiServer(undefined, ours[0]);
-  return /no such host|misbehaving/.test(said)
+  return /no such host|misbehaving/.test(text)
     ? `Have every DNS replica behind ${asked} serve the node's Hostname: the checks above say what is missing.`
     : `Let the control plane reach our DNS at ${asked}, port 53: it needs kube-proxy there, and a ready replica.`;
 }
 
 /** Whether the call went to another address than the plan's, and why. */
 function judgeRoute(
-  said: string,
+  text: string,
   node: ExaminedNode,
   { state }: Evidence,
 ): { cause: string; fix?: string } | undefined {
   const name = dialledName(node);
   const planned = state().plan.records.records.get(name);
-  const dialled = canonicalAddress(DIALLED.exec(said)?.[1] ?? '');
+  const dialled = canonicalAddress(DIALLED.exec(text)?.[1] ?? '');
   if (!planned || dialled === undefined || planned.includes(dialled)) return undefined;
-  if (canonicalAddress(CALLED_HOST.exec(said)?.[1] ?? '') !== undefined) {
+  if (canonicalAddress(CALLED_HOST.exec(text)?.[1] ?? '') !== undefined) {
     return { cause: `it dials ${dialled} without DNS, since it does not prefer Hostname` };
   }
   return {

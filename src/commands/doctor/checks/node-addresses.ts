@@ -1,22 +1,19 @@
 import { canonicalAddress, sameAddresses } from '../../../lib/addresses.ts';
 import { quote } from '../../../lib/text.ts';
-import { type Check, count, type Finding, fail, gravestOfMany, warn } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { searchDomainsOf } from '../model/apiservers.ts';
-import { dialledName, type ExaminedNode } from '../model/nodes.ts';
+import { searchDomainsOf } from '../../../topology/pod-dns.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { dialledName, type ExaminedNode } from '../evidence/nodes.ts';
+import { type Check, count, type Finding, fail, warn } from './check.ts';
 
 type NodeProbe = (node: ExaminedNode, evidence: Evidence) => Finding | undefined;
 
 const ofEachNode = (probe: NodeProbe) => (evidence: Evidence) =>
-  gravestOfMany(
-    evidence.state().nodes.map((node) => probe(node, evidence)),
-    'node',
-  );
+  evidence.state().nodes.map((node) => probe(node, evidence));
 
 export const nodeAddresses: Check = {
   id: 'node-addresses',
-  moot: ({ state }) => (state().nodes.length > 0 ? undefined : 'The cluster has no node.'),
-  probes: [noAddress, dialledByAddress, unpublishedHostname, shadowedByService].map(ofEachNode),
+  skipReason: ({ state }) => (state().nodes.length > 0 ? undefined : 'The cluster has no node.'),
+  probes: [noRecord, ...[noInternalIp, dialledByAddress, unpublishedHostname, shadowedByService].map(ofEachNode)],
   passed({ state }): string {
     const { followed, nodes, tunnel } = state();
     if (followed) {
@@ -26,15 +23,17 @@ export const nodeAddresses: Check = {
   },
 };
 
-function noAddress(node: ExaminedNode, { state, settings }: Evidence): Finding | undefined {
-  const { tunnel, plan } = state();
+function noInternalIp(node: ExaminedNode, { state }: Evidence): Finding | undefined {
+  if (!state().tunnel.carries(node) || node.internalAddresses.length > 0) return undefined;
   const fix = `Start the kubelet of ${node.name} with --node-ip set to the node's own address.`;
-  if (tunnel.carries(node)) {
-    if (node.internalAddresses.length > 0) return undefined;
-    return fail(`Node ${node.name} has no InternalIP, without which the tunnel server refuses it.`, fix);
-  }
-  if (plan.records.records.has(node.name)) return undefined;
-  return fail(`Node ${node.name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`, fix);
+  return fail(`Node ${node.name} has no InternalIP, so the tunnel server refuses it.`, fix);
+}
+
+function noRecord({ state }: Evidence): Finding[] {
+  const { plan, followed } = state();
+  return plan.records.problems
+    .filter(({ reason, subject }) => reason === 'no_node_address' && subject === (followed?.name ?? subject))
+    .map(({ cause, fix }) => fail(cause, fix));
 }
 
 /** That does no harm to a node that can be reached at its address. */
@@ -43,7 +42,7 @@ function dialledByAddress(node: ExaminedNode, { state }: Evidence): Finding | un
   if (node.hasHostname && address === undefined) return undefined;
   const fault = address === undefined ? 'has no Hostname address' : `has the IP ${address} as its Hostname`;
   const fix = canonicalAddress(node.name)
-    ? `Join ${node.name} again under a name that is no IP address.`
+    ? `Join ${node.name} again under a name that is not an IP address.`
     : overrideHostname(node);
   return state().tunnel.carries(node)
     ? fail(`Node ${node.name} ${fault}, so kube-apiserver dials its own address and misses the tunnel.`, fix)
@@ -71,12 +70,15 @@ function shadowedByService(node: ExaminedNode, { serviceNames, settings, apiServ
   );
   if (service === undefined) return undefined;
   const full = `${service}.svc.${settings.clusterDomain}`;
-  const misled = orElse(apiServers, []).some((pod) =>
-    searchDomainsOf(pod, settings.clusterDomain).some((domain) => `${name}.${domain.replace(/\.$/, '')}` === full),
+  const affectsApiServer = orElse(apiServers, []).some((pod) =>
+    searchDomainsOf(pod.spec, 'kube-system', settings.clusterDomain).some(
+      (domain) => `${name}.${domain.replace(/\.$/, '')}` === full,
+    ),
   );
-  const title = `Service ${service.split('.').reverse().join('/')}`;
+  const metadata = serviceNames().get(service);
+  const title = `Service ${metadata?.namespace}/${metadata?.name}`;
   const shadows = `${title} shadows node ${node.name}`;
-  return misled
+  return affectsApiServer
     ? fail(
         `${shadows}, since kube-apiserver searches the cluster's domains first.`,
         `Rename ${title}, or take the cluster's search domains from kube-apiserver with "setup apiserver".`,

@@ -1,17 +1,17 @@
 import type { V1ServicePort } from '@kubernetes/client-node';
 import { syncsPorts } from '../../../plan/settings.ts';
-import { type Check, type Finding, fail, gravestOfMany, listed, warn } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { jsonPatch } from '../fixes.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { type Check, type Finding, fail, listed, warn } from './check.ts';
+import { jsonPatch } from './fixes.ts';
 
 export const ports: Check = {
   id: 'ports',
-  moot({ settings, state }): string | undefined {
+  skipReason({ settings, state }): string | undefined {
     if (settings.profile === 'raven') return "Raven's gateway controller owns the ports.";
     if (!syncsPorts(settings)) return 'The controller leaves the ports alone: --sync-ports is false.';
     return state().snapshot.service ? undefined : 'There is no tunnel Service.';
   },
-  probes: [outOfStep, problems],
+  probes: [outOfSync, ({ state }) => state().plan.ports.problems.map(({ cause, fix }) => fail(cause, fix))],
   passed({ state }): string {
     const wanted = [...state().plan.ports.targets.keys()].map(String);
     return wanted.length > 0
@@ -20,7 +20,7 @@ export const ports: Check = {
   },
 };
 
-function outOfStep(evidence: Evidence): Finding | undefined {
+function outOfSync(evidence: Evidence): Finding | undefined {
   const { plan, snapshot } = evidence.state();
   const { added, changed, removed } = plan.ports;
   if (!plan.ports.ports) return undefined;
@@ -43,13 +43,6 @@ function outOfStep(evidence: Evidence): Finding | undefined {
   if (changed.length > 0)
     return fail(`${service} sends configured ports to the wrong target: ${numbers(changed)}.`, fix);
   return warn(`${service} has ports that are no longer configured: ${numbers(removed)}.`, fix);
-}
-
-function problems({ state }: Evidence): Finding | undefined {
-  return gravestOfMany(
-    state().plan.ports.problems.map(({ cause, fix }) => fail(cause, fix)),
-    'fault',
-  );
 }
 
 function numbers(list: readonly V1ServicePort[]): string {

@@ -1,10 +1,10 @@
 import { MAX_NAME_LENGTH } from '../../../lib/names.ts';
 import { truncate } from '../../../lib/text.ts';
 import { CONFIGMAP_LIMIT_BYTES } from '../../../plan/output.ts';
-import { type Check, count, type Finding, fail, listed, warn } from '../check.ts';
-import type { Evidence } from '../evidence.ts';
-import { kubectl, restartController } from '../fixes.ts';
-import { namesOf } from '../model/nodes.ts';
+import type { Evidence } from '../evidence/evidence.ts';
+import { namesOf } from '../evidence/nodes.ts';
+import { type Check, count, type Finding, fail, listed, warn } from './check.ts';
+import { kubectl, restartController } from './fixes.ts';
 
 const NEAR_LIMIT = 0.8;
 

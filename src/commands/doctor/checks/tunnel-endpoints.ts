@@ -1,12 +1,12 @@
-import { type Check, count, type Finding, fail, listed } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { revive } from '../fixes.ts';
-import { tunnelServer } from '../model/openyurt.ts';
+import { findYurt } from '../../../topology/openyurt.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { type Check, count, type Finding, fail, listed } from './check.ts';
+import { startPods } from './fixes.ts';
 import { whyNoServiceIsNeeded } from './tunnel-service.ts';
 
 export const tunnelEndpoints: Check = {
   id: 'tunnel-endpoints',
-  moot: (evidence) =>
+  skipReason: (evidence) =>
     whyNoServiceIsNeeded(evidence) ?? (evidence.tunnelService() ? undefined : 'There is no tunnel Service.'),
   probes: [noneReady],
   passed(evidence): string {
@@ -21,8 +21,8 @@ function noneReady(evidence: Evidence): Finding | undefined {
   const message = `No ready tunnel server is behind Service ${namespace}/${tunnelService}.`;
   if (profile === 'raven')
     return fail(message, 'Give a Raven Gateway an active proxy endpoint, on a node whose raven-agent is ready.');
-  const workload = orElse(() => tunnelServer(evidence), undefined)?.workload;
-  if (workload && workload.readyReplicas === 0) return fail(message, revive(evidence, workload));
+  const workload = findYurt('server', orElse(evidence.workloads, []))?.workload;
+  if (workload && workload.readyReplicas === 0) return fail(message, startPods(evidence, workload));
   return fail(message, "Run yurt-tunnel-server, and set the Service's selector to the labels of its pods.");
 }
 

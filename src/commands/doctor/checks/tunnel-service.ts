@@ -1,19 +1,18 @@
-import { serviceFacts } from '../../../plan/snapshot.ts';
+import { configFacts, serviceFacts } from '../../../plan/snapshot.ts';
 import { findTunnel, type Tunnel } from '../../../plan/tunnel.ts';
 import { SOURCES } from '../../../sources/table.ts';
+import { findYurt, KUBELET_PORT } from '../../../topology/openyurt.ts';
 import { objectOf } from '../../../topology/programs.ts';
-import { type Check, type Finding, fail } from '../check.ts';
-import { type Evidence, orElse } from '../evidence.ts';
-import { jsonPatch, kubectl } from '../fixes.ts';
-import { KUBELET_PORT, tunnelServer, whyTunnelIsOff } from '../model/openyurt.ts';
-
-const OR_FLAG = 'or give the controller --tunnel-address with an IP';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { type Check, type Finding, fail } from './check.ts';
+import { jsonPatch, kubectl } from './fixes.ts';
+import { whyTunnelIsOff } from './shared.ts';
 
 export const tunnelService: Check = {
   id: 'tunnel-service',
-  moot: whyNoServiceIsNeeded,
+  skipReason: whyNoServiceIsNeeded,
   probes: [missing, noAddress, noKubeletPort],
-  passed: (evidence) => `${title(evidence)} takes port ${KUBELET_PORT}, at ${addressesOf(evidence).join(', ')}.`,
+  passed: (evidence) => `${title(evidence)} takes port ${KUBELET_PORT}, at ${tunnelOf(evidence).addresses.join(', ')}.`,
 };
 
 export function whyNoServiceIsNeeded(evidence: Evidence): string | undefined {
@@ -29,8 +28,8 @@ function missing(evidence: Evidence): Finding | undefined {
   const message = `${title(evidence)} does not exist.`;
   if (settings.profile === 'raven')
     return fail(message, 'Create a Raven Gateway with a proxy endpoint: yurt-manager then makes the Service.');
-  const server = orElse(() => tunnelServer(evidence), undefined);
-  if (!server) return fail(message, `Install yurt-tunnel-server, correct --tunnel-service, ${OR_FLAG}.`);
+  const server = findYurt('server', orElse(evidence.workloads, []));
+  if (!server) return fail(message, 'Install yurt-tunnel-server, correct --tunnel-service, or set --tunnel-address.');
   const ports = [
     { name: 'https', port: KUBELET_PORT, targetPort: settings.securePort },
     { name: 'http', port: 10255, targetPort: settings.insecurePort },
@@ -43,23 +42,8 @@ function missing(evidence: Evidence): Finding | undefined {
   return fail(message, kubectl(evidence, settings.namespace, 'expose', objectOf(server.workload), ...flags));
 }
 
-function noAddress(evidence: Evidence): Finding | undefined {
-  const type = evidence.tunnelService()?.spec?.type;
-  if (type === undefined || addressesOf(evidence).length > 0) return undefined;
-  const { namespace, tunnelService: name, tunnelAddress } = evidence.settings;
-  if (tunnelAddress === 'cluster-ip') {
-    return fail(
-      `${title(evidence)} has no ClusterIP: it is ${type === 'ExternalName' ? 'an ExternalName' : 'headless'}.`,
-      `Delete the Service and create it again with type ClusterIP and no clusterIP field, ${OR_FLAG}.`,
-    );
-  }
-  if (type === 'LoadBalancer') {
-    return fail(`${title(evidence)} has no load-balancer IP.`, `Have the load balancer give it an IP, ${OR_FLAG}.`);
-  }
-  return fail(
-    `${title(evidence)} is no LoadBalancer, which --tunnel-address=load-balancer needs.`,
-    `Set the type of Service ${namespace}/${name} to LoadBalancer, on a load balancer that is not public, ${OR_FLAG}.`,
-  );
+function noAddress(evidence: Evidence): Finding[] {
+  return evidence.tunnelService() ? tunnelOf(evidence).problems.map(({ cause, fix }) => fail(cause, fix)) : [];
 }
 
 function noKubeletPort(evidence: Evidence): Finding | undefined {
@@ -83,12 +67,10 @@ function noKubeletPort(evidence: Evidence): Finding | undefined {
 }
 
 /** From the Service alone, so that this check needs no right to the nodes. */
-function addressesOf({ tunnelService: seen, settings }: Evidence): Tunnel['addresses'] {
-  const service = seen();
-  return findTunnel(
-    { nodes: [], service: service && serviceFacts(service), config: undefined, output: undefined },
-    settings,
-  ).addresses;
+function tunnelOf({ tunnelService: read, settings }: Evidence): Tunnel {
+  const service = read();
+  const config = configFacts({ data: { 'enable-l7-proxy': 'true' } });
+  return findTunnel({ nodes: [], service: service && serviceFacts(service), config, output: undefined }, settings);
 }
 
 function title({ settings }: Evidence): string {

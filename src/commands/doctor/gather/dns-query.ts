@@ -2,22 +2,10 @@
 import type { Duplex } from 'node:stream';
 import { type DecodedPacket, decode, RECURSION_DESIRED, streamEncode } from 'dns-packet';
 import { validAddresses } from '../../../lib/addresses.ts';
+import type { Answer } from '../evidence/calls.ts';
 
-/** CoreDNS closes a connection after 128 queries, and each name takes two. */
-export const NAMES_PER_CONNECTION = 60;
 const TYPES = ['A', 'AAAA'] as const;
 const LENGTH_BYTES = 2;
-
-export interface DnsAddress {
-  readonly host: string;
-  readonly port: number;
-}
-
-export interface Answer {
-  /** Such as `NOERROR` or `NXDOMAIN`. */
-  readonly rcode: string;
-  readonly addresses: readonly string[];
-}
 
 /** Yields each answer as it is complete, so that those before a query that hangs are not lost. */
 export async function* ask(connection: Duplex, names: readonly string[]): AsyncGenerator<[string, Answer]> {

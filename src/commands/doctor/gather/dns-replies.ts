@@ -1,35 +1,25 @@
 import { connect, isIPv6 } from 'node:net';
 import { addAbortSignal, type Duplex } from 'node:stream';
-import type { V1Pod, V1Service } from '@kubernetes/client-node';
+import type { V1Service } from '@kubernetes/client-node';
+import pMap from 'p-map';
 import { PODS } from '../../../kube/resources.ts';
-import { messageOf } from '../../../lib/errors.ts';
+import { codeOf, messageOf } from '../../../lib/errors.ts';
 import { now, withDeadline } from '../../../lib/time.ts';
 import { type DnsServer, servesRecords, servicesOf } from '../../../topology/dns-servers.ts';
 import { isReady } from '../../../topology/workloads.ts';
-import { namesOf, sample } from '../model/nodes.ts';
-import { type Answer, ask, type DnsAddress, NAMES_PER_CONNECTION } from './dns-query.ts';
-import type { PlanState } from './plan-state.ts';
+import type { Answer, DnsAddress, DnsReplies } from '../evidence/calls.ts';
+import type { PlanState } from '../evidence/evidence.ts';
+import { namesOf, sample } from '../evidence/nodes.ts';
+import { ask } from './dns-query.ts';
 import { ForwardError, portForward } from './port-forward.ts';
-import { DEADLINE_MS, type Reader } from './reader.ts';
+import { DEADLINE_MS, Reader } from './reader.ts';
 
 const SAMPLED_NODES = 120;
+/** CoreDNS closes a connection after 128 queries, and each name takes two. */
+const NAMES_PER_CONNECTION = 60;
 /** CoreDNS may be a DaemonSet on thousands of nodes, and each port-forward costs kube-apiserver a connection. */
 const CONCURRENT_REPLICAS = 20;
 const ALL_REPLICAS_MS = 20_000;
-
-/** What one replica, or one --dns-server, said. */
-export interface DnsReplies {
-  readonly target: string;
-  /** Both undefined for a --dns-server. */
-  readonly server?: DnsServer;
-  readonly pod?: string;
-  readonly asked: readonly string[];
-  readonly answers: ReadonlyMap<string, Answer>;
-  /** False where the port-forward failed, which says nothing of the replica. */
-  readonly reached: boolean;
-  /** Why answers are missing. */
-  readonly error: string | undefined;
-}
 
 interface Target extends Pick<DnsReplies, 'target' | 'server' | 'pod'> {
   readonly open: () => Promise<Duplex>;
@@ -63,23 +53,13 @@ async function replicaTargets(reader: Reader, sources: Sources): Promise<Target[
   const targets = servers.filter(servesRecords).map(async (server) => {
     const { namespace, selector: labelSelector } = server.workload;
     const port = portOf(server, services);
-    const names = await reader.map(PODS, { namespace, labelSelector }, (pod) =>
-      getsQueries(pod) ? pod.metadata?.name : undefined,
+    const pods = await reader.map(PODS, { namespace, labelSelector }, ({ metadata, status }) =>
+      isReady(status) && !metadata?.deletionTimestamp ? [metadata?.name ?? ''] : [],
     );
-    return names
-      .filter((name) => name !== undefined)
-      .map((name) => ({
-        target: `Pod ${name}`,
-        server,
-        pod: name,
-        open: () => portForward(reader.kubeconfig, namespace, name, port),
-      }));
+    const open = (pod: string) => () => portForward(reader.kubeconfig, namespace, pod, port);
+    return pods.flat().map((pod) => ({ target: `Pod ${pod}`, server, pod, open: open(pod) }));
   });
   return (await Promise.all(targets)).flat();
-}
-
-function getsQueries({ metadata, status }: V1Pod): boolean {
-  return isReady(status) && metadata?.deletionTimestamp === undefined;
 }
 
 /** The port that its Service sends queries to. */
@@ -91,18 +71,12 @@ function portOf(server: DnsServer, services: readonly V1Service[]): number {
   return port?.containerPort ?? 53;
 }
 
-/** Those whose turn comes too late are reported as not reached, and what the others said is kept. */
-export async function askTargets(targets: readonly Target[], asked: readonly string[]): Promise<DnsReplies[]> {
+/** Those still waiting at the deadline are reported as not asked, and what the others said is kept. */
+export function askTargets(targets: readonly Target[], asked: readonly string[]): Promise<DnsReplies[]> {
   const lastStart = now() + ALL_REPLICAS_MS;
-  const replies = await Promise.all(
-    batches(targets, Math.ceil(targets.length / CONCURRENT_REPLICAS)).map(async (queue) => {
-      const done: DnsReplies[] = [];
-      for (const target of queue)
-        done.push(await askTarget(now() > lastStart ? { ...target, open: tooLate } : target, asked));
-      return done;
-    }),
-  );
-  return replies.flat();
+  return pMap(targets, (target) => askTarget(now() > lastStart ? { ...target, open: tooLate } : target, asked), {
+    concurrency: CONCURRENT_REPLICAS,
+  });
 }
 
 function tooLate(): never {
@@ -112,21 +86,18 @@ function tooLate(): never {
 async function askTarget({ open, ...target }: Target, asked: readonly string[]): Promise<DnsReplies> {
   const answers = new Map<string, Answer>();
   try {
-    for (const names of batches(asked, NAMES_PER_CONNECTION)) {
-      // The replica's time starts only now: a slow way to it is not its fault.
+    for (let start = 0; start < asked.length; start += NAMES_PER_CONNECTION) {
+      const names = asked.slice(start, start + NAMES_PER_CONNECTION);
+      // The replica's time starts only now: a slow port-forward is not its fault.
       const connection = await open();
       await withDeadline(DEADLINE_MS, undefined, async (signal) => {
         for await (const [name, answer] of ask(addAbortSignal(signal, connection), names)) answers.set(name, answer);
       });
     }
-    return { ...target, asked, answers, reached: true, error: undefined };
+    return { ...target, asked, answers };
   } catch (error) {
-    return { ...target, asked, answers, reached: !(error instanceof ForwardError), error: messageOf(error) };
+    const kind =
+      error instanceof ForwardError ? 'port-forward' : codeOf(error) === 'ECONNREFUSED' ? 'refused' : 'other';
+    return { ...target, asked, answers, error: { kind, message: messageOf(error) } };
   }
-}
-
-function batches<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) || 0 }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
 }

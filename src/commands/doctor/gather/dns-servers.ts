@@ -4,7 +4,7 @@ import { coreDnsContainer, corefilePath } from '../../../topology/coredns.ts';
 import { type CorefileSource, type DnsServer, toDnsServer } from '../../../topology/dns-servers.ts';
 import { keysAt, volumeFile } from '../../../topology/mounts.ts';
 import type { Program, Workload } from '../../../topology/programs.ts';
-import type { Reader } from './reader.ts';
+import { Reader } from './reader.ts';
 
 /** Every CoreDNS among the workloads, whether or not it serves the records. */
 export function readDnsServers(

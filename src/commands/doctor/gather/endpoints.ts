@@ -1,14 +1,8 @@
 import { hasStatus } from '../../../kube/errors.ts';
 import { ENDPOINT_SLICES, ENDPOINTS } from '../../../kube/resources.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
-import type { Reader } from './reader.ts';
-
-export interface TunnelEndpoint {
-  /** The pod, or else the address: a dual-stack pod is in two slices. */
-  readonly name: string;
-  readonly ready: boolean;
-  readonly node: string | undefined;
-}
+import type { TunnelEndpoint } from '../evidence/evidence.ts';
+import { Reader } from './reader.ts';
 
 export async function readTunnelEndpoints(reader: Reader, settings: PlanSettings): Promise<TunnelEndpoint[]> {
   const { namespace, tunnelService: name } = settings;

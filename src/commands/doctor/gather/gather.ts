@@ -4,16 +4,16 @@ import { PODS, SERVICES, WORKLOADS } from '../../../kube/resources.ts';
 import { DeadlineError, withDeadline } from '../../../lib/time.ts';
 import { type Installation, layeredSettings, withoutOtherInstalls } from '../../../topology/installation.ts';
 import { toWorkload } from '../../../topology/programs.ts';
-import { type DoctorOptions, type Evidence, type Seen, UnseenError } from '../evidence.ts';
+import { type DoctorOptions, type Evidence, type Gathered, UnavailableError } from '../evidence/evidence.ts';
 import { askDnsServers } from './dns-replies.ts';
 import { readDnsServers } from './dns-servers.ts';
 import { readTunnelEndpoints } from './endpoints.ts';
+import { reviewRights } from './installation.ts';
 import { callKubelets } from './kubelet-calls.ts';
-import { awaitRenewal } from './leadership.ts';
+import { awaitRenewal } from './lease.ts';
 import { watchOutput } from './output-writers.ts';
 import { readPlanState } from './plan-state.ts';
-import { briefly, type Reader } from './reader.ts';
-import { reviewRights } from './rights.ts';
+import { briefly, Reader } from './reader.ts';
 
 /** For a whole piece of evidence, which may take hundreds of pages. Each request has a far shorter one. */
 const EVIDENCE_DEADLINE_MS = 60_000;
@@ -39,7 +39,7 @@ export async function gather(
     readDnsServers(reader, withoutOtherInstalls(found, installed), settings),
   );
 
-  const seen = await seeAll({
+  const parts = await settleAll({
     installation,
     workloads,
     services,
@@ -47,35 +47,35 @@ export async function gather(
     dnsServers,
     deniedRights: installation.then((found) => reviewRights(reader, found)),
     serviceNames: reader
-      .map(SERVICES, {}, ({ metadata }) => `${metadata?.name}.${metadata?.namespace}`)
-      .then((names) => new Set(names)),
+      .map(SERVICES, {}, ({ metadata }) => [`${metadata?.name}.${metadata?.namespace}`, metadata] as const)
+      .then((names) => new Map(names)),
     tunnelService: reader.get(SERVICES, { namespace, name: settings.tunnelService }),
     tunnelEndpoints: readTunnelEndpoints(reader, settings),
-    leadership: awaitRenewal(reader, settings),
+    lease: awaitRenewal(reader, settings),
     outputWriters: watchOutput(reader, settings),
     dnsReplies: askDnsServers(reader, options.dnsServer, { state, dnsServers, services }),
     apiServers: reader.list(PODS, { namespace: 'kube-system', labelSelector: 'component=kube-apiserver' }),
     kubeletCalls: state.then((found) => callKubelets(reader, found)),
   });
-  return { options, settings, server: reader.server, ...seen };
+  return { options, settings, server: reader.server, ...parts };
 }
 
-type Gathered = Omit<Evidence, 'options' | 'settings' | 'server'>;
-type Pending<T> = { [Key in keyof T]: T[Key] extends Seen<infer Value> ? Promise<Value> : never };
+type Parts = Omit<Evidence, 'options' | 'settings' | 'server'>;
+type Pending<T> = { [Key in keyof T]: T[Key] extends Gathered<infer Value> ? Promise<Value> : never };
 
-async function seeAll(pending: Pending<Gathered>): Promise<Gathered> {
-  const entries = Object.entries(pending).map(async ([key, promise]) => [key, await see<unknown>(promise)]);
-  return Object.fromEntries(await Promise.all(entries)) as Gathered;
+async function settleAll(pending: Pending<Parts>): Promise<Parts> {
+  const entries = Object.entries(pending).map(async ([key, promise]) => [key, await settle<unknown>(promise)]);
+  return Object.fromEntries(await Promise.all(entries)) as Parts;
 }
 
-async function see<T>(promise: Promise<T>): Promise<Seen<T>> {
+async function settle<T>(promise: Promise<T>): Promise<Gathered<T>> {
   try {
     const value = await withDeadline(EVIDENCE_DEADLINE_MS, undefined, () => promise);
     return () => value;
   } catch (error) {
     if (!(error instanceof KubeError || error instanceof DeadlineError)) throw error;
     return () => {
-      throw new UnseenError(`Not checked: ${briefly(error)}.`);
+      throw new UnavailableError(`Not checked: ${briefly(error)}.`);
     };
   }
 }

@@ -1,12 +1,13 @@
 import type { V1Container, V1EnvVar } from '@kubernetes/client-node';
 import type { Given } from '../../../config/flags.ts';
-import { hasStatus } from '../../../kube/errors.ts';
-import { CONFIG_MAPS, WORKLOADS } from '../../../kube/resources.ts';
+import { type Access, hasStatus } from '../../../kube/errors.ts';
+import { ACCESS_REVIEWS, apiGroup, CONFIG_MAPS, WORKLOADS } from '../../../kube/resources.ts';
 import { PRODUCT } from '../../../lib/product.ts';
-import { chooseInstallation, type Installation, toInstallation } from '../../../topology/installation.ts';
+import { chooseInstallation, type Installation, ownSettings, toInstallation } from '../../../topology/installation.ts';
 import { toWorkload, type Workload } from '../../../topology/programs.ts';
-import type { DoctorOptions } from '../evidence.ts';
-import type { Reader } from './reader.ts';
+import type { DoctorOptions } from '../evidence/evidence.ts';
+import { neededRights, serviceAccountOf } from '../evidence/rights.ts';
+import { CALL, Reader } from './reader.ts';
 
 /** Looks for our Deployment in every namespace, or where that is forbidden, in the user's. */
 export async function findInstallation(
@@ -28,6 +29,20 @@ export async function findInstallation(
       .map(async (container) => toInstallation(workload, container, await readEnv(reader, workload, container))),
   );
   return chooseInstallation(await Promise.all(found), user);
+}
+
+/** The rights that the controller needs and its ServiceAccount lacks. An access review is a POST, but stores nothing. */
+export async function reviewRights(reader: Reader, installation: Installation | undefined): Promise<Access[]> {
+  if (!installation) return [];
+  const { namespace, name } = serviceAccountOf(installation.workload);
+  const user = `system:serviceaccount:${namespace}:${name}`;
+  const groups = ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`];
+  const reviews = neededRights(ownSettings(installation)).map(async (right) => {
+    const resourceAttributes = { ...right, group: apiGroup(right.resource), resource: right.resource.plural };
+    const { status } = await reader.client.create(ACCESS_REVIEWS, { spec: { user, groups, resourceAttributes } }, CALL);
+    return status?.allowed ? [] : [right];
+  });
+  return (await Promise.all(reviews)).flat();
 }
 
 /** Secrets are not read. */

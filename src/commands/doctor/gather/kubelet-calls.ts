@@ -2,30 +2,15 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { ApiError, ConnectionError, hasStatus, KubeError } from '../../../kube/errors.ts';
 import { NODES, PODS } from '../../../kube/resources.ts';
 import { DeadlineError } from '../../../lib/time.ts';
-import { type ExaminedNode, sample } from '../model/nodes.ts';
-import type { PlanState } from './plan-state.ts';
-import { briefly, type Reader } from './reader.ts';
+import type { CallResult, KubeletCall } from '../evidence/calls.ts';
+import type { PlanState } from '../evidence/evidence.ts';
+import { type ExaminedNode, sample } from '../evidence/nodes.ts';
+import { briefly, Reader } from './reader.ts';
 
 const TUNNELLED_NODES = 3;
 const DIRECT_NODES = 2;
 /** Go gives up on a silent nameserver, or a TLS handshake, after 10 s, and only then says which it was. */
-export const KUBELET_DEADLINE_MS = 12_000;
-
-export type Outcome =
-  | { readonly result: 'answered' | 'timeout' }
-  | { readonly result: 'refused'; readonly status: number; readonly said: string }
-  | { readonly result: 'not-tried'; readonly why: string };
-
-export interface KubeletCall {
-  readonly node: ExaminedNode;
-  /** By a pod's log, as `kubectl logs` does, or where the node has no pod, by the node's proxy. */
-  readonly by: 'log' | 'proxy';
-  readonly outcome: Outcome;
-}
-
-export function refusesCertificate(outcome: Outcome): boolean {
-  return outcome.result === 'refused' && outcome.said.includes('x509: ');
-}
+const KUBELET_DEADLINE_MS = 12_000;
 
 export function callKubelets(reader: Reader, { followed, nodes, tunnel }: PlanState): Promise<KubeletCall[]> {
   const some = (tunnelled: boolean, limit: number): ExaminedNode[] =>
@@ -50,11 +35,7 @@ async function callKubelet(reader: Reader, node: ExaminedNode): Promise<KubeletC
         {},
         { deadlineMs, suffix: '/healthz' },
       );
-  return {
-    node,
-    by: pod ? 'log' : 'proxy',
-    outcome: await call.then(() => ({ result: 'answered' }) as const, outcomeOf),
-  };
+  return { node, by: pod ? 'log' : 'proxy', result: await call.then(() => ({ kind: 'answered' }) as const, resultOf) };
 }
 
 async function findPod(reader: Reader, node: ExaminedNode): Promise<V1Pod | undefined> {
@@ -72,12 +53,13 @@ async function findPod(reader: Reader, node: ExaminedNode): Promise<V1Pod | unde
   }
 }
 
-function outcomeOf(error: unknown): Outcome {
+function resultOf(error: unknown): CallResult {
   if (!(error instanceof KubeError)) throw error;
-  if (error instanceof ConnectionError && error.cause instanceof DeadlineError) return { result: 'timeout' };
+  if (error instanceof ConnectionError && error.cause instanceof DeadlineError)
+    return { kind: 'timeout', seconds: KUBELET_DEADLINE_MS / 1000 };
   // kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's.
   if (!(error instanceof ApiError) || /(pods|nodes) "[^"]*" (is forbidden|not found)/.test(error.detail)) {
-    return { result: 'not-tried', why: briefly(error) };
+    return { kind: 'not-called', why: briefly(error) };
   }
-  return { result: 'refused', status: error.status, said: error.detail };
+  return { kind: 'error', status: error.status, text: error.detail };
 }

@@ -3,16 +3,10 @@ import { type Claim, claimsOn, writerBetween } from '../../../kube/field-manager
 import { CONFIG_MAPS } from '../../../kube/resources.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
-import { CALL, type Reader } from './reader.ts';
+import type { OutputWriters } from '../evidence/evidence.ts';
+import { CALL, Reader } from './reader.ts';
 
 const WATCH_MS = 1_500;
-
-export interface OutputWriters {
-  /** Who owned the records when we began to look. */
-  readonly claims: readonly Claim[];
-  /** The field managers, other than ours, that wrote them while we looked. */
-  readonly rivals: readonly string[];
-}
 
 /** Our controller undoes another's write within milliseconds, so only a watch can see one. */
 export async function watchOutput({ client }: Reader, settings: PlanSettings): Promise<OutputWriters> {
@@ -21,7 +15,7 @@ export async function watchOutput({ client }: Reader, settings: PlanSettings): P
   let latest: Claim[] = [];
   const since = await client.list(CONFIG_MAPS, scope, (output) => latest.push(...claimsOf(output)), CALL);
   const claims = latest;
-  const rivals = new Set<string>();
+  const others = new Set<string>();
   const signal = AbortSignal.timeout(WATCH_MS);
   try {
     await client.watch(CONFIG_MAPS, scope, {
@@ -31,12 +25,12 @@ export async function watchOutput({ client }: Reader, settings: PlanSettings): P
       onEvent({ type, object }) {
         if (type === 'BOOKMARK') return;
         const writer = writerBetween(latest, claimsOf(object));
-        if (writer !== undefined && writer !== PRODUCT) rivals.add(writer);
+        if (writer !== undefined && writer !== PRODUCT) others.add(writer);
         latest = claimsOf(object);
       },
     });
   } catch (error) {
     if (!signal.aborted) throw error;
   }
-  return { claims, rivals: [...rivals] };
+  return { claims, others: [...others] };
 }

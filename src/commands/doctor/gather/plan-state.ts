@@ -2,45 +2,32 @@ import { NODES } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { sleep } from '../../../lib/time.ts';
 import { diffRecords, parseHosts } from '../../../plan/hosts.ts';
-import { type Plan, plan } from '../../../plan/plan.ts';
+import { plan } from '../../../plan/plan.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
-import type { Snapshot } from '../../../plan/snapshot.ts';
-import { findTunnel, type Tunnel } from '../../../plan/tunnel.ts';
+import { findTunnel } from '../../../plan/tunnel.ts';
 import { readSnapshot } from '../../../sources/read.ts';
-import { type ExaminedNode, examineNode } from '../model/nodes.ts';
-import { CALL, type Reader } from './reader.ts';
+import type { PlanState } from '../evidence/evidence.ts';
+import { examineNode } from '../evidence/nodes.ts';
+import { CALL, Reader } from './reader.ts';
 
 /** Longer than a working controller takes to follow a change. */
 const SETTLE_MS = 1_000;
 
-export interface PlanState {
-  readonly snapshot: Snapshot;
-  readonly plan: Plan;
-  readonly tunnel: Tunnel;
-  readonly allNodes: readonly ExaminedNode[];
-  /** The node that --node names. */
-  readonly followed: ExaminedNode | undefined;
-  /** That node, or else all. */
-  readonly nodes: readonly ExaminedNode[];
-  /** The names whose published records differ from the plan. */
-  readonly staleNames: readonly string[];
-}
-
-/** A difference counts only if a second look finds it too: nodes may be joining while we read. */
+/** A difference counts only if a second read finds it too: nodes may be joining while we read. */
 export async function readPlanState(
   reader: Reader,
   settings: PlanSettings,
   node: string | undefined,
 ): Promise<PlanState> {
-  const first = await look(reader, settings, node);
+  const first = await readOnce(reader, settings, node);
   if (first.plan.output.action !== 'write' && !first.plan.ports.ports) return first;
   await sleep(SETTLE_MS);
-  const second = await look(reader, settings, node);
+  const second = await readOnce(reader, settings, node);
   const staleBefore = new Set(first.staleNames);
   return { ...second, staleNames: second.staleNames.filter((name) => staleBefore.has(name)) };
 }
 
-async function look(reader: Reader, settings: PlanSettings, node: string | undefined): Promise<PlanState> {
+async function readOnce(reader: Reader, settings: PlanSettings, node: string | undefined): Promise<PlanState> {
   const allNodes = await reader.map(NODES, {}, (object) => examineNode(object, settings));
   const followed = allNodes.find(({ name }) => name === node);
   if (node !== undefined && !followed) throw new UserError(`--node: the cluster has no node ${node}.`);

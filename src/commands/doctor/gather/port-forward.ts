@@ -9,7 +9,7 @@ interface Socket {
   terminate(): void;
 }
 
-/** The way to the pod failed, which says nothing of the program in it. The message names the cause. */
+/** The port-forward failed, which says nothing about the program in the pod. The message names the cause. */
 export class ForwardError extends Error {}
 
 /** A WebSocket that is refused tells no more than its status. */
@@ -46,10 +46,11 @@ function whyNotOpened(error: unknown): string {
 
 /** Only a refusal comes from the pod. Anything else is the container runtime's own fault, such as a missing socat. */
 function runtimeError(text: string): Error {
-  // The cause is buried among ids and paths.
-  return /connection refused/i.test(text)
-    ? new Error(/dial tcp.*?refused/.exec(text)?.[0] ?? 'connection refused')
-    : new ForwardError(text);
+  if (!/connection refused/i.test(text)) return new ForwardError(text);
+  // The rest of the text is ids and paths.
+  return Object.assign(new Error(/dial tcp.*?refused/.exec(text)?.[0] ?? 'connection refused'), {
+    code: 'ECONNREFUSED',
+  });
 }
 
 /** Each channel opens with an empty chunk. */

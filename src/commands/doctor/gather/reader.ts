@@ -1,6 +1,6 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { parseObject, readText } from '../../../kube/body.ts';
-import type { KubeClient } from '../../../kube/client.ts';
+import { KubeClient } from '../../../kube/client.ts';
 import { type Access, describeAccess, hasStatus } from '../../../kube/errors.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from '../../../kube/resources.ts';
 import type { Request } from '../../../kube/transport.ts';

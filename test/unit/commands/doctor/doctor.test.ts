@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { fail, judge, warn } from '../../../../src/commands/doctor/check.ts';
+import { fail, judge, warn } from '../../../../src/commands/doctor/checks/check.ts';
 import { dnsConfig } from '../../../../src/commands/doctor/checks/dns-config.ts';
-import { UnseenError } from '../../../../src/commands/doctor/evidence.ts';
-import { kubectl, shellWord } from '../../../../src/commands/doctor/fixes.ts';
+import { kubectl, shellWord } from '../../../../src/commands/doctor/checks/fixes.ts';
+import { UnavailableError } from '../../../../src/commands/doctor/evidence/evidence.ts';
+import { sample } from '../../../../src/commands/doctor/evidence/nodes.ts';
 import { askTargets } from '../../../../src/commands/doctor/gather/dns-replies.ts';
 import { ForwardError } from '../../../../src/commands/doctor/gather/port-forward.ts';
-import { sample } from '../../../../src/commands/doctor/model/nodes.ts';
 import { formatReport, wantsColor } from '../../../../src/commands/doctor/report.ts';
 import { corefilePath } from '../../../../src/topology/coredns.ts';
 import { toDnsServer } from '../../../../src/topology/dns-servers.ts';
@@ -39,18 +39,18 @@ describe('commands', () => {
 });
 
 describe('verdicts', () => {
-  const blind = () => {
-    throw new UnseenError('No right.');
+  const unavailable = () => {
+    throw new UnavailableError('No right.');
   };
   const statusOf = (...probes) => judge({ id: 'x', probes, passed: () => 'Fine.' }, {}).status;
 
   test('evidence that is lacking never passes, and hides no fault', () => {
     expect(statusOf(() => undefined)).toBe('pass');
-    expect(statusOf(() => undefined, blind)).toBe('skip');
-    expect(statusOf(blind, () => warn('a', 'b'))).toBe('warn');
+    expect(statusOf(() => undefined, unavailable)).toBe('skip');
+    expect(statusOf(unavailable, () => warn('a', 'b'))).toBe('warn');
     expect(
       statusOf(
-        blind,
+        unavailable,
         () => warn('a', 'b'),
         () => fail('a', 'b'),
       ),
@@ -158,12 +158,14 @@ test('thousands of slow replicas are given up in time, and what was seen of the 
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
   onTestFinished(() => void vi.useRealTimers());
   const silent = async () => new PassThrough({ transform: (_chunk, _encoding, done) => done() });
-  const unreachable = () => new Promise((_, reject) => setTimeout(reject, 5_000, new ForwardError('no way')));
+  const unreachable = () => new Promise((_, reject) => setTimeout(reject, 5_000, new ForwardError('unreachable')));
   const targets = Array.from({ length: 5_000 }, (_, index) => ({ open: index === 0 ? silent : unreachable }));
   const started = performance.now();
   const [replies] = await Promise.all([askTargets(targets, ['edge-1']), vi.runAllTimersAsync()]);
   expect(performance.now() - started).toBeLessThan(30_000);
   expect(replies).toHaveLength(targets.length);
-  expect(replies.filter(({ reached }) => reached)).toMatchObject([{ error: 'no answer within 5 s' }]);
-  expect(replies.at(-1).error).toMatch(/its turn did not come/);
+  expect(replies.filter(({ error }) => error.kind !== 'port-forward')).toMatchObject([
+    { error: { message: 'no answer within 5 s' } },
+  ]);
+  expect(replies.at(-1).error.message).toMatch(/its turn did not come/);
 });

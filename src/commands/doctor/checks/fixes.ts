@@ -1,11 +1,11 @@
 // The fixes that several checks give. Commands act on the cluster that was examined, and are safe to paste.
 import { resolve } from 'node:path';
-import { flagName } from '../../config/flags.ts';
-import { PRODUCT } from '../../lib/product.ts';
-import { PROFILES } from '../../plan/profiles.ts';
-import { KUBEADM_MANIFEST } from '../../topology/apiserver.ts';
-import { objectOf, type Workload } from '../../topology/programs.ts';
-import { type Evidence, orElse } from './evidence.ts';
+import { flagName } from '../../../config/flags.ts';
+import { PRODUCT } from '../../../lib/product.ts';
+import { PROFILES } from '../../../plan/profiles.ts';
+import { KUBEADM_MANIFEST } from '../../../topology/apiserver.ts';
+import { objectOf, type Workload } from '../../../topology/programs.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
 
 export const INSTALL = `Install ${PRODUCT} with its Helm chart or its manifests (see docs/install.md).`;
 
@@ -29,10 +29,10 @@ export function restart(evidence: Evidence, workload: Workload): string {
 }
 
 /** For a workload that has no working pod. */
-export function revive(evidence: Evidence, workload: Workload): string {
+export function startPods(evidence: Evidence, workload: Workload): string {
   const { namespace, replicas, selector } = workload;
   if (replicas === 0) return kubectl(evidence, namespace, 'scale', objectOf(workload), '--replicas=1');
-  return `Mend what keeps its pods from working, which this shows: ${kubectl(evidence, namespace, 'describe', 'pods', '-l', selector)}`;
+  return `Find out why its pods are failing: ${kubectl(evidence, namespace, 'describe', 'pods', '-l', selector)}`;
 }
 
 /** For a write that the controller should have made. */
@@ -52,14 +52,8 @@ export function setupCoreDns(evidence: Evidence, workload: Workload): string {
 
 /** It runs on another machine, so it is given the nameserver and needs no kubeconfig. */
 export function setupApiServer(host: string | undefined, nameserver: string | undefined, ...flags: string[]): string {
-  const words = [
-    '--manifest',
-    KUBEADM_MANIFEST,
-    ...(nameserver ? ['--nameserver', nameserver] : []),
-    ...flags,
-    '--write',
-  ];
-  return `On ${host ?? 'each control-plane host'}, run: ${command(PRODUCT, 'setup', 'apiserver', ...words)}`;
+  const words = ['--manifest', KUBEADM_MANIFEST, ...(nameserver ? ['--nameserver', nameserver] : []), ...flags];
+  return `On ${host ?? 'each control-plane host'}, run: ${command(PRODUCT, 'setup', 'apiserver', ...words, '--write')}`;
 }
 
 function clusterFlags({ options: { kubeconfig, context } }: Evidence): string[] {

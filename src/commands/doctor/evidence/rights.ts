@@ -5,16 +5,14 @@ import { syncsPorts } from '../../../plan/settings.ts';
 import { neededSources, readRights, SOURCES } from '../../../sources/table.ts';
 import type { Workload } from '../../../topology/programs.ts';
 
-export type Right = Access;
-
 export function serviceAccountOf({ namespace, pod }: Workload): { namespace: string; name: string } {
   return { namespace, name: pod.serviceAccountName ?? 'default' };
 }
 
 /** Every request that the controller makes with these settings. */
-export function neededRights(settings: Settings): Right[] {
+export function neededRights(settings: Settings): Access[] {
   const { namespace, leaderElect } = settings;
-  const rights = (needed: boolean, verbs: string[], resource: Right['resource'], name?: string): Right[] =>
+  const rights = (needed: boolean, verbs: string[], resource: Access['resource'], name?: string): Access[] =>
     needed ? verbs.map((verb) => ({ verb, resource, name, namespace })) : [];
   return [
     ...neededSources(settings).flatMap((name) => (SOURCES[name].optional ? [] : readRights(SOURCES[name], settings))),
