@@ -8,6 +8,8 @@ const LAYERS = [
   ['main.ts'],
   ['cli'],
   ['commands/run', 'commands/plan', 'commands/doctor', 'commands/setup'],
+  ['commands/doctor/gather', 'commands/doctor/checks'],
+  ['commands/doctor/evidence'],
   ['sources'],
   ['topology'],
   ['config'],
@@ -16,17 +18,20 @@ const LAYERS = [
 ];
 
 /** These make decisions, and may import nothing that does I/O. */
-const PURE = ['plan', 'topology'];
-const PURE_IMPORTS = /^(node:(net|path|util)$|(plan|topology|config)\/|kube\/resources|lib\/(?!.*(file|time|output)))/;
+const PURE = ['plan', 'topology', 'commands/doctor/checks', 'commands/doctor/evidence'];
+const IO =
+  /^(node:(?!(net|path|util)$)|sources\/(?!table)|kube\/(?!resources|errors|field-managers)|telemetry\/|lib\/.*(file|time|output))/;
 
 function fault(from, to, typeOnly) {
-  const folderOf = (path) => LAYERS.flat().find((folder) => `${path}/`.startsWith(`${folder}/`));
+  const folderOf = (path) => LAYERS.flat().findLast((folder) => `${path}/`.startsWith(`${folder}/`));
   const layerOf = (folder) => LAYERS.findIndex((layer) => layer.includes(folder));
   const [own, other] = [folderOf(from), folderOf(to)];
   if (!own) return `src/${from} is in no layer. Move it, or add its folder to scripts/import-rules.js.`;
-  if (other && other !== own && layerOf(other) <= layerOf(own)) return `src/${own} may not import src/${other}.`;
-  if (PURE.includes(own) && !typeOnly && !PURE_IMPORTS.test(to))
-    return `src/${own} does no I/O, and may not import ${to}.`;
+  const commandOf = (path) => /^commands\/\w+/.exec(path)?.[0];
+  const otherCommand = commandOf(from) && commandOf(to) && commandOf(from) !== commandOf(to);
+  if (otherCommand || (other && other !== own && layerOf(other) <= layerOf(own)))
+    return `src/${own} may not import src/${other}.`;
+  if (PURE.includes(own) && !typeOnly && IO.test(to)) return `src/${own} does no I/O, and may not import ${to}.`;
   if (to === 'kube/transport.ts' && own !== 'kube' && !typeOnly) return 'Use the client, and not its transport.';
   return undefined;
 }

@@ -18,6 +18,8 @@ test.each([
   ['commands/doctor/a.ts', "import '../../cli/run.ts';", 'may not import src/cli'],
   ['commands/doctor/a.ts', "import '../plan/report.ts';", 'may not import src/commands/plan'],
   ['commands/setup/b/a.ts', "export * from '../../run/loop.ts';", 'may not import src/commands/run'],
+  ['commands/run/a.ts', "import '../doctor/evidence/a.ts';", 'may not import src/commands/doctor'],
+  ['commands/doctor/checks/a.ts', "import '../gather/a.ts';", 'may not import src/commands/doctor/gather'],
   ['sources/a.ts', "await import('../commands/run/loop.ts');", 'may not import src/commands/run'],
   ['kube/a.ts', "import type { A } from '../plan/plan.ts';\nexport type B = A;", 'may not import src/plan'],
   ['plan/a.ts', "export type A = import('../kube/client.ts').A;", 'may not import src/kube'],
