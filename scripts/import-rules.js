@@ -32,7 +32,7 @@ function fault(from, to, typeOnly) {
   if (otherCommand || (other && other !== own && layerOf(other) <= layerOf(own)))
     return `src/${own} may not import src/${other}.`;
   if (PURE.includes(own) && !typeOnly && IO.test(to)) return `src/${own} does no I/O, and may not import ${to}.`;
-  if (to === 'kube/transport.ts' && own !== 'kube' && !typeOnly) return 'Use the client, and not its transport.';
+  if (to === 'kube/transport.ts' && own !== 'kube') return 'Use the client, and not its transport.';
   return undefined;
 }
 

@@ -1,11 +1,12 @@
-import { ApiError } from './errors.ts';
+import { sleep } from '../lib/time.ts';
+import { ApiError, isTransient } from './errors.ts';
 
 const FIRST_MS = 200;
 /** Low, because every second of it is a second of stale DNS after an outage. */
 const CAP_MS = 5_000;
 const RETRY_AFTER_CAP_MS = 120_000;
 
-/** How long the server asked us to stay away. */
+/** How long the server asked us to wait. */
 export function retryAfterMs(error: unknown): number {
   return error instanceof ApiError ? Math.min(error.retryAfterMs, RETRY_AFTER_CAP_MS) : 0;
 }
@@ -23,5 +24,21 @@ export class Backoff {
 
   reset(): void {
     this.#ceilingMs = FIRST_MS;
+  }
+}
+
+/** Repeats `work` after each failure that `when` accepts, with backoff, and throws the last failure. */
+export async function retry<T>(
+  work: () => Promise<T>,
+  { attempts, when = isTransient, signal }: { attempts: number; when?: typeof isTransient; signal?: AbortSignal },
+): Promise<T> {
+  const backoff = new Backoff();
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (attempt >= attempts || signal?.aborted || !when(error)) throw error;
+      await sleep(backoff.next(error), signal);
+    }
   }
 }

@@ -1,4 +1,6 @@
+import type { Readable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
+import getStream, { MaxBufferError } from 'get-stream';
 import { type Access, MalformedReplyError } from './errors.ts';
 
 const MIB = 1024 * 1024;
@@ -8,21 +10,19 @@ const MAX_BODY_BYTES = 32 * MIB;
 const MAX_LINE_BYTES = 10 * MIB;
 const LINE_FEED = 0x0a;
 
-export type Body = AsyncIterable<Buffer>;
-
-export async function readText(body: Body, access: Access): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of body) {
-    bytes += chunk.length;
-    if (bytes > MAX_BODY_BYTES) throw new MalformedReplyError(access, `the reply is over ${MAX_BODY_BYTES / MIB} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, bytes).toString();
+export function readText(body: Readable, access: Access): Promise<string> {
+  return getStream(body, { maxBuffer: MAX_BODY_BYTES }).catch((error: unknown) => {
+    if (!(error instanceof MaxBufferError)) throw error;
+    throw new MalformedReplyError(access, `the reply is over ${MAX_BODY_BYTES / MIB} MiB`);
+  });
 }
 
-/** Splits bytes and not text, since a chunk may end inside a UTF-8 character. */
-export async function readLines(body: Body, access: Access, onLine: (line: string) => void): Promise<void> {
+/** Not split2, which scans a line again for each chunk: that takes a second for the largest ConfigMap. */
+export async function readLines(
+  body: AsyncIterable<Buffer>,
+  access: Access,
+  onLine: (line: string) => void,
+): Promise<void> {
   let pending: Buffer[] = [];
   let pendingBytes = 0;
   for await (const chunk of body) {

@@ -1,7 +1,6 @@
-import type { V1Status } from '@kubernetes/client-node';
+import type { KubeConfig, V1Status } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
-import { sleep } from '../lib/time.ts';
-import { Backoff } from './backoff.ts';
+import { retry } from './backoff.ts';
 import { parseObject, readLines, readText } from './body.ts';
 import { Credentials } from './credentials.ts';
 import { type Access, ApiError, hasStatus, MalformedReplyError } from './errors.ts';
@@ -13,12 +12,15 @@ import { type CallOptions, type Request, type RequestObserver, Transport } from 
 const PAGE_SIZE = 50;
 const METADATA_PAGE_SIZE = 250;
 const METADATA_LIST = 'PartialObjectMetadataList';
+const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
 const PAGE_DEADLINE_MS = 30_000;
 const PAGE_ATTEMPTS = 3;
-/** The server ends each watch after 30 to 60 s. One that outlives that is dead: bookmarks are no heartbeat. */
+/** The server ends each watch after 30 to 60 s. One that outlives that is dead: bookmarks are not a heartbeat. */
 const WATCH_MIN_SECONDS = 30;
 const WATCH_GRACE_SECONDS = 3;
 const WATCH_EVENT_TYPES: readonly unknown[] = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'];
+
+export type { CallOptions };
 
 interface Page<T> {
   /** Null in an empty list of metadata. */
@@ -45,10 +47,21 @@ export function connect(choice: KubeconfigChoice, observe?: RequestObserver): Ku
 
 /** The verbs of the Kubernetes API, for any resource. Retrying a call that fails is up to the caller. */
 export class KubeClient {
-  readonly transport: Transport;
+  readonly #transport: Transport;
 
   constructor(transport: Transport) {
-    this.transport = transport;
+    this.#transport = transport;
+  }
+
+  get kubeconfig(): KubeConfig {
+    return this.#transport.credentials.config;
+  }
+
+  /** A GET with any reply, such as a pod's log. `suffix` follows the path of the object or its subresource. */
+  getText(access: Access, query: Request['query'], call?: CallOptions & { suffix?: string }): Promise<string> {
+    const { resource, namespace, name, subresource } = access;
+    const path = `${pathOf(resource, namespace, name)}${subresource ? `/${subresource}` : ''}${call?.suffix ?? ''}`;
+    return this.#transport.exchange({ ...call, access, method: 'GET', path, query }, (body) => readText(body, access));
   }
 
   /** Returns undefined where the object does not exist. */
@@ -63,24 +76,26 @@ export class KubeClient {
   }
 
   /** Lists consistently, page by page, and returns the version of the list. Only then has `visit` seen all. */
-  list<T extends KubeObject>(
+  async list<T extends KubeObject>(
     resource: Resource<T>,
     scope: Scope,
     visit: (object: T) => void,
-    call?: CallOptions,
+    { metadataOnly, ...call }: CallOptions & { metadataOnly?: boolean } = {},
   ): Promise<string> {
-    return this.#pages({ ...call, ...collection('list', resource, scope) }, PAGE_SIZE, visit);
-  }
-
-  /** Lists nothing but the metadata, which of a Node is a tenth. */
-  listMetadata(
-    resource: Resource<KubeObject>,
-    scope: Scope,
-    visit: (object: KubeObject) => void,
-    call?: CallOptions,
-  ): Promise<string> {
-    const accept = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
-    return this.#pages({ ...call, ...collection('list', resource, scope), accept }, METADATA_PAGE_SIZE, visit);
+    const request = { deadlineMs: PAGE_DEADLINE_MS, ...call, ...collection('list', resource, scope) };
+    const [accept, limit] = metadataOnly ? [ACCEPT_METADATA, METADATA_PAGE_SIZE] : [undefined, PAGE_SIZE];
+    for (let next: string | undefined; ; ) {
+      const query = { ...request.query, limit: String(limit), continue: next };
+      // Under throttling, a long list would never finish if one refused page sent it back to the start.
+      const policy = { attempts: next ? PAGE_ATTEMPTS : 1, signal: call.signal };
+      const page: Page<T> = await retry(() => this.#object({ ...request, accept, query }), policy);
+      const items = page.items === null ? [] : page.items;
+      // Taken for an empty list, any other object would delete everything.
+      if (!Array.isArray(items)) throw new MalformedReplyError(request.access, 'the reply is not a list');
+      for (const object of items) visit(object);
+      next = page.metadata?.continue;
+      if (!next) return page.metadata?.resourceVersion ?? '';
+    }
   }
 
   /** Follows changes until the server ends the watch. */
@@ -88,7 +103,7 @@ export class KubeClient {
     const { access, query, ...request } = collection('watch', resource, scope);
     const seconds = Math.floor(WATCH_MIN_SECONDS * (1 + Math.random()));
     const watching = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(seconds) };
-    await this.transport.exchange(
+    await this.#transport.exchange(
       {
         ...request,
         access,
@@ -123,43 +138,16 @@ export class KubeClient {
     return this.#write({ ...call, ...target('patch', resource, ref), method: 'PATCH', body, contentType });
   }
 
-  async #pages<T extends KubeObject>(request: Request, size: number, visit: (object: T) => void): Promise<string> {
-    let next: string | undefined;
-    for (;;) {
-      const query = { ...request.query, limit: String(size), continue: next };
-      const page: Page<T> = await this.#page({ deadlineMs: PAGE_DEADLINE_MS, ...request, query });
-      const items = page.items === null ? [] : page.items;
-      // Taken for an empty list, any other object would delete everything.
-      if (!Array.isArray(items)) throw new MalformedReplyError(request.access, 'the reply is not a list');
-      for (const object of items) visit(object);
-      next = page.metadata?.continue;
-      if (!next) return page.metadata?.resourceVersion ?? '';
-    }
-  }
-
-  /** Under throttling, a long list would never finish if one refused page sent it back to the start. */
-  async #page<T>(request: Request): Promise<Page<T>> {
-    const backoff = new Backoff();
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#object(request);
-      } catch (error) {
-        if (!request.query?.continue || !hasStatus(error, 429, 500) || attempt === PAGE_ATTEMPTS) throw error;
-        await sleep(backoff.next(error), request.signal);
-      }
-    }
-  }
-
   #write<T extends KubeObject>(request: Request): Promise<T> {
     return this.#object({ ...request, query: { fieldManager: PRODUCT } });
   }
 
   async #object<T extends KubeObject>(request: Request): Promise<T> {
-    const text = await this.transport.exchange(request, (body) => readText(body, request.access));
+    const text = await this.#transport.exchange(request, (body) => readText(body, request.access));
     const object = parseObject(text, request.access) as T & { kind?: string };
     const { kind } = request.access.resource;
     if (![kind, `${kind}List`, METADATA_LIST].includes(object.kind ?? '')) {
-      throw new MalformedReplyError(request.access, `the reply is no ${kind}`);
+      throw new MalformedReplyError(request.access, `the reply is not a ${kind}`);
     }
     return object;
   }
@@ -191,7 +179,7 @@ function parseWatchEvent<T extends KubeObject>(line: string, access: Access): Wa
     throw new ApiError(access, status.code ?? 500, status);
   }
   if (!WATCH_EVENT_TYPES.includes(event.type) || !event.object?.metadata?.resourceVersion) {
-    throw new MalformedReplyError(access, 'a line is no watch event');
+    throw new MalformedReplyError(access, 'a line is not a watch event');
   }
   return event as WatchEvent<T>;
 }

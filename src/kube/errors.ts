@@ -12,7 +12,7 @@ export interface Access {
   readonly name?: string;
 }
 
-/** Hears how each attempt at some recurring work went. */
+/** Is told the result of each attempt at some recurring work. */
 export interface AttemptObserver {
   succeeded(): void;
   failed(error: unknown): void;
@@ -47,7 +47,7 @@ export class ApiError extends KubeError {
   }
 }
 
-/** No whole answer came: the cause is the network, TLS, the credentials or a deadline. */
+/** No complete reply came: the cause is the network, TLS, the credentials or a deadline. */
 export class ConnectionError extends KubeError {
   /** Such as `ENOTFOUND` or `ECONNREFUSED`. */
   readonly code: string | undefined;
@@ -58,11 +58,16 @@ export class ConnectionError extends KubeError {
   }
 }
 
-/** The answer is not what the API sends, or is too large to be. */
+/** The reply is not what the API sends, or is too large. */
 export class MalformedReplyError extends KubeError {}
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** Whether the same request may succeed a moment later. */
+export function isTransient(error: unknown): boolean {
+  return error instanceof ApiError ? error.status === 429 || error.status >= 500 : error instanceof KubeError;
 }
 
 /** Whether a write failed because the object was changed, created or deleted since we read it. */

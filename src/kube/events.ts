@@ -5,9 +5,9 @@ import { PRODUCT } from '../lib/product.ts';
 import { truncate } from '../lib/text.ts';
 import { sleep } from '../lib/time.ts';
 import { Trigger } from '../lib/trigger.ts';
-import { Backoff } from './backoff.ts';
+import { retry } from './backoff.ts';
 import type { KubeClient } from './client.ts';
-import { ApiError, type AttemptObserver, hasStatus } from './errors.ts';
+import { type AttemptObserver, hasStatus } from './errors.ts';
 import { EVENTS } from './resources.ts';
 
 const MAX_QUEUED = 1_000;
@@ -20,7 +20,7 @@ export interface Warning {
   readonly message: string;
 }
 
-/** Sends Events in the background, from a bounded queue. They are a courtesy, so nothing ever waits for one. */
+/** Sends Events in the background, from a bounded queue. They are best effort, so nothing ever waits for one. */
 export class EventRecorder {
   readonly #client: KubeClient;
   readonly #observer: AttemptObserver;
@@ -47,18 +47,12 @@ export class EventRecorder {
   }
 
   async #send(event: CoreV1Event, signal: AbortSignal): Promise<void> {
-    const backoff = new Backoff();
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await this.#client.create(EVENTS, event, { signal });
-        return this.#observer.succeeded();
-      } catch (error) {
-        // The name is fixed, so a conflict means that an earlier attempt arrived.
-        if (signal.aborted || hasStatus(error, 409)) return;
-        const final = error instanceof ApiError && error.status < 500 && error.status !== 429;
-        if (final || attempt === MAX_ATTEMPTS) return this.#observer.failed(error);
-        await sleep(backoff.next(error), signal);
-      }
+    try {
+      await retry(() => this.#client.create(EVENTS, event, { signal }), { attempts: MAX_ATTEMPTS, signal });
+      this.#observer.succeeded();
+    } catch (error) {
+      // The name is fixed, so a conflict means that an earlier attempt arrived.
+      if (!signal.aborted && !hasStatus(error, 409)) this.#observer.failed(error);
     }
   }
 }

@@ -2,12 +2,12 @@ import { addAbortListener } from 'node:events';
 import { DeadlineError, now, sleep } from '../lib/time.ts';
 import { Backoff } from './backoff.ts';
 import type { KubeClient } from './client.ts';
-import { ApiError, hasStatus, MalformedReplyError } from './errors.ts';
+import { ApiError, MalformedReplyError } from './errors.ts';
 import type { KubeObject, Resource, Scope } from './resources.ts';
-import { type Change, type Entry, type Listing, Store } from './store.ts';
+import { type Entry, type Listing, Store } from './store.ts';
 
-/** A watch that lasted this long was sound, however it ended. Shorter ones are backed off from. */
-const SOUND_WATCH_MS = 10_000;
+/** A watch that lasted this long was healthy, however it ended. After a shorter one we back off. */
+const HEALTHY_WATCH_MS = 10_000;
 
 export type RestartReason = 'closed' | 'relisted' | 'expired' | 'silent' | 'refused' | 'malformed' | 'connection';
 
@@ -23,17 +23,20 @@ export interface ReflectorOptions<T extends KubeObject, V> {
   readonly onRestart: (reason: RestartReason, error?: unknown) => void;
 }
 
+type State = { name: 'Listing'; notBefore: number } | { name: 'Watching' } | { name: 'BackingOff'; error: unknown };
+
 /** Mirrors a set of objects by listing and watching, through any fault, until its signal aborts. */
 export class Reflector<T extends KubeObject, V> {
   readonly #options: ReflectorOptions<T, V>;
   readonly #store = new Store<V>();
   readonly #listeners: (() => void)[] = [];
-  /** When the last whole list began. */
+  readonly #backoff = new Backoff();
+  /** When the last complete list began. */
   #listedAt = Number.NEGATIVE_INFINITY;
   #listing: Promise<number> | undefined;
-  /** Ends the current watch, or the wait before the next one. */
+  /** Ends the current watch. */
   #interrupt = new AbortController();
-  #failing = false;
+  #failure: { since: number; error: unknown } | undefined;
 
   constructor(options: ReflectorOptions<T, V>) {
     this.#options = options;
@@ -43,9 +46,17 @@ export class Reflector<T extends KubeObject, V> {
     return this.#listedAt > Number.NEGATIVE_INFINITY;
   }
 
-  /** Whether the objects could be read at the last attempt. */
   get readable(): boolean {
-    return this.synced && !this.#failing;
+    return this.synced && !this.#failure;
+  }
+
+  /** Since when the cache is not known to be current, on the monotonic clock. */
+  get staleSince(): number | undefined {
+    return this.#failure?.since;
+  }
+
+  get lastError(): unknown {
+    return this.#failure?.error;
   }
 
   get entries(): ReadonlyMap<string, Entry<V>> {
@@ -64,7 +75,7 @@ export class Reflector<T extends KubeObject, V> {
 
   /** Takes in the reply to our own write, so that the next one need not wait for the watch. */
   remember(object: T): void {
-    this.#put(this.#changeOf(object));
+    this.#put(object);
   }
 
   /**
@@ -72,43 +83,51 @@ export class Reflector<T extends KubeObject, V> {
    * Returns how many objects the list corrected.
    */
   refresh(notBefore: number = now()): Promise<number> {
-    return this.#listSince(notBefore, () => this.#readAll());
+    return this.#listSince(notBefore, () => this.#read());
   }
 
   /** Like `refresh`, but several times faster where the watch has kept up: then the versions alone prove it. */
   async catchUp(notBefore: number): Promise<void> {
-    await this.#listSince(notBefore, async () => this.#store.fillIn(await this.#readVersions()) ?? this.#readAll());
+    await this.#listSince(notBefore, async () => this.#store.fillIn(await this.#read(true)) ?? this.#read());
   }
 
   async run(): Promise<void> {
-    const { signal, onRestart } = this.#options;
-    const backoff = new Backoff();
-    let staleSince = now();
+    const { signal } = this.#options;
     addAbortListener(signal, () => this.#interrupt.abort());
-    while (!signal.aborted) {
-      let watchedAt = Number.POSITIVE_INFINITY;
-      let failure: unknown;
-      this.#interrupt = new AbortController();
-      try {
-        await this.refresh(staleSince);
-        signal.throwIfAborted();
-        this.#interrupt = new AbortController();
-        watchedAt = now();
-        await this.#watch(this.#interrupt.signal);
-      } catch (error) {
-        failure = error;
-      }
-      if (signal.aborted) return;
+    let state: State = { name: 'Listing', notBefore: now() };
+    while (!signal.aborted) state = await this.#step(state).catch((error: unknown) => this.#failed(error));
+  }
 
-      const reason = this.#interrupt.signal.aborted ? 'relisted' : restartReason(failure);
-      onRestart(reason, reason === 'relisted' ? undefined : failure);
-      if (reason === 'relisted') continue;
-      if (failure) this.#failing = true;
-      if (failure && !canResume(failure)) staleSince = now();
-      const sound = now() - watchedAt >= SOUND_WATCH_MS;
-      if (sound) backoff.reset();
-      if (failure || !sound) await sleep(backoff.next(failure), this.#interrupt.signal);
+  async #step(state: State): Promise<State> {
+    if (state.name === 'Listing') {
+      await this.refresh(state.notBefore);
+      return { name: 'Watching' };
     }
+    if (state.name === 'BackingOff') {
+      const notBefore = now();
+      await sleep(this.#backoff.next(state.error), this.#options.signal);
+      // After a failure, only a list shows that we are current: a watch opens before the missed events arrive,
+      // and after a restore of etcd it stays silent.
+      return state.error ? { name: 'Listing', notBefore } : { name: 'Watching' };
+    }
+    const began = now();
+    this.#interrupt = new AbortController();
+    try {
+      await this.#watch(this.#interrupt.signal);
+    } catch (error) {
+      if (!this.#interrupt.signal.aborted) throw error;
+    } finally {
+      if (now() - began >= HEALTHY_WATCH_MS) this.#backoff.reset();
+    }
+    const { aborted } = this.#interrupt.signal;
+    this.#options.onRestart(aborted ? 'relisted' : 'closed');
+    return aborted || now() - began >= HEALTHY_WATCH_MS ? state : { name: 'BackingOff', error: undefined };
+  }
+
+  #failed(error: unknown): State {
+    if (!this.#options.signal.aborted) this.#options.onRestart(restartReason(error), error);
+    this.#failure = { since: this.staleSince ?? now(), error };
+    return { name: 'BackingOff', error };
   }
 
   async #listSince(notBefore: number, read: () => Promise<Listing<V>>): Promise<number> {
@@ -138,17 +157,14 @@ export class Reflector<T extends KubeObject, V> {
     }
   }
 
-  #readAll(): Promise<Listing<V>> {
+  async #read(metadataOnly = false): Promise<Listing<V>> {
     const { client, resource, scope, select, signal } = this.#options;
-    return collect(select, (visit) => client.list(resource, scope, visit, { signal }));
-  }
-
-  #readVersions(): Promise<Listing<unknown>> {
-    const { client, resource, scope, signal } = this.#options;
-    return collect(
-      () => null,
-      (visit) => client.listMetadata(resource, scope, visit, { signal }),
-    );
+    const entries = new Map<string, Entry<V>>();
+    const visit = (object: T): void => {
+      const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
+      entries.set(name, { version, value: metadataOnly ? (undefined as V) : select(object) });
+    };
+    return { entries, version: await client.list(resource, scope, visit, { signal, metadataOnly }) };
   }
 
   #watch(signal: AbortSignal): Promise<void> {
@@ -158,24 +174,20 @@ export class Reflector<T extends KubeObject, V> {
       signal,
       onOpen: () => {
         onOpen();
-        if (!this.#failing) return;
-        this.#failing = false;
+        if (!this.#failure) return;
+        this.#failure = undefined;
         this.#announce();
       },
       onEvent: ({ type, object }) => {
-        if (type !== 'BOOKMARK') this.#put(this.#changeOf(object, type === 'DELETED'));
+        if (type !== 'BOOKMARK') this.#put(object, type === 'DELETED');
         this.#store.advance(object.metadata?.resourceVersion ?? '');
       },
     });
   }
 
-  #changeOf(object: T, deleted = false): Change<V> {
-    const { name = '', resourceVersion = '' } = object.metadata ?? {};
-    return { name, version: resourceVersion, value: deleted ? undefined : this.#options.select(object) };
-  }
-
-  #put(change: Change<V>): void {
-    if (this.#store.put(change)) this.#announce();
+  #put(object: T, deleted = false): void {
+    const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
+    if (this.#store.put({ name, version, value: deleted ? undefined : this.#options.select(object) })) this.#announce();
   }
 
   #announce(): void {
@@ -183,28 +195,7 @@ export class Reflector<T extends KubeObject, V> {
   }
 }
 
-async function collect<T extends KubeObject, V>(
-  select: (object: T) => V,
-  list: (visit: (object: T) => void) => Promise<string>,
-): Promise<Listing<V>> {
-  const entries = new Map<string, Entry<V>>();
-  const version = await list((object) => {
-    const { name = '', resourceVersion = '' } = object.metadata ?? {};
-    entries.set(name, { version: resourceVersion, value: select(object) });
-  });
-  return { entries, version };
-}
-
-/**
- * Whether the watch can go on from where it stopped. Not after any sign that the server was away: if etcd was restored
- * meanwhile, a watch from our later version is accepted, and then stays silent. "Too large resource version" is a 504.
- */
-function canResume(failure: unknown): boolean {
-  return hasStatus(failure, 401, 403, 429, 500);
-}
-
 function restartReason(failure: unknown): RestartReason {
-  if (failure === undefined) return 'closed';
   if (failure instanceof ApiError) return failure.status === 410 ? 'expired' : 'refused';
   if (failure instanceof MalformedReplyError) return 'malformed';
   return failure instanceof Error && failure.cause instanceof DeadlineError ? 'silent' : 'connection';

@@ -12,21 +12,21 @@ export interface Listing<V> {
 }
 
 /** The state of one object at one version. With no value, it was deleted. */
-export interface Change<V> {
+export interface Delta<V> {
   readonly name: string;
   readonly version: string;
   readonly value: V | undefined;
 }
 
 /**
- * The cache behind a reflector. Watch events, lists and the replies to our own writes reach it out of step,
+ * The cache behind a reflector. Watch events, lists and the replies to our own writes reach it out of order,
  * and it never lets an object move back in time: that would bring a deleted node back.
  */
 export class Store<V> {
   #entries = new Map<string, Entry<V>>();
   #cursor = '';
-  /** What was learnt while the current list was being read. */
-  #meanwhile: { changes: Map<string, Change<V>>; cursor: string } | undefined;
+  /** What was learned while the current list was being read. */
+  #duringList: { changes: Map<string, Delta<V>>; cursor: string } | undefined;
 
   /** The version to watch from. */
   get cursor(): string {
@@ -37,29 +37,30 @@ export class Store<V> {
     return this.#entries;
   }
 
-  /** Takes in a change, unless something later is known. Returns whether the value differs now. */
-  put(change: Change<V>): boolean {
+  /** Takes in a change, unless something later is known. Returns whether the value differs: if not, it keeps its identity. */
+  put(change: Delta<V>): boolean {
     const { name, version, value } = change;
     const known = this.#entries.get(name);
     if (!isNewer(version, this.#cursor) || (known && !isNewer(version, known.version))) return false;
-    this.#meanwhile?.changes.set(name, change);
-    apply(this.#entries, change);
-    return !isDeepStrictEqual(known?.value, value);
+    this.#duringList?.changes.set(name, change);
+    const same = isDeepStrictEqual(known?.value, value);
+    apply(this.#entries, same ? { name, version, value: known?.value } : change);
+    return !same;
   }
 
   /** Notes that the watch has delivered everything up to `version`. */
   advance(version: string): void {
     if (!isNewer(version, this.#cursor)) return;
     this.#cursor = version;
-    if (this.#meanwhile) this.#meanwhile.cursor = version;
+    if (this.#duringList) this.#duringList.cursor = version;
   }
 
   beginList(): void {
-    this.#meanwhile = { changes: new Map(), cursor: '' };
+    this.#duringList = { changes: new Map(), cursor: '' };
   }
 
   abandonList(): void {
-    this.#meanwhile = undefined;
+    this.#duringList = undefined;
   }
 
   /** Fills in a list of versions from the cache. Undefined where the cache has missed one of them. */
@@ -67,7 +68,7 @@ export class Store<V> {
     const entries = new Map<string, Entry<V>>();
     for (const [name, listed] of versions) {
       const known = this.#entries.get(name);
-      const overtaken = isNewer(this.#meanwhile?.changes.get(name)?.version ?? '', version);
+      const overtaken = isNewer(this.#duringList?.changes.get(name)?.version ?? '', version);
       if (known?.version === listed.version) entries.set(name, known);
       else if (!overtaken) return undefined;
     }
@@ -75,18 +76,18 @@ export class Store<V> {
   }
 
   /**
-   * Swaps in a whole list, with whatever happened after it was taken. It overrules all that was known before it began,
+   * Swaps in a whole list, with whatever happened after it was taken. It replaces all that was known before it began,
    * however new that seems, since etcd may have been restored. Returns how many objects differ now.
    */
   finishList({ entries: listed, version }: Listing<V>): number {
-    for (const change of this.#meanwhile?.changes.values() ?? []) {
+    for (const change of this.#duringList?.changes.values() ?? []) {
       if (isNewer(change.version, version)) apply(listed, change);
     }
-    const watched = this.#meanwhile?.cursor ?? '';
-    const differences = countDifferences(this.#entries, listed);
+    const watched = this.#duringList?.cursor ?? '';
+    const differences = keepEqualValues(this.#entries, listed);
     this.#entries = listed;
     this.#cursor = isNewer(watched, version) ? watched : version;
-    this.#meanwhile = undefined;
+    this.#duringList = undefined;
     return differences;
   }
 }
@@ -96,14 +97,19 @@ function isNewer(version: string, other: string): boolean {
   return version.length === other.length ? version > other : version.length > other.length;
 }
 
-function apply<V>(entries: Map<string, Entry<V>>, { name, version, value }: Change<V>): void {
+function apply<V>(entries: Map<string, Entry<V>>, { name, version, value }: Delta<V>): void {
   if (value === undefined) entries.delete(name);
   else entries.set(name, { version, value });
 }
 
-function countDifferences<V>(before: Map<string, Entry<V>>, after: Map<string, Entry<V>>): number {
-  let count = 0;
-  for (const name of before.keys()) if (!after.has(name)) count++;
-  for (const [name, { value }] of after) if (!isDeepStrictEqual(before.get(name)?.value, value)) count++;
-  return count;
+/** Gives `after` the value objects of `before` where they are equal. Returns how many objects differ. */
+function keepEqualValues<V>(before: Map<string, Entry<V>>, after: Map<string, Entry<V>>): number {
+  let differences = 0;
+  for (const name of before.keys()) if (!after.has(name)) differences++;
+  for (const [name, { version, value }] of after) {
+    const known = before.get(name);
+    if (known && isDeepStrictEqual(known.value, value)) after.set(name, { version, value: known.value });
+    else differences++;
+  }
+  return differences;
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { now } from '../lib/time.ts';
 
-/** One spell of leadership. Once it has ended, it never comes back. */
+/** One period of leadership. Once it has ended, it never comes back. */
 export class Term {
   /** No other leader wrote after this moment, so a list that began later reflects all that they did. */
   readonly othersStoppedBy: number;
@@ -20,9 +20,14 @@ export class Term {
   }
 
   /** Reads the clock, because a process that wakes from a pause may run other code before its timers. */
-  holds(): boolean {
+  isActive(): boolean {
     if (now() >= this.#endsAt) this.#expire();
     return !this.signal.aborted;
+  }
+
+  /** The fence that each write passes at the last moment before it is sent. */
+  throwIfEnded(): void {
+    if (!this.isActive()) throw this.signal.reason;
   }
 
   extendTo(time: number): void {

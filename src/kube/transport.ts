@@ -2,7 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { withDeadline } from '../lib/time.ts';
-import { type Body, parseStatus, readText } from './body.ts';
+import { parseStatus, readText } from './body.ts';
 import type { Credentials } from './credentials.ts';
 import { type Access, ApiError, ConnectionError, hasStatus, KubeError } from './errors.ts';
 
@@ -14,7 +14,7 @@ export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
   /** Covers the whole exchange, from the credentials to the last byte. */
   readonly deadlineMs?: number | undefined;
-  /** Called at the last moment before the request leaves. It may abort `signal` to hold the request back. */
+  /** Called at the last moment before the request leaves. It throws to hold the request back. */
   readonly beforeSend?: (() => void) | undefined;
 }
 
@@ -28,7 +28,7 @@ export interface Request extends CallOptions {
   readonly accept?: string;
 }
 
-/** Hears of each request's status code, or of "error" where none came. */
+/** Is told each request's status code, or "error" where none came. */
 export type RequestObserver = (method: string, code: string) => void;
 
 /** HTTP to the API server: kept-alive connections, a deadline on everything, and failures as typed errors. */
@@ -43,7 +43,7 @@ export class Transport {
   }
 
   /** Sends the request and hands the body of a successful reply to `read`. */
-  async exchange<T>(request: Request, read: (body: Body) => Promise<T>): Promise<T> {
+  async exchange<T>(request: Request, read: (body: IncomingMessage) => Promise<T>): Promise<T> {
     try {
       return await this.#attempt(request, read);
     } catch (error) {
@@ -53,7 +53,7 @@ export class Transport {
     }
   }
 
-  async #attempt<T>(request: Request, read: (body: Body) => Promise<T>): Promise<T> {
+  async #attempt<T>(request: Request, read: (body: IncomingMessage) => Promise<T>): Promise<T> {
     let answered = false;
     try {
       return await withDeadline(request.deadlineMs ?? DEFAULT_DEADLINE_MS, request.signal, async (signal) => {
@@ -68,7 +68,7 @@ export class Transport {
     } catch (error) {
       if (error instanceof KubeError || request.signal?.aborted) throw error;
       if (!answered) this.#observe(request.method, 'error');
-      this.#startAfresh();
+      this.#resetConnections();
       throw new ConnectionError(request.access, error);
     }
   }
@@ -99,7 +99,7 @@ export class Transport {
   }
 
   /** What broke one connection has likely broken the idle ones, and each would cost a deadline to find out. */
-  #startAfresh(): void {
+  #resetConnections(): void {
     for (const agent of Object.values(this.#agents)) {
       for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
     }

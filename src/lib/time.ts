@@ -13,7 +13,7 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 
 export class DeadlineError extends Error {}
 
-/** Rejects as soon as time runs out or `parent` aborts, even if `work` pays no heed to its signal. */
+/** Rejects as soon as time runs out or `parent` aborts, even if `work` ignores its signal. */
 export async function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,

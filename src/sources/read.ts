@@ -1,7 +1,6 @@
 // Reads the sources once, for the commands that do not watch them.
-import type { KubeClient } from '../kube/client.ts';
+import type { CallOptions, KubeClient } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
-import type { CallOptions } from '../kube/transport.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { neededSources, SOURCES, type Source, type SourceName, toSnapshot } from './table.ts';

@@ -16,7 +16,7 @@ export interface WatchContext {
 /** A reflector, whatever it mirrors. */
 export type Input = Pick<
   Reflector<KubeObject, unknown>,
-  'synced' | 'readable' | 'onChange' | 'refresh' | 'catchUp' | 'run'
+  'synced' | 'readable' | 'staleSince' | 'lastError' | 'onChange' | 'refresh' | 'catchUp' | 'run'
 >;
 
 /** A reflector that logs and counts its troubles. */

@@ -61,7 +61,7 @@ export async function createController(context: Context): Promise<Controller> {
 
   return {
     async run(): Promise<void> {
-      await leadership.lookAhead();
+      await leadership.readLeaseEarly();
       await Promise.all([
         ...inputs.flatMap((input) => [input.run(), resyncForever(context, input, wakeAll)]),
         ...loops.map((loop) => loop.run()),

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { hostname } from 'node:os';
+import type { CallOptions } from '../../kube/client.ts';
 import { Elector } from '../../kube/elector.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { Term } from '../../kube/term.ts';
-import type { CallOptions } from '../../kube/transport.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from './context.ts';
 
 /** The hosts file must not wait long for a Lease that cannot be read. */
-const FIRST_LOOK_DEADLINE_MS = 500;
+const FIRST_READ_DEADLINE_MS = 500;
 
 /** Says whether this replica may write to the cluster. */
 export class Leadership {
@@ -27,7 +27,7 @@ export class Leadership {
 
   /** Undefined on a standby. */
   get term(): Term | undefined {
-    return this.#term?.holds() ? this.#term : undefined;
+    return this.#term?.isActive() ? this.#term : undefined;
   }
 
   /** Calls `listener` when a term begins or ends. */
@@ -36,10 +36,10 @@ export class Leadership {
   }
 
   /** Call this before the first lists. If the Lease is free and stays so, they need no repeating after the election. */
-  async lookAhead(): Promise<void> {
-    const call = { signal: this.#context.signal, deadlineMs: FIRST_LOOK_DEADLINE_MS };
+  async readLeaseEarly(): Promise<void> {
+    const call = { signal: this.#context.signal, deadlineMs: FIRST_READ_DEADLINE_MS };
     // The election itself reports a Lease that cannot be read.
-    await this.#election?.elector.look(call).catch(() => undefined);
+    await this.#election?.elector.read(call).catch(() => undefined);
   }
 
   async run(): Promise<void> {
@@ -93,7 +93,7 @@ export class Leadership {
   }
 }
 
-/** Makes a request leave only while the term holds, and aborts it when the term ends. */
+/** Makes a request leave only while the term is active, and aborts it when the term ends. */
 export function during(term: Term): CallOptions {
-  return { signal: term.signal, beforeSend: () => void term.holds() };
+  return { signal: term.signal, beforeSend: () => term.throwIfEnded() };
 }

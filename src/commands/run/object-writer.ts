@@ -91,7 +91,7 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
       this.#settledClaims = this.#claims();
       return outcome('unchanged');
     }
-    if (!term?.holds()) return outcome('standby');
+    if (!term?.isActive()) return outcome('standby');
     const delayMs = this.#contention.delayMs(decision.goal, now());
     if (delayMs > 0) return { result: 'blocked', requeueAfterMs: delayMs };
     await this.#write(decision, term);

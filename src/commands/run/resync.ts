@@ -4,7 +4,7 @@ import type { Input } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from './context.ts';
 
-/** Lists one input afresh every period, to recover whatever its watch lost. Each input goes on its own. */
+/** Lists one input again every period, to recover whatever its watch lost. Each input goes on its own. */
 export async function resyncForever(context: Context, input: Input, onResynced: () => void): Promise<void> {
   const { settings, log, metrics, signal } = context;
   const failures = new FailureLog(log, 'the resync works again');

@@ -1,9 +1,8 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import { parseObject, readText } from '../../../kube/body.ts';
-import { KubeClient } from '../../../kube/client.ts';
+import { parseObject } from '../../../kube/body.ts';
+import type { CallOptions, KubeClient } from '../../../kube/client.ts';
 import { type Access, describeAccess, hasStatus } from '../../../kube/errors.ts';
-import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from '../../../kube/resources.ts';
-import type { Request } from '../../../kube/transport.ts';
+import { type KubeObject, type ObjectRef, type Resource, type Scope } from '../../../kube/resources.ts';
 import { messageOf } from '../../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
@@ -19,7 +18,7 @@ export class Reader {
   }
 
   get kubeconfig(): KubeConfig {
-    return this.client.transport.credentials.config;
+    return this.client.kubeconfig;
   }
 
   /** With no credentials that the URL may hold. */
@@ -42,16 +41,15 @@ export class Reader {
     return this.map(resource, scope, (object) => object);
   }
 
-  /** A GET of what the client has no verb for. `suffix` follows the path of the object or its subresource. */
-  text(access: Access, query: Request['query'], { suffix = '', deadlineMs = DEADLINE_MS } = {}): Promise<string> {
-    const { resource, namespace, name, subresource } = access;
-    const path = `${pathOf(resource, namespace, name)}${subresource ? `/${subresource}` : ''}${suffix}`;
-    return this.client.transport.exchange({ deadlineMs, access, method: 'GET', path, query }, (body) =>
-      readText(body, access),
-    );
+  text(
+    access: Access,
+    query: Record<string, string | undefined>,
+    call?: CallOptions & { suffix?: string },
+  ): Promise<string> {
+    return this.client.getText(access, query, { ...CALL, ...call });
   }
 
-  async json(access: Access, query: Request['query']): Promise<object> {
+  async json(access: Access, query: Record<string, string>): Promise<object> {
     return parseObject(await this.text(access, query), access);
   }
 }

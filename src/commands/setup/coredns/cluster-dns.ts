@@ -1,8 +1,9 @@
 // Finds the cluster's CoreDNS, and reads and writes its two objects.
 import { isDeepStrictEqual } from 'node:util';
 import type { V1ConfigMap } from '@kubernetes/client-node';
+import { retry } from '../../../kube/backoff.ts';
 import type { KubeClient } from '../../../kube/client.ts';
-import { ApiError, KubeError } from '../../../kube/errors.ts';
+import { hasStatus, isTransient } from '../../../kube/errors.ts';
 import {
   CONFIG_MAPS,
   type KubeObject,
@@ -12,14 +13,12 @@ import {
   type WorkloadObject,
 } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
-import { sleep } from '../../../lib/time.ts';
 import { coreDnsContainer } from '../../../topology/coredns.ts';
 import type { ConfigMapKey } from '../../../topology/mounts.ts';
 import { isOurs, objectOf, toWorkload, type Workload } from '../../../topology/programs.ts';
 import { type OurParts, templateOf, templatePatch, withOurParts } from './pod-template.ts';
 
-const ATTEMPTS = 7;
-const FIRST_RETRY_MS = 200;
+const ATTEMPTS = 8;
 const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemonset };
 
 export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
@@ -90,18 +89,13 @@ export class ClusterDns {
     patchFor: (object: T) => object | undefined,
   ): Promise<void> {
     const ref = { namespace: this.workload.namespace, name };
-    for (let attempt = 1; ; attempt++) {
-      try {
-        const object = await read(this.client, resource, ref);
-        const patch = patchFor(object);
-        const metadata = { resourceVersion: object.metadata?.resourceVersion };
-        if (patch) await this.client.patch(resource, ref, { ...patch, metadata });
-        return;
-      } catch (error) {
-        if (attempt === ATTEMPTS || !isTransient(error)) throw error;
-        await sleep(FIRST_RETRY_MS * 2 ** (attempt - 1));
-      }
-    }
+    const attempt = async (): Promise<void> => {
+      const object = await read(this.client, resource, ref);
+      const patch = patchFor(object);
+      const metadata = { resourceVersion: object.metadata?.resourceVersion };
+      if (patch) await this.client.patch(resource, ref, { ...patch, metadata });
+    };
+    await retry(attempt, { attempts: ATTEMPTS, when: (error) => isTransient(error) || hasStatus(error, 409) });
   }
 }
 
@@ -109,9 +103,4 @@ async function read<T extends KubeObject>(client: KubeClient, resource: Resource
   const object = await client.get(resource, ref);
   if (!object) throw new UserError(`${resource.kind} ${ref.namespace}/${ref.name} does not exist`);
   return object;
-}
-
-export function isTransient(error: unknown): boolean {
-  if (error instanceof ApiError) return error.status === 409 || error.status === 429 || error.status >= 500;
-  return error instanceof KubeError;
 }

@@ -1,12 +1,12 @@
 // Follows a rollout of the cluster's CoreDNS.
-import { readText } from '../../../kube/body.ts';
-import { NODES, PODS, pathOf } from '../../../kube/resources.ts';
+import { isTransient } from '../../../kube/errors.ts';
+import { NODES, PODS } from '../../../kube/resources.ts';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { printable, truncate } from '../../../lib/text.ts';
 import { now, sleep } from '../../../lib/time.ts';
 import { coreDnsContainer } from '../../../topology/coredns.ts';
 import { isReady } from '../../../topology/workloads.ts';
-import { type ClusterDns, isTransient } from './cluster-dns.ts';
+import type { ClusterDns } from './cluster-dns.ts';
 import { type PodFacts, podFacts, rolloutState } from './rollout-state.ts';
 
 const POLL_MS = 250;
@@ -74,10 +74,8 @@ export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: '
 async function logTail({ client, workload }: ClusterDns, name: string, container: string | undefined): Promise<string> {
   const { namespace } = workload;
   const access = { verb: 'get', resource: PODS, subresource: 'log', namespace, name };
-  const path = `${pathOf(PODS, namespace, name)}/log`;
-  const query = { container, tailLines: '3' };
-  const log = await client.transport
-    .exchange({ access, method: 'GET', path, query, deadlineMs: LOG_DEADLINE_MS }, (body) => readText(body, access))
+  const log = await client
+    .getText(access, { container, tailLines: '3' }, { deadlineMs: LOG_DEADLINE_MS })
     .catch(() => '');
   return log.trim() && `: ${printable(truncate(log.trim().replace(/\s+/g, ' '), 500))}`;
 }
