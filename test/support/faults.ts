@@ -1,6 +1,7 @@
 // The faults that the proxy can inject.
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Fault, LineFault } from './proxy.ts';
 
 const JSON_TYPE = { 'Content-Type': 'application/json' };
@@ -32,6 +33,26 @@ export const reset: Fault = ({ response }) => response.destroy();
 
 /** Takes the request and says nothing, without closing. */
 export const silence: Fault = () => {};
+
+/** Each request waits this long, as in the queue of a busy server. One whose client has given up is dropped. */
+export const latency =
+  (ms: number): Fault =>
+  async ({ call, forward }) => {
+    await delay(ms);
+    if (!call.closed) await forward();
+  };
+
+/** Each request is served at once, and its reply takes this long, as over a slow link. Watch events do too. */
+export const slowReply =
+  (ms: number): Fault =>
+  ({ forwardLate }) =>
+    forwardLate(ms);
+
+/** Every `n`th request meets `fault`, and the others pass. */
+export function oneIn(n: number, fault: Fault): Fault {
+  let count = 0;
+  return (exchange) => (++count % n === 0 ? fault(exchange) : exchange.forward());
+}
 
 /** The request commits, and then the connection breaks. */
 export const lostReply: Fault = async ({ upstream, response }) => {

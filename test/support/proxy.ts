@@ -36,6 +36,8 @@ export interface Exchange {
   upstream: () => Promise<IncomingMessage>;
   /** Does what the proxy does with no fault. */
   forward: () => Promise<void>;
+  /** The same, but each part of the reply arrives late: the headers, each line of a watch, and the end. */
+  forwardLate: (ms: number) => Promise<void>;
 }
 
 export type Fault = (exchange: Exchange) => unknown;
@@ -57,19 +59,20 @@ export async function startProxy(rig: Rig) {
   const faults = new Rules<Fault>();
   const lineFaults = new Rules<LineFault>();
 
-  async function relay({ call, response, upstream }: Exchange) {
+  async function relay({ call, response, upstream }: Exchange, deliver = (send: () => void): unknown => send()) {
+    const send = (action: () => void) => deliver(() => silenced.has(call) || response.writableEnded || action());
     const reply = await upstream();
-    if (silenced.has(call)) return;
-    response.writeHead(reply.statusCode as number, reply.headers).flushHeaders();
+    send(() => response.writeHead(reply.statusCode as number, reply.headers).flushHeaders());
     if (call.verb === 'watch' && reply.statusCode === 200) {
       for await (const line of createInterface({ input: reply })) {
-        if (silenced.has(call) || response.writableEnded) continue;
-        const fault = lineFaults.take(call);
-        if (fault) fault(line, response);
-        else response.write(`${line}\n`);
+        send(() => {
+          const fault = lineFaults.take(call);
+          if (fault) fault(line, response);
+          else response.write(`${line}\n`);
+        });
       }
-    } else for await (const chunk of reply) response.write(chunk);
-    if (!silenced.has(call)) response.end();
+    } else for await (const chunk of reply) send(() => response.write(chunk));
+    send(() => response.end());
   }
 
   async function handle(incoming: IncomingMessage, response: ServerResponse) {
@@ -79,6 +82,7 @@ export async function startProxy(rig: Rig) {
       call,
       response,
       forward: () => relay(exchange),
+      forwardLate: (ms) => relay(exchange, (send) => setTimeout(send, ms)),
       async upstream() {
         const sent = request(rig.server + incoming.url, { method: incoming.method, headers: incoming.headers, agent });
         // A write that has reached the proxy goes on to commit, as one does that has reached a load balancer.
