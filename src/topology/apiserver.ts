@@ -1,7 +1,8 @@
 // Finds kube-apiserver in its pod, and the flags that decide how it calls a kubelet.
+import { posix } from 'node:path';
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
-import { type CommandLine, flagUses, wordsOf } from './command-line.ts';
+import { type CommandLine, flagUses, shellWords, wordsOf } from './command-line.ts';
 
 /** Where kubeadm writes the static pod. */
 export const KUBEADM_MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
@@ -16,11 +17,20 @@ export const KUBELET_CA_FLAG = 'kubelet-certificate-authority';
 const DEFAULT_ADDRESS_TYPES = ['Hostname', 'InternalDNS', 'InternalIP', 'ExternalDNS', 'ExternalIP'];
 const PROGRAM = 'kube-apiserver';
 
+/** Distributions differ in the pod's labels, the container's name and how it is started, so each of them is tried. */
 export function apiServerContainer(pod: V1Pod): V1Container | undefined {
   const containers = pod.spec?.containers ?? [];
-  const runsIt = (container: V1Container): boolean =>
-    wordsOf(container).some(({ text }) => text.split('/').at(-1) === PROGRAM);
-  return containers.find(({ name }) => name === PROGRAM) ?? containers.find(runsIt);
+  return containers.find(({ name }) => name === PROGRAM) ?? containers.find(runsApiServer);
+}
+
+/** Directly, behind a wrapper such as go-runner or hyperkube, from a shell script, or as the image's entrypoint. */
+function runsApiServer(container: V1Container): boolean {
+  const programs = shellWords(container).flatMap((word) => (word.startsWith('-') ? [] : [posix.basename(word)]));
+  const entrypoint = container.command?.length ? '' : posix.basename(container.image ?? '');
+  return (
+    programs.some((name, index) => name === PROGRAM || (name === 'apiserver' && programs[index - 1] === 'hyperkube')) ||
+    /^kube-apiserver(-(amd64|arm64))?([:@]|$)/.test(entrypoint)
+  );
 }
 
 /** Whether the flags are inside a shell script, where they cannot be read. */

@@ -40,3 +40,8 @@ export function wordsOf(container: CommandLine): Argument[] {
     (container[list] ?? []).map((text: unknown, index) => ({ list, index, text: String(text) })),
   );
 }
+
+/** The words with shell scripts split up too, and without their quotes. Good enough to search, but not to edit. */
+export function shellWords(container: CommandLine): string[] {
+  return wordsOf(container).flatMap(({ text }) => text.replace(/["'\\]/g, '').match(/\S+/g) ?? []);
+}

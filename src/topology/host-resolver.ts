@@ -1,0 +1,23 @@
+// The DaemonSet that answers for the records on each control-plane host's loopback.
+import type { V1ObjectMeta } from '@kubernetes/client-node';
+import { validAddresses } from '../lib/addresses.ts';
+import { PRODUCT } from '../lib/product.ts';
+
+const NAME_LABEL = 'app.kubernetes.io/name';
+const NAME = `${PRODUCT}-host-resolver`;
+const ADDRESS_ANNOTATION = `${PRODUCT}/address`;
+
+/** Selects the DaemonSet, and also its pods. */
+export const HOST_RESOLVER_SELECTOR = `${NAME_LABEL}=${NAME}`;
+/** The chart's `hostResolver.address`. */
+export const DEFAULT_HOST_RESOLVER_ADDRESS = '127.0.10.53';
+
+/** Takes the labels of the DaemonSet, of its pod template or of a pod. */
+export function isHostResolver(labels: Readonly<Record<string, string>> | undefined): boolean {
+  return labels?.[NAME_LABEL] === NAME;
+}
+
+/** Takes the metadata of the DaemonSet, of its pod template or of a pod. Undefined if it names no valid address. */
+export function hostResolverAddress(metadata: V1ObjectMeta | undefined): string | undefined {
+  return validAddresses([metadata?.annotations?.[ADDRESS_ANNOTATION]])[0];
+}
