@@ -1,17 +1,17 @@
 import { expect } from 'vitest';
 import { OUTPUT, PODS } from '../support/cluster.ts';
 import { gate, status } from '../support/faults.ts';
-import { edgeNode, tunnelService } from '../support/objects.ts';
+import { cloudNode, edgeNode, tunnelService } from '../support/objects.ts';
 import { isOutputWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
 
 const FLAG = '--refresh-pods=k8s-app=kube-dns';
 
-const pod = (name, app = 'kube-dns') => ({
+const pod = (name, app = 'kube-dns', nodeName?) => ({
   apiVersion: 'v1',
   kind: 'Pod',
   metadata: { name, namespace: 'kube-system', labels: { 'k8s-app': app }, annotations: { kept: 'yes' } },
-  spec: { containers: [{ name: 'dns', image: 'none' }] },
+  spec: { nodeName, containers: [{ name: 'dns', image: 'none' }] },
 });
 
 const hashOf = async (cluster, name) =>
@@ -51,6 +51,38 @@ test('many pods are refreshed at a bounded rate, around one that fails', async (
   failing.remove();
   await expect.poll(() => hashOf(cluster, 'dns-00')).toBe(await hashOf(cluster, 'dns-29'));
   expect(controller.logged({ raw: true })).toEqual([]);
+});
+
+const podsOn = (node, prefix, count) =>
+  Array.from({ length: count }, (_, index) => pod(`${prefix}-${index}`, 'kube-dns', node));
+
+test('pods on cloud nodes go first, also for a write in the middle of a pass', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), cloudNode('cloud', '127.1.0.1'), edgeNode('edge'));
+  await cluster.create(...podsOn('edge', 'a', 50), ...podsOn('cloud', 'z', 2));
+  const firstRound = gate();
+  proxy.inject({ verb: 'patch', resource: 'pods' }, firstRound.fault);
+  const controller = await start([FLAG], proxy);
+  await expect.poll(() => proxy.calls({ verb: 'patch', resource: 'pods' })).toHaveLength(20);
+  await cluster.create(edgeNode('joined'));
+  await expect.poll(() => controller.logged('records written')).toHaveLength(2);
+  firstRound.open();
+
+  const rounds = () => controller.logged('pods refreshed');
+  await expect.poll(() => rounds().length).toBeGreaterThan(1);
+  const [first, second] = rounds();
+  expect(second.hash).not.toBe(first.hash);
+  for (const { pods } of [first, second]) expect(pods.slice(0, 2)).toEqual(['z-0', 'z-1']);
+  const current = () => rounds().flatMap(({ hash, pods }) => (hash === second.hash ? pods : []));
+  await expect.poll(current).toHaveLength(52);
+});
+
+test('cloud pods that always fail starve no edge pod', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), cloudNode('cloud', '127.1.0.1'), edgeNode('edge'));
+  await cluster.create(...podsOn('cloud', 'a', 20), ...podsOn('edge', 'z', 8));
+  proxy.inject(({ verb, name }) => verb === 'patch' && name.startsWith('a-'), status(500));
+  const controller = await start([FLAG], proxy);
+  await expect.poll(() => controller.logged('pods refreshed').flatMap(({ pods }) => pods)).toHaveLength(8);
+  await controller.waitForLog({ level: 'warn', controller: 'refresh-pods' });
 });
 
 test('pods that cannot be read hold up no record', async ({ cluster, proxy, start }) => {

@@ -13,12 +13,11 @@ import type { Context } from './context.ts';
 import { during, type Leadership } from './leadership.ts';
 import type { ReconcileResult, Reconciler } from './loop.ts';
 import type { Planner } from './planner.ts';
+import { type DuePods, RefreshQueue } from './refresh-queue.ts';
 
 const HASH = `${PRODUCT}/records-hash`;
 /** A repair brings the old hash back, although a kubelet may have mounted the damage in between. */
 const VERSION = `${PRODUCT}/records-version`;
-/** With the cooldown of one second between rounds, this is the rate limit. */
-const PODS_PER_ROUND = 20;
 
 /**
  * Annotates the pods that mount the ConfigMap with a hash of its records. Any change to a pod makes its kubelet
@@ -33,12 +32,15 @@ export class PodRefresher implements Reconciler {
   readonly #cluster: Cluster;
   readonly #planner: Planner;
   readonly #leadership: Leadership;
-  readonly #pods: Reflector<V1Pod, { version: string | undefined }>;
-  #lastTried = '';
+  readonly #pods: Reflector<V1Pod, { version: string | undefined; node: string }>;
+  readonly #queue = new RefreshQueue();
 
   constructor(context: Context, selector: Selector, cluster: Cluster, planner: Planner, leadership: Leadership) {
     const scope = { namespace: context.settings.namespace, labelSelector: selector.text };
-    this.#pods = watch(context, PODS, scope, (pod) => ({ version: pod.metadata?.annotations?.[VERSION] }));
+    this.#pods = watch(context, PODS, scope, ({ metadata, spec }) => ({
+      version: metadata?.annotations?.[VERSION],
+      node: spec?.nodeName ?? '',
+    }));
     this.inputs = [this.#pods, ...cluster.recordInputs];
     this.#context = context;
     this.#cluster = cluster;
@@ -50,7 +52,7 @@ export class PodRefresher implements Reconciler {
     const output = this.#cluster.output.only;
     if (!output || !this.#isOurs(output.value)) return { result: 'unchanged' };
     const due = this.#podsWithout(output.version);
-    if (due.length === 0) return { result: 'unchanged' };
+    if (due.cloud.length + due.edge.length === 0) return { result: 'unchanged' };
     const { term } = this.#leadership;
     if (!term) return { result: 'standby' };
 
@@ -59,12 +61,15 @@ export class PodRefresher implements Reconciler {
       .digest('hex')
       .slice(0, 16);
     const patch = { metadata: { annotations: { [HASH]: hash, [VERSION]: output.version } } };
-    const round = due.slice(0, PODS_PER_ROUND);
-    this.#lastTried = round.at(-1) ?? '';
+    const round = this.#queue.nextRound(due);
     const results = await Promise.allSettled(round.map((name) => this.#annotate(name, patch, term)));
-    const failure = results.find((result) => result.status === 'rejected');
-    if (failure) throw failure.reason;
-    this.#context.log.info({ pods: round, hash }, 'pods refreshed');
+    const pods = round.filter((_, index) => results[index]?.status === 'fulfilled');
+    if (pods.length > 0) this.#context.log.info({ pods, hash }, 'pods refreshed');
+    // A cloud pod that always fails is in every round. It is reported once it is alone, so that it slows no other.
+    const failure = results.find(
+      (result) => result.status === 'rejected' && (pods.length === 0 || hasStatus(result.reason, 429)),
+    );
+    if (failure?.status === 'rejected') throw failure.reason;
     return { result: 'written', requeueAfterMs: 0 };
   }
 
@@ -73,12 +78,13 @@ export class PodRefresher implements Reconciler {
     return claims.some(({ manager }) => manager === PRODUCT) || text === this.#planner.current().text;
   }
 
-  /** In turn, starting after the last pod tried, so that neither churn nor a pod that always fails starves the rest. */
-  #podsWithout(version: string): string[] {
-    const names = [...this.#pods.entries]
-      .flatMap(([name, { value }]) => (value.version === version ? [] : [name]))
-      .sort();
-    return [...names.filter((name) => name > this.#lastTried), ...names.filter((name) => name <= this.#lastTried)];
+  #podsWithout(version: string): DuePods {
+    const due = { cloud: [] as string[], edge: [] as string[] };
+    for (const [name, { value }] of this.#pods.entries) {
+      const onCloudNode = this.#cluster.nodes.entries.get(value.node)?.value.edge === false;
+      if (value.version !== version) due[onCloudNode ? 'cloud' : 'edge'].push(name);
+    }
+    return due;
   }
 
   async #annotate(name: string, patch: object, term: Term): Promise<void> {
