@@ -1,6 +1,23 @@
-// Finds CoreDNS in a pod, and the Corefile that it reads.
+// Finds CoreDNS among the workloads and in a pod, and the Corefile that it reads.
 import type { V1Container, V1PodTemplateSpec } from '@kubernetes/client-node';
 import { type CommandLine, flagValue, wordsOf } from './command-line.ts';
+import { isOurs, type Workload } from './programs.ts';
+
+/** Also true for a DaemonSet that selects no node, which is how one is parked. */
+export function isScaledToZero({ desiredPods }: Workload): boolean {
+  return desiredPods === 0;
+}
+
+/** The workloads that are most likely the cluster's DNS. Several where nothing tells them apart. */
+export function chooseClusterDns(workloads: readonly Workload[]): Workload[] {
+  const all = workloads.filter((workload) => !isOurs(workload) && coreDnsContainer({ spec: workload.pod }));
+  const running = preferring(all, (workload) => !isScaledToZero(workload));
+  return preferring(running, ({ podLabels }) => podLabels['k8s-app'] === 'kube-dns');
+}
+
+function preferring(workloads: Workload[], isBetter: (workload: Workload) => boolean): Workload[] {
+  return workloads.some(isBetter) ? workloads.filter(isBetter) : workloads;
+}
 
 export function coreDnsContainer({ spec }: V1PodTemplateSpec): V1Container | undefined {
   const containers = spec?.containers ?? [];

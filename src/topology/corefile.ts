@@ -96,11 +96,21 @@ export function parseServerKey(key: string): ServerKey {
   return { transport: transport.toLowerCase(), zone: zone.toLowerCase().replace(/\.?$/, '.'), port };
 }
 
+/** The zones for which a server answers plain DNS, each with its port. */
+export function plainKeys({ keys }: ServerBlock): { zone: string; port: string }[] {
+  return keys
+    .map(parseServerKey)
+    .flatMap(({ transport, zone, port = '53' }) => (transport === 'dns' ? [{ zone, port }] : []));
+}
+
+/** `zone` has a final dot, and `name` has none. */
+export function isInZone(name: string, zone: string): boolean {
+  return zone === '.' || `.${name}.`.endsWith(`.${zone}`);
+}
+
 /** The servers that answer plain DNS for names in no other zone, as most node names are. */
 export function rootServers({ servers }: Corefile): ServerBlock[] {
-  return servers.filter(({ keys }) =>
-    keys.map(parseServerKey).some(({ transport, zone }) => transport === 'dns' && zone === '.'),
-  );
+  return servers.filter((server) => plainKeys(server).some(({ zone }) => zone === '.'));
 }
 
 function readServerBlock(first: Token, tokens: Token[]): ServerBlock {

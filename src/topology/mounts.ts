@@ -15,9 +15,22 @@ export interface ConfigMapKey {
   readonly key: string;
 }
 
+/** The data of ConfigMaps, by their names. */
+export type ConfigMapData = ReadonlyMap<string, Readonly<Record<string, string>>>;
+
+export interface ConfigMapFile extends ConfigMapKey {
+  /** Absolute, in the container. */
+  readonly path: string;
+  readonly text: string;
+}
+
+export function absolutePath({ workingDir = '/' }: V1Container, file: string): string {
+  return posix.resolve('/', workingDir, file);
+}
+
 /** Undefined for a file that is part of the image. */
 export function volumeFile(container: V1Container, file: string): VolumeFile | undefined {
-  const absolute = posix.resolve(container.workingDir ?? '/', file);
+  const absolute = absolutePath(container, file);
   const [innermost] = (container.volumeMounts ?? [])
     .map((mount) => ({ mount, below: posix.relative(posix.resolve('/', mount.mountPath), absolute) }))
     .filter(({ below }) => below.split('/')[0] !== '..')
@@ -38,13 +51,31 @@ export function keysAt(pod: V1PodSpec, file: VolumeFile | undefined): ConfigMapK
 
 /** Where a container sees a ConfigMap's key, if it does. */
 export function pathOfKey(pod: V1PodSpec, container: V1Container, wanted: ConfigMapKey): string | undefined {
-  return (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath }) =>
+  return pathsOfKey(pod, container, wanted)[0];
+}
+
+export function mountedConfigMaps(pod: V1PodSpec): string[] {
+  return (pod.volumes ?? []).flatMap(({ name }) => configMapsIn(pod, name)).flatMap(({ name }) => name ?? []);
+}
+
+/** The files that a container gets from these ConfigMaps. */
+export function filesIn(pod: V1PodSpec, container: V1Container, configMaps: ConfigMapData): ConfigMapFile[] {
+  return [...configMaps].flatMap(([name, data]) =>
+    Object.entries(data).flatMap(([key, text]) =>
+      pathsOfKey(pod, container, { name, key }).map((path) => ({ name, key, text, path })),
+    ),
+  );
+}
+
+function pathsOfKey(pod: V1PodSpec, container: V1Container, wanted: ConfigMapKey): string[] {
+  return (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath = '' }) =>
     configMapsIn(pod, name).flatMap(({ name: configMap, items }) => {
       const path = items?.length ? items.find(({ key }) => key === wanted.key)?.path : wanted.key;
       if (configMap !== wanted.name || path === undefined) return [];
-      return [subPath ? mountPath : posix.join(mountPath, path)];
+      const below = posix.relative(`/${subPath}`, `/${path}`);
+      return below.split('/')[0] === '..' ? [] : [posix.resolve('/', mountPath, below)];
     }),
-  )[0];
+  );
 }
 
 function configMapsIn(pod: V1PodSpec, volumeName: string): V1ConfigMapProjection[] {

@@ -10,6 +10,8 @@ export interface Workload {
   readonly name: string;
   /** Undefined for a DaemonSet. */
   readonly replicas: number | undefined;
+  /** Undefined for a DaemonSet whose nodes have not been counted yet. */
+  readonly desiredPods: number | undefined;
   readonly readyReplicas: number;
   readonly selector: string;
   readonly podLabels: Readonly<Record<string, string>>;
@@ -29,6 +31,7 @@ export function toWorkload(kind: Workload['kind'], object: WorkloadObject): Work
     namespace: metadata?.namespace ?? '',
     name: metadata?.name ?? '',
     replicas: spec?.replicas,
+    desiredPods: spec?.replicas ?? (status?.observedGeneration ? status.desiredNumberScheduled : undefined),
     readyReplicas: status?.readyReplicas ?? status?.numberReady ?? 0,
     selector: selectorText(spec?.selector),
     podLabels: spec?.template.metadata?.labels ?? {},

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished } from 'vitest';
-import { CONFIG_MAPS, PODS } from '../support/cluster.ts';
+import { CONFIG_MAPS, OUTPUT, PODS } from '../support/cluster.ts';
 import { bareEnv, runProgram } from '../support/controller.ts';
-import { KUBEADM_COREFILE } from '../support/corefiles.ts';
+import { KUBEADM_COREFILE, nodeLocalDns } from '../support/corefiles.ts';
 import { lostReply, reply, status } from '../support/faults.ts';
-import { cloudNode, configMap, edgeNode, recordsConfigMap } from '../support/objects.ts';
+import { cloudNode, configMap, edgeHosts, edgeNode, recordsConfigMap } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { startProcess } from '../support/process.ts';
 import { isWrite } from '../support/proxy.ts';
@@ -203,6 +203,78 @@ test('asks which of several workloads is meant', async ({ cluster, rig }) => {
   await cluster.create(workload('DaemonSet', 'other'));
   expect((await setup(rig.kubeconfig)).stderr).toContain('one of deployment/coredns, daemonset/other');
   expect((await setup(rig.kubeconfig, '--workload=ds/other', '--dry-run')).stdout).toContain('+++ daemonset/other');
+});
+
+describe('chooses', () => {
+  const chosen = async (rig, ...args) =>
+    /^\+\+\+ (\S+) spec/m.exec((await setup(rig.kubeconfig, '--dry-run', ...args)).stdout)?.[1];
+
+  test('the DaemonSet beside a Deployment at zero', async ({ cluster, rig }) => {
+    await install(cluster, { kind: 'DaemonSet' });
+    await cluster.create(workload('Deployment', 'coredns', { replicas: 0 }));
+    expect(await setup(rig.kubeconfig)).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('Done: daemonset/coredns'),
+    });
+    expect(await chosen(rig, '--undo')).toBe('daemonset/coredns');
+  });
+
+  test('the Deployment beside a DaemonSet that selects no node', async ({ cluster, rig }) => {
+    await install(cluster);
+    await cluster.create(workload('DaemonSet', 'parked'));
+    await cluster.patch(`${APPS}/daemonsets/parked/status`, { status: { observedGeneration: 1 } });
+    expect(await chosen(rig)).toBe('deployment/coredns');
+  });
+
+  test("the cluster's DNS beside yurt-tunnel-dns", async ({ cluster, rig }) => {
+    await install(cluster);
+    await cluster.create(workload('Deployment', 'yurt-tunnel-dns', {}, { 'k8s-app': 'yurt-tunnel-dns' }));
+    expect(await chosen(rig)).toBe('deployment/coredns');
+  });
+
+  test('for --undo, the one that it set up, even if that no longer runs', async ({ cluster, rig }) => {
+    const { path } = await install(cluster);
+    await setup(rig.kubeconfig);
+    await cluster.patch(path, { spec: { replicas: 0 } });
+    await cluster.create(workload('DaemonSet', 'coredns'));
+    expect(await chosen(rig, '--undo')).toBe('deployment/coredns');
+  });
+});
+
+describe('warns where names go past the records', () => {
+  test('in an imported zone block, on each run', async ({ cluster, rig }) => {
+    const spec = structuredClone(POD_SPEC);
+    spec.volumes.push({ name: 'custom', configMap: { name: 'coredns-custom' } });
+    spec.containers[0].volumeMounts.push({ name: 'custom', mountPath: '/etc/coredns/custom' });
+    await install(cluster, { spec: { template: { metadata: { labels: LABELS }, spec } } });
+    await cluster.patch(`${CONFIG_MAPS}/coredns`, {
+      data: { Corefile: `${KUBEADM_COREFILE}import custom/*.server\n` },
+    });
+    await cluster.patch(OUTPUT, { data: { 'tunnel-nodes': edgeHosts('edge-1', 'till.site.example') } });
+    await cluster.create(configMap('coredns-custom', { 'site.server': 'site.example {\n  forward . 127.0.0.9\n}\n' }));
+
+    const stderr = expect.stringMatching(
+      /^warning: .* till\.site\.example .*"site\.example".*site\.server.*coredns-custom/,
+    );
+    for (const args of [['--dry-run'], [], []]) {
+      expect(await setup(rig.kubeconfig, ...args)).toMatchObject({ status: 0, stderr });
+    }
+    expect(await setup(rig.kubeconfig, '--undo')).toMatchObject({ status: 0, stderr: '' });
+  });
+
+  test('in node-local-dns', async ({ cluster, rig }) => {
+    await install(cluster);
+    const { daemonSet, Corefile } = nodeLocalDns();
+    await cluster.create(daemonSet, configMap('node-local-dns', { Corefile }));
+    const { status, stderr } = await setup(rig.kubeconfig);
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/^warning: DaemonSet kube-system\/node-local-dns /)]);
+  });
+
+  test('and goes on where it may not look', async ({ cluster, proxy }) => {
+    await install(cluster);
+    proxy.inject({ verb: 'list', resource: 'services' }, status(403));
+    expect(await setup(proxy.kubeconfig)).toMatchObject({ status: 0, stderr: expect.stringContaining('not check') });
+  });
 });
 
 test('a DaemonSet is not waited for on an edge node that is offline', async ({ cluster, rig }) => {

@@ -4,7 +4,8 @@ import { expect } from 'vitest';
 import { unwireCorefile, wireCorefile } from '../../src/commands/setup/coredns/corefile-edit.ts';
 import { startCoreDns } from '../support/coredns.ts';
 import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/corefiles.ts';
-import { hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts';
+import { COREFILE, IMPORTS, NAMES } from '../support/imported-zones.ts';
+import { edgeHosts, hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { freePort, scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
@@ -55,6 +56,25 @@ test.for(Object.keys(COREFILES))('CoreDNS serves the records and all else: %s', 
     expect(await dns.lookup('k3s-only')).toEqual(original.includes('NodeHosts') ? ['127.0.0.7'] : []);
     await expect.poll(() => dns.lookup('svc.kube-system.svc.cluster.local')).toEqual([TUNNEL_IP]);
     expect(await dns.lookup('10.0.96.127.in-addr.arpa', 'PTR')).not.toContain('edge-1');
+  } finally {
+    await dns.stop();
+  }
+});
+
+test.for(IMPORTS)('CoreDNS loses the names that we warn of, with an import of %s', async ([, files, taken]) => {
+  const folder = scratch();
+  writeFileSync(join(folder, 'tunnel-nodes'), edgeHosts(...NAMES));
+  const dns = await startCoreDns((port) => {
+    const moved = (text) =>
+      text
+        .replace(/:53\b/g, `:${port}`)
+        .replace(/:\d+ \{\r?\n/g, '$&bind 127.0.0.1\n')
+        .replace(/\/etc\/tunnel-dns\/|custom\//g, `${folder}/`);
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), moved(text));
+    return moved(COREFILE);
+  });
+  try {
+    for (const name of NAMES) expect(await dns.lookup(name), name).toEqual(taken.includes(name) ? [] : [TUNNEL_IP]);
   } finally {
     await dns.stop();
   }

@@ -13,28 +13,42 @@ import {
   type WorkloadObject,
 } from '../../../kube/resources.ts';
 import { UserError } from '../../../lib/errors.ts';
-import { coreDnsContainer } from '../../../topology/coredns.ts';
+import { chooseClusterDns } from '../../../topology/coredns.ts';
 import type { ConfigMapKey } from '../../../topology/mounts.ts';
-import { isOurs, objectOf, toWorkload, type Workload } from '../../../topology/programs.ts';
-import { type OurParts, templateOf, templatePatch, withOurParts } from './pod-template.ts';
+import { objectOf, toWorkload, type Workload } from '../../../topology/programs.ts';
+import { type OurParts, ourPartsOf, templateOf, templatePatch, withOurParts } from './pod-template.ts';
 
 const ATTEMPTS = 8;
 const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemonset };
 
 export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
 
-export async function findClusterDns(client: KubeClient, namespace: string, named?: WorkloadName): Promise<ClusterDns> {
-  if (named)
-    return new ClusterDns(
-      client,
-      named.kind,
-      await read(client, RESOURCES[named.kind], { namespace, name: named.name }),
-    );
+export interface Choice {
+  readonly namespace: string;
+  readonly workload: WorkloadName | undefined;
+  readonly undo: boolean;
+}
+
+export async function listCandidates(client: KubeClient, namespace: string): Promise<ClusterDns[]> {
   const all: ClusterDns[] = [];
   for (const kind of ['Deployment', 'DaemonSet'] as const) {
     await client.list(RESOURCES[kind], { namespace }, (object) => all.push(new ClusterDns(client, kind, object)));
   }
-  const found = all.filter(({ workload }) => !isOurs(workload) && coreDnsContainer({ spec: workload.pod }));
+  return all;
+}
+
+export async function findClusterDns(
+  client: KubeClient,
+  { namespace, workload: named, undo }: Choice,
+): Promise<ClusterDns> {
+  if (named) {
+    const object = await read(client, RESOURCES[named.kind], { namespace, name: named.name });
+    return new ClusterDns(client, named.kind, object);
+  }
+  const all = await listCandidates(client, namespace);
+  const wired = undo ? all.filter(({ initial }) => ourPartsOf(templateOf(initial)).volume) : [];
+  const best = chooseClusterDns((wired.length > 0 ? wired : all).map(({ workload }) => workload));
+  const found = all.filter(({ workload }) => best.includes(workload));
   const [only] = found;
   if (only && found.length === 1) return only;
   throw new UserError(
@@ -65,6 +79,11 @@ export class ClusterDns {
 
   configMap(name: string): Promise<V1ConfigMap | undefined> {
     return this.client.get(CONFIG_MAPS, { namespace: this.workload.namespace, name });
+  }
+
+  async configMapData(names: readonly string[]): Promise<Map<string, Record<string, string>>> {
+    const entries = names.map(async (name) => [name, (await this.configMap(name))?.data ?? {}] as const);
+    return new Map(await Promise.all(entries));
   }
 
   setParts(parts: OurParts): Promise<void> {

@@ -4,13 +4,12 @@ import { stringify } from 'yaml';
 import { UserError } from '../../../lib/errors.ts';
 import { quote } from '../../../lib/text.ts';
 import { parseHosts } from '../../../plan/hosts.ts';
-import type { ConfigMapKey } from '../../../topology/mounts.ts';
+import { type ConfigMapKey, mountedConfigMaps } from '../../../topology/mounts.ts';
 import type { ClusterDns } from './cluster-dns.ts';
 import { hostsBlock, isWired, unwireCorefile, wireCorefile } from './corefile-edit.ts';
 import {
   corefileSource,
   existingMountPath,
-  mountedConfigMaps,
   type OurParts,
   ourPartsOf,
   recordsMount,
@@ -42,12 +41,12 @@ export async function planWiring(dns: ClusterDns, records: RecordsSource): Promi
   const { recordsConfigmap, recordsKey: key } = records;
   const template = templateOf(dns.initial);
   const { source, before } = await readState(dns);
-  const mounted = await Promise.all(mountedConfigMaps(template).map((name) => dns.configMap(name)));
+  const mounted = await dns.configMapData(mountedConfigMaps(dns.workload.pod));
   const options = {
     key,
-    names: [...parseHosts((await dns.configMap(recordsConfigmap))?.data?.[key] ?? '').keys()],
+    names: await publishedNames(dns, records),
     mountedAt: existingMountPath(template, { name: recordsConfigmap, key }),
-    importable: new Map(mounted.flatMap((configMap) => Object.entries(configMap?.data ?? {}))),
+    importable: new Map([...mounted.values()].flatMap((data) => Object.entries(data))),
   };
   options.importable.delete(source.key);
   const edit = (text: string): string => wireCorefile(text, options);
@@ -57,6 +56,13 @@ export async function planWiring(dns: ClusterDns, records: RecordsSource): Promi
   const parts = isWired(corefile) ? { ...recordsMount(recordsConfigmap), restartedAt } : before.parts;
   withOurParts(template, parts); // Throws if our mount path is taken.
   return { source, before, after: { corefile, parts }, edit };
+}
+
+export async function publishedNames(
+  dns: ClusterDns,
+  { recordsConfigmap, recordsKey }: RecordsSource,
+): Promise<string[]> {
+  return [...parseHosts((await dns.configMap(recordsConfigmap))?.data?.[recordsKey] ?? '').keys()];
 }
 
 export async function planUndo(dns: ClusterDns): Promise<SetupPlan> {

@@ -59,10 +59,6 @@ export function templatePatch(template: V1PodTemplateSpec): object {
   return { spec: { template: { metadata, spec: { volumes, containers } } } };
 }
 
-export function mountedConfigMaps({ spec }: V1PodTemplateSpec): string[] {
-  return (spec?.volumes ?? []).flatMap(({ configMap }) => configMap?.name ?? []);
-}
-
 /** The ConfigMap and key of the file that CoreDNS's -conf flag names. */
 export function corefileSource(template: V1PodTemplateSpec): ConfigMapKey {
   const { pod, container } = podAndContainer(template);

@@ -5,29 +5,29 @@ import { UserError } from '../../../lib/errors.ts';
 import { printable } from '../../../lib/text.ts';
 import { CorefileError } from '../../../topology/corefile.ts';
 import { applyUndo, applyWiring } from './apply.ts';
-import { type ClusterDns, findClusterDns, type WorkloadName } from './cluster-dns.ts';
+import { bypassWarnings } from './bypass-warnings.ts';
+import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
 import { diffOf, manualSteps, planUndo, planWiring, type RecordsSource } from './plan.ts';
 import { listPods } from './rollout.ts';
 import { interruptsService, rolloutBlocker } from './rollout-state.ts';
 
-export interface CoreDnsSetup extends KubeconfigChoice, RecordsSource {
-  readonly namespace: string;
-  readonly workload: WorkloadName | undefined;
+export interface CoreDnsSetup extends KubeconfigChoice, RecordsSource, Choice {
   readonly dryRun: boolean;
-  readonly undo: boolean;
   readonly timeout: number;
 }
 
 export async function setUpCoreDns(settings: CoreDnsSetup): Promise<void> {
   const { undo } = settings;
-  const dns = await findClusterDns(connect(settings), settings.namespace, settings.workload);
+  const dns = await findClusterDns(connect(settings), settings);
   const refusal = (why: string): UserError =>
     new UserError(`${dns.title} was not changed: ${printable(why)}.${undo ? '' : `\n\n${manualSteps(settings)}`}`);
   const plan = await (undo ? planUndo(dns) : planWiring(dns, settings)).catch((error: unknown) => {
     if (error instanceof CorefileError) throw refusal(`in its Corefile, ${error.message}`);
     throw error instanceof UserError ? refusal(error.message) : error;
   });
+  const bypasses = undo ? [] : await bypassWarnings(dns, plan, settings);
   if (isDeepStrictEqual(plan.before, plan.after)) {
+    bypasses.forEach(warn);
     return say(
       undo ? `Nothing to undo in ${dns.title}.` : `Nothing to change: ${dns.title} already serves the records.`,
     );
@@ -41,7 +41,7 @@ export async function setUpCoreDns(settings: CoreDnsSetup): Promise<void> {
     : await risks(dns, settings);
   if (offlinePods > 0)
     warnings.push(`${offlinePods} pods are on nodes that are not ready, and are updated when those nodes return.`);
-  for (const warning of warnings) if (warning) process.stderr.write(`warning: ${printable(warning)}\n`);
+  for (const warning of [...warnings, ...bypasses]) if (warning) warn(warning);
   if (settings.dryRun) return diffOf(dns, plan).trimEnd().split(/\r?\n/).forEach(say);
 
   const job = { dns, timeoutMs: settings.timeout, signal: abortOnSignal(), say };
@@ -50,7 +50,7 @@ export async function setUpCoreDns(settings: CoreDnsSetup): Promise<void> {
     return say(`Done: ${dns.title} no longer serves the records.`);
   }
   await applyWiring(job, plan);
-  say(`Done: ${dns.title} serves the records.`);
+  say(`Done: ${dns.title} serves the records${bypasses.length > 0 ? ', but see the warnings above' : ''}.`);
   const { selector } = dns.workload;
   say(`Changes take about a minute to reach it, unless the controller runs with --refresh-pods '${selector}'.`);
 }
@@ -79,6 +79,10 @@ function abortOnSignal(): AbortSignal {
   // A closed terminal must not stop the revert.
   process.stderr.on('error', () => undefined);
   return interrupt.signal;
+}
+
+function warn(text: string): void {
+  process.stderr.write(`warning: ${printable(text)}\n`);
 }
 
 function say(line: string): void {
