@@ -1,8 +1,14 @@
 // Renders the plain manifests from the chart. A test fails while the two differ.
 import { writeFileSync } from 'node:fs';
-import { MANIFESTS, renderManifests } from '../test/support/chart.ts';
+import {
+  HOST_RESOLVER_MANIFESTS,
+  MANIFESTS,
+  renderHostResolverManifests,
+  renderManifests,
+} from '../test/support/chart.ts';
 import { installTools } from '../test/support/tools.ts';
 
 installTools(['helm']);
 writeFileSync(MANIFESTS, await renderManifests());
-console.log(`Wrote ${MANIFESTS}`);
+writeFileSync(HOST_RESOLVER_MANIFESTS, await renderHostResolverManifests());
+console.log(`Wrote ${MANIFESTS} and ${HOST_RESOLVER_MANIFESTS}`);

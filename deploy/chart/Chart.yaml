@@ -4,5 +4,5 @@ description: Keeps DNS records for OpenYurt nodes up to date. Edge nodes resolve
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.21.0-0"
+kubeVersion: ">=1.18.0-0"
 keywords: [openyurt, edge, dns, coredns]

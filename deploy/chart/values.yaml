@@ -1,7 +1,12 @@
+# As a dependency, the chart also accepts `enabled`, for the parent's `condition`, and uses `global.imagePullSecrets`.
+
 # Where the tunnel server runs. Everything is installed there, whatever the release's namespace.
 namespace: kube-system
 # Replaces "tunnel-dns-controller" in the names of the objects.
 fullnameOverride: ""
+# The pods' app.kubernetes.io/instance label, which is part of a selector and so can never change. Empty for the
+# release's name. Set it to take over objects that were rendered under another name.
+instanceOverride: ""
 commonLabels: {}
 
 # No image is published: build and push your own, as docs/install.md shows.
@@ -72,6 +77,8 @@ dns:
   upstreams: []
   # Seconds for which a client may keep a node's address.
   ttl: 5
+  # Logs every query.
+  queryLog: false
   service:
     name: tunnel-dns
     # Pin it if kube-apiserver uses this Service. Otherwise a reinstall changes the address.
@@ -83,6 +90,43 @@ dns:
       memory: 48Mi
     limits:
       memory: 170Mi
+
+# A resolver for kube-apiserver on each control-plane host: a DaemonSet on the host's network. It shares the images,
+# `controller`, `extraArgs`, `extraEnv`, `hostAliases`, the resources, the security contexts, `dns.ttl` and `dns.queryLog`.
+hostResolver:
+  enabled: false
+  # A loopback address that nothing else on the host uses. DNS is served there, on port 53.
+  address: 127.0.10.53
+  # Runs CoreDNS as root, which port 53 needs under Docker, or with a CoreDNS image older than 1.11.
+  runAsRoot: false
+  # Serves both metrics ports on all of the host's addresses, without authentication.
+  exposeMetrics: false
+  ports:
+    metrics: 10531
+    probes: 10532
+    dnsMetrics: 10533
+    dnsHealth: 10534
+  # The host's own kube-apiserver. With an empty address, the pod uses the `kubernetes` Service, and so needs kube-proxy.
+  apiServer:
+    address: 127.0.0.1
+    port: 6443
+  # It only reads, so it cannot be the Deployment's.
+  serviceAccount:
+    create: true
+    # Empty for the name of the DaemonSet.
+    name: ""
+    annotations: {}
+  podAnnotations: {}
+  podLabels: {}
+
+# For the Deployment's pods. No policy applies to the host resolver, which is on the host's network.
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers; empty for everyone. kube-apiserver is on its host's network, so it needs an ipBlock.
+  dnsFrom: []
+  metricsFrom: []
+  # Egress rules; empty for no limit. They must allow the API server, the cluster's DNS and `dns.upstreams`.
+  egress: []
 
 serviceAccount:
   create: true
@@ -139,21 +183,32 @@ securityContext:
   capabilities:
     drop: [ALL]
 
-# See docs/monitoring.md. The first two need the Prometheus Operator.
+# See docs/monitoring.md. The first two need the Prometheus Operator. An empty namespace means `namespace` above.
 monitoring:
   serviceMonitor:
     enabled: false
+    namespace: ""
     labels: {}
     interval: 30s
+    # If these change `job` or `namespace`, set `alerts.selector` to match.
+    relabelings: []
+    metricRelabelings: []
   alerts:
     enabled: false
+    namespace: ""
+    # On the PrometheusRule object.
     labels: {}
-    # PromQL label matchers for this install's series. Empty for the labels that the ServiceMonitor sets.
+    # On every alert, such as {team: edge}.
+    ruleLabels: {}
+    # For single alerts, such as {TunnelDNSProblem: {labels: {severity: info}}, TunnelDNSNoLeader: {enabled: false}}.
+    rules: {}
+    # PromQL label matchers for the Deployment's series. Empty for the labels that the ServiceMonitor sets.
     selector: ""
     # Where you host docs/monitoring.md. Each alert then links to its section.
     runbookUrl: ""
   dashboard:
     enabled: false
+    namespace: ""
     # What Grafana's sidecar looks for on a ConfigMap.
     labels:
       grafana_dashboard: "1"

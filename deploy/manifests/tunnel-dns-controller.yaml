@@ -85,6 +85,9 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -113,10 +116,6 @@ metadata:
     app.kubernetes.io/name: tunnel-dns-controller
     app.kubernetes.io/version: 0.1.0
 rules:
-  # RBAC cannot limit a create to a name.
-  - apiGroups: [""]
-    resources: [configmaps, events]
-    verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: ["yurt-tunnel-nodes"]
@@ -129,6 +128,13 @@ rules:
     resources: [services]
     resourceNames: ["x-tunnel-server-internal-svc"]
     verbs: [list, watch, patch]
+  # RBAC cannot limit a create to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
@@ -136,6 +142,20 @@ rules:
     resources: [leases]
     resourceNames: ["tunnel-dns-controller"]
     verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "tunnel-dns-controller-apiserver-pods"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/instance: tunnel-dns-controller
+    app.kubernetes.io/name: tunnel-dns-controller
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -150,6 +170,24 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: "tunnel-dns-controller"
+subjects:
+  - kind: ServiceAccount
+    name: "tunnel-dns-controller"
+    namespace: "kube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "tunnel-dns-controller-apiserver-pods"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/instance: tunnel-dns-controller
+    app.kubernetes.io/name: tunnel-dns-controller
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "tunnel-dns-controller-apiserver-pods"
 subjects:
   - kind: ServiceAccount
     name: "tunnel-dns-controller"
@@ -209,10 +247,16 @@ spec:
         kubectl.kubernetes.io/default-container: controller
     spec:
       serviceAccountName: "tunnel-dns-controller"
-      # The node's resolvers: CoreDNS forwards to them, and nothing here waits for the cluster's DNS.
+      # The node's resolvers, so that nothing here waits for the cluster's DNS.
       dnsPolicy: Default
       # A Service named tunnel-dns would add TUNNEL_DNS_* variables, which look like settings.
       enableServiceLinks: false
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
       priorityClassName: system-cluster-critical
       nodeSelector:
         kubernetes.io/os: linux
@@ -240,40 +284,10 @@ spec:
           maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
-      securityContext:
-        runAsGroup: 65532
-        runAsNonRoot: true
-        runAsUser: 65532
-        seccompProfile:
-          type: RuntimeDefault
       containers:
         - name: controller
           image: "tunnel-dns-controller:0.1.0"
           imagePullPolicy: IfNotPresent
-          args:
-            - --namespace=kube-system
-            - "--cluster-domain=cluster.local"
-            - "--dns-sync-period=10m"
-            - "--edge-selector=openyurt.io/is-edge-worker=true"
-            - "--hostname-aliases=safe"
-            - "--insecure-port=10264"
-            - "--leader-elect=true"
-            - "--leader-elect-lease-duration=15s"
-            - "--leader-elect-renew-deadline=10s"
-            - "--leader-elect-retry-period=2s"
-            - "--log-format=json"
-            - "--log-level=info"
-            - "--node-address-types=InternalIP,ExternalIP"
-            - "--profile=yurt-tunnel"
-            - "--secure-port=10263"
-            - "--sync-ports=true"
-            - "--tunnel-address=cluster-ip"
-            - --hosts-file=/run/tunnel-dns/hosts
-          ports:
-            - name: metrics
-              containerPort: 8080
-            - name: probes
-              containerPort: 8081
           readinessProbe:
             httpGet:
               path: /readyz
@@ -303,37 +317,33 @@ spec:
           volumeMounts:
             - name: hosts
               mountPath: /run/tunnel-dns
+          args:
+            - --namespace=kube-system
+            - "--cluster-domain=cluster.local"
+            - "--dns-sync-period=10m"
+            - "--edge-selector=openyurt.io/is-edge-worker=true"
+            - "--hostname-aliases=safe"
+            - "--insecure-port=10264"
+            - "--leader-elect=true"
+            - "--leader-elect-lease-duration=15s"
+            - "--leader-elect-renew-deadline=10s"
+            - "--leader-elect-retry-period=2s"
+            - "--log-format=json"
+            - "--log-level=info"
+            - "--node-address-types=InternalIP,ExternalIP"
+            - "--profile=yurt-tunnel"
+            - "--secure-port=10263"
+            - "--sync-ports=true"
+            - "--tunnel-address=cluster-ip"
+            - --hosts-file=/run/tunnel-dns/hosts
+          # Before Kubernetes 1.20, a server-side apply needs each port's protocol.
+          ports:
+            - { name: metrics, containerPort: 8080, protocol: TCP }
+            - { name: probes, containerPort: 8081, protocol: TCP }
         - name: coredns
           image: "coredns/coredns:1.12.1"
           imagePullPolicy: IfNotPresent
           args: [-conf, /etc/coredns/Corefile]
-          ports:
-            - name: dns
-              containerPort: 1053
-              protocol: UDP
-            - name: dns-tcp
-              containerPort: 1053
-              protocol: TCP
-            - name: dns-ready
-              containerPort: 8181
-            - name: dns-health
-              containerPort: 8082
-            - name: dns-metrics
-              containerPort: 9153
-          readinessProbe:
-            httpGet:
-              path: /ready
-              port: dns-ready
-            # It has to fail well within the Corefile's lameduck.
-            periodSeconds: 1
-            failureThreshold: 3
-            timeoutSeconds: 5
-          livenessProbe:
-            httpGet:
-              path: /health
-              port: dns-health
-            timeoutSeconds: 5
-            failureThreshold: 6
           resources:
             limits:
               memory: 170Mi
@@ -357,6 +367,26 @@ spec:
             - name: corefile
               mountPath: /etc/coredns
               readOnly: true
+          ports:
+            - { name: dns, containerPort: 1053, protocol: UDP }
+            - { name: dns-tcp, containerPort: 1053, protocol: TCP }
+            - { name: dns-ready, containerPort: 8181, protocol: TCP }
+            - { name: dns-health, containerPort: 8082, protocol: TCP }
+            - { name: dns-metrics, containerPort: 9153, protocol: TCP }
+          readinessProbe:
+            httpGet:
+              path: /ready
+              port: dns-ready
+            # It has to fail well within the Corefile's lameduck.
+            periodSeconds: 1
+            failureThreshold: 3
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet:
+              path: /health
+              port: dns-health
+            timeoutSeconds: 5
+            failureThreshold: 6
       volumes:
         # In memory, so that a full disk on the node cannot stop the records.
         - name: hosts

@@ -1,13 +1,24 @@
-import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// What the chart renders. chart-install.test.ts gives it to an API server.
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { parse } from 'yaml';
 import { flagName } from '../../src/config/flags.ts';
 import { SETTINGS_FLAGS } from '../../src/config/settings.ts';
 import { VERSION } from '../../src/lib/product.ts';
-import { CHART, helm, MANIFESTS, RELEASE, readManifests, renderChart, renderManifests } from '../support/chart.ts';
-import { CONFIG_MAPS, collectionOf, OUTPUT, PODS, SERVICES } from '../support/cluster.ts';
-import { configMap, edgeNode, hosts, recordsConfigMap, TUNNEL_IP, tunnelService } from '../support/objects.ts';
+import {
+  CHART,
+  HOST_RESOLVER_MANIFESTS,
+  helm,
+  MANIFESTS,
+  objectsIn,
+  readHostResolverManifests,
+  readManifests,
+  renderChart,
+  renderHostResolverManifests,
+  renderManifests,
+  selects,
+} from '../support/chart.ts';
 import { scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
@@ -16,6 +27,7 @@ const chartFile = (name: string) => parse(readFileSync(join(CHART, name), 'utf8'
 describe('the chart', () => {
   test('the plain manifests are what it renders: if not, run `npm run manifests`', async () => {
     expect(readFileSync(MANIFESTS, 'utf8')).toBe(await renderManifests());
+    expect(readFileSync(HOST_RESOLVER_MANIFESTS, 'utf8')).toBe(await renderHostResolverManifests());
   });
 
   test("it lints, and has the program's version", async () => {
@@ -25,7 +37,7 @@ describe('the chart', () => {
 
   test("it has a value for each flag that a pod can use, with the flag's own default", () => {
     const { hostAliases, ...values } = chartFile('values.yaml').controller;
-    const elsewhere = /^(kubeconfig|context|namespace|hostAlias|hostsFile|.*BindAddress)$/;
+    const elsewhere = /^(kubeconfig|context|namespace|hostAlias|hostsFile|hostsFileOnly|.*BindAddress)$/;
     const flags = Object.entries(SETTINGS_FLAGS).filter(([key]) => !elsewhere.test(key));
     expect(hostAliases).toEqual([]);
     expect(Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value)]))).toEqual(
@@ -48,6 +60,10 @@ describe('the chart', () => {
     ['upstreams', { dns: { upstreams: ['127.0.0.1\nlog'] } }],
     ['clusterIP', { dns: { service: { clusterIP: 'None' } } }],
     ['tag', { image: { tag: 1.1 } }],
+    ['address', { hostResolver: { address: '0.0.0.0' } }],
+    ['address', { hostResolver: { address: '127.0.10.53 ' } }],
+    ['probes', { hostResolver: { ports: { probes: 80 } } }],
+    ['my-team', { monitoring: { alerts: { ruleLabels: { 'my-team': 'edge' } } } }],
   ])('a bad %s is refused by name', async ([name, values]) => {
     await expect(renderChart(values)).rejects.toThrow(new RegExp(`schema[^]*${name}`));
   });
@@ -80,118 +96,162 @@ describe('the chart', () => {
     const { objects } = await renderChart({ dns: { enabled: false } });
     expect(JSON.stringify(objects)).not.toMatch(/coredns|corefile|hosts-file|"Service"/i);
   });
+
+  test('the NetworkPolicy lets in DNS and scrapes alone, from whom the values say', async () => {
+    expect((await renderChart()).find('NetworkPolicy')).toBeUndefined();
+    const open = await renderChart({ networkPolicy: { enabled: true } });
+    const { podSelector, policyTypes, ingress } = open.find('NetworkPolicy').spec;
+    expect(selects(podSelector.matchLabels, open.pod.metadata.labels)).toBe(true);
+    expect(policyTypes).toEqual(['Ingress']);
+    const ports = open.pod.spec.containers.flatMap((container) => container.ports);
+    const named = (...names: string[]) =>
+      ports.filter(({ name }) => names.includes(name)).map(({ containerPort: port, protocol }) => ({ port, protocol }));
+    expect(ingress).toEqual([{ ports: named('metrics', 'dns-metrics') }, { ports: named('dns', 'dns-tcp') }]);
+
+    const dnsFrom = [{ ipBlock: { cidr: '127.1.0.0/24' } }];
+    const metricsFrom = [{ namespaceSelector: { matchLabels: { name: 'monitoring' } } }];
+    const egress = [{ ports: [{ port: 6443 }] }];
+    const closed = await renderChart({ networkPolicy: { enabled: true, dnsFrom, metricsFrom, egress } });
+    expect(closed.find('NetworkPolicy').spec).toMatchObject({
+      policyTypes: ['Ingress', 'Egress'],
+      ingress: [{ from: metricsFrom }, { from: dnsFrom }],
+      egress,
+    });
+  });
+
+  test('it works as a dependency, with a condition, an alias and globals', async () => {
+    const parent = scratch();
+    const dependencies = [{ name: 'tunnel-dns-controller', version: VERSION, alias: 'dns', condition: 'dns.enabled' }];
+    const chart = { apiVersion: 'v2', name: 'platform', version: '1.0.0', dependencies };
+    writeFileSync(join(parent, 'Chart.yaml'), JSON.stringify(chart));
+    cpSync(CHART, join(parent, 'charts/tunnel-dns-controller'), { recursive: true });
+    const render = async (values: object) => objectsIn(await helm(['template', 'platform', parent], values));
+
+    const { pod, hostPod } = await render({
+      global: { site: 'a', imagePullSecrets: ['shared', { name: 'own' }] },
+      dns: { enabled: true, imagePullSecrets: [{ name: 'own' }], hostResolver: { enabled: true } },
+    });
+    for (const { spec } of [pod, hostPod]) expect(spec.imagePullSecrets).toEqual([{ name: 'own' }, { name: 'shared' }]);
+    expect((await render({ dns: { enabled: false } })).objects).toEqual([]);
+  });
 });
 
-describe('on a real API server', () => {
-  test('kubectl takes the plain manifests, also through kustomize', async ({ rig }) => {
-    for (const source of [`--filename=${MANIFESTS}`, `--kustomize=${dirname(MANIFESTS)}`]) {
-      const { stdout, stderr } = await rig.kubectl(['apply', '--dry-run=server', '--validate=strict', source]);
-      expect(stderr).toBe('');
-      expect(stdout.match(/created/g)).toHaveLength(readManifests().objects.length);
+describe('the host resolver', () => {
+  const render = (hostResolver: object = {}, values: object = {}) =>
+    renderChart({ ...values, hostResolver: { enabled: true, ...hostResolver } });
+  const NAME = 'tunnel-dns-controller-host-resolver';
+
+  /** The last value of each bind flag, and each address in the Corefile. */
+  function listeners({ hostPod, find }) {
+    const flags = Object.fromEntries(hostPod.spec.containers[0].args.map((arg: string) => arg.split('=')));
+    const inCorefile = find('ConfigMap', NAME).data.Corefile.match(/(?<=^ +(bind|health|ready|prometheus) )\S+/gm);
+    return [flags['--metrics-bind-address'], flags['--health-probe-bind-address'], ...inCorefile];
+  }
+
+  test('it is off by default, and its plain manifests are all that it adds', async () => {
+    expect(JSON.stringify(readManifests().objects)).not.toMatch(/DaemonSet|hostNetwork|host-resolver/);
+    const withoutHelm = (await render()).objects.map((object) =>
+      JSON.stringify(object, (key, value) => (key === 'app.kubernetes.io/managed-by' ? undefined : value)),
+    );
+    const plain = [...readManifests().objects, ...readHostResolverManifests().objects];
+    expect(withoutHelm.sort()).toEqual(plain.map((object) => JSON.stringify(object)).sort());
+  });
+
+  test("it runs on every control-plane host, wherever the Deployment's pods go, and never surges", async () => {
+    const { hostPod, find } = await render({}, { nodeSelector: { pool: 'cloud' }, priorityClassName: 'low' });
+    const roles = ['control-plane', 'master'].map((role) => ({
+      matchExpressions: [{ key: `node-role.kubernetes.io/${role}`, operator: 'Exists' }],
+    }));
+    expect(hostPod.spec).toMatchObject({
+      hostNetwork: true,
+      priorityClassName: 'system-node-critical',
+      tolerations: [{ operator: 'Exists' }],
+      affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: roles } } },
+    });
+    expect(hostPod.spec.nodeSelector).toBeUndefined();
+    expect(find('DaemonSet').spec.updateStrategy.rollingUpdate).toEqual({ maxUnavailable: 1 });
+  });
+
+  test('no Service, budget or policy of the Deployment selects its pods, whatever the labels and release', async () => {
+    const ours = readManifests().pod.metadata.labels;
+    const values = {
+      hostResolver: { enabled: true, podLabels: ours },
+      commonLabels: ours,
+      networkPolicy: { enabled: true },
+      monitoring: { serviceMonitor: { enabled: true } },
+    };
+    for (const { objects, hostPod } of [
+      await renderChart(values),
+      objectsIn(await helm(['template', CHART], values)),
+    ]) {
+      const selectors = objects
+        .filter(({ kind }) => /^(Service|PodDisruptionBudget|NetworkPolicy|Deployment)$/.test(kind))
+        .map(({ spec }) => spec.podSelector?.matchLabels ?? spec.selector.matchLabels ?? spec.selector);
+      expect(selectors.map((selector) => selects(selector, hostPod.metadata.labels))).toEqual(Array(5).fill(false));
     }
   });
 
-  test('the pod passes the restricted Pod Security level', async ({ cluster }) => {
-    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-    await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } });
-    const admit = async (values: object) => {
-      const { spec } = (await renderChart(values)).pod;
-      return cluster.post('/api/v1/namespaces/strict/pods?dryRun=All', { metadata: { name: 'ours' }, spec });
+  test('every listener is on its address, and only exposeMetrics opens any', async () => {
+    const address = '127.0.20.53';
+    const chart = await render({ address }, { extraArgs: ['--metrics-bind-address=:9090'] });
+    const on = (port: number) => `${address}:${port}`;
+    expect(listeners(chart)).toEqual([on(10531), on(10532), address, on(10534), on(10533)]);
+    const probes = chart.hostPod.spec.containers.flatMap((each) => [each.readinessProbe, each.livenessProbe]);
+    const probed = probes.map(({ httpGet }) => `${httpGet.host}:${httpGet.port}`);
+    expect(probed).toEqual([on(10532), on(10532), on(10534), on(10534)]);
+    for (const { metadata } of [chart.find('DaemonSet'), chart.hostPod]) {
+      expect(metadata.annotations['tunnel-dns-controller/address']).toBe(address);
+    }
+
+    const exposed = await render({ address, exposeMetrics: true, ports: { metrics: 2000 } });
+    expect(listeners(exposed)).toEqual([':2000', on(10532), address, on(10534), ':10533']);
+  });
+
+  test('it reserves no port on an address of the host, so that node-local-dns can run there', () => {
+    const ports = readHostResolverManifests().pod.spec.containers.flatMap((container) => container.ports ?? []);
+    expect(ports).toMatchObject([{ hostIP: '127.0.10.53', hostPort: 10532 }]);
+  });
+
+  test('runAsRoot changes its CoreDNS, and nothing else', async () => {
+    const contexts = ({ pod, hostPod }) =>
+      [pod, hostPod].flatMap(({ spec }) => [spec, ...spec.containers].map((each) => each.securityContext));
+    const [usual, root] = [contexts(await render()), contexts(await render({ runAsRoot: true }))];
+    expect(JSON.stringify(usual)).not.toContain('"runAsUser":0');
+    expect(root).toEqual([...usual.slice(0, -1), { ...usual.at(-1), runAsUser: 0, runAsNonRoot: false }]);
+  });
+
+  test("it uses its host's own kube-apiserver, unless told of another", async () => {
+    const route = async (hostResolver: object, values?: object) => {
+      const { spec } = (await render(hostResolver, values)).hostPod;
+      return { env: spec.containers[0].env?.map(({ value }) => value), hostAliases: spec.hostAliases };
     };
-    expect((await admit({})).spec.containers).toHaveLength(2);
-    expect((await admit({ dns: { enabled: false } })).spec.containers).toHaveLength(1);
-    await expect(admit({ podSecurityContext: null })).rejects.toThrow('violates PodSecurity');
-  });
-
-  test('install, upgrade and uninstall leave the records alone, and say what comes next', async ({ rig, cluster }) => {
-    const clusterDns = tunnelService({ clusterIP: '127.96.7.7' }, 'kube-dns');
-    await cluster.create(recordsConfigMap(hosts({ 'edge-1': TUNNEL_IP })), clusterDns);
-    const before = await cluster.get(OUTPUT);
-    const run = (args: string[], values?: object) => helm([...args, `--kubeconfig=${rig.kubeconfig}`], values);
-
-    const notes = await run(['install', RELEASE, CHART], { dns: { service: { clusterIP: '127.96.0.53' } } });
-    expect(notes).toMatch(/ setup apiserver --manifest \S+ --write --nameserver 127\.96\.0\.53\n/);
-    const { data } = await cluster.get(`${CONFIG_MAPS}/tunnel-dns-controller-corefile`);
-    expect(data.Corefile).toContain('forward . 127.96.7.7');
-    expect(await run(['upgrade', RELEASE, CHART], { dns: { enabled: false } })).toContain(' setup coredns\n');
-    await run(['uninstall', RELEASE]);
-    expect(await cluster.get(OUTPUT)).toEqual(before);
-  });
-});
-
-const YURT = {
-  records: 'yurt-tunnel-nodes',
-  service: 'x-tunnel-server-internal-svc',
-  config: 'yurt-tunnel-server-cfg',
-  address: TUNNEL_IP,
-  ports: true,
-};
-const RAVEN = { records: 'edge-tunnel-nodes', service: 'x-raven-proxy-internal-svc', config: 'raven-cfg' };
-const FIXED = { tunnelAddress: ['127.9.9.9'] };
-
-const INSTALLS = [
-  ['the defaults', {}, YURT],
-  ['raven', { profile: 'raven' }, { ...YURT, ...RAVEN, ports: false }],
-  ['no port sync', { syncPorts: false }, { ...YURT, ports: false }],
-  ['a fixed address', FIXED, { ...YURT, address: '127.9.9.9' }],
-  [
-    'the fewest rights',
-    { tunnelAddress: '127.9.9.9', syncPorts: false, leaderElect: false },
-    { ...YURT, address: '127.9.9.9', ports: false },
-  ],
-  [
-    'other names, a host alias and pod refresh',
-    {
-      recordsConfigmap: 'my-records',
-      tunnelService: 'my-tunnel',
-      tunnelConfig: 'my-config',
-      leaderElectResourceName: 'my-lease',
-      dnsSyncPeriod: 600,
-      refreshPods: 'k8s-app=kube-dns',
-      hostAliases: [{ ip: '127.8.8.8', hostnames: ['api', 'api.example'] }],
-    },
-    { ...YURT, records: 'my-records', service: 'my-tunnel', config: 'my-config' },
-  ],
-];
-
-const right = (verb: string, resource: string, name?: string) =>
-  `${verb} ${resource} ${verb === 'create' || resource === 'pods' ? '*' : (name ?? '*')}`;
-
-function rightsIn(objects) {
-  const rules = objects.flatMap((object) => object.rules ?? []);
-  return rules.flatMap(({ verbs, resources, resourceNames = [undefined] }) =>
-    verbs.flatMap((verb) => resources.flatMap((resource) => resourceNames.map((name) => right(verb, resource, name)))),
-  );
-}
-
-describe("the chart's RBAC is all that the controller needs, and it needs all of it", () => {
-  test.for(INSTALLS)('with %s', async ([title, settings, expected], { cluster, proxy, start }) => {
-    // A name for each case, so that none inherits another's rights.
-    const name = title.replace(/\W+/g, '-');
-    const { objects, pod } = await renderChart({ fullnameOverride: name, controller: settings });
-    const access = objects.filter(({ kind }) => /Role|ServiceAccount/.test(kind));
-    await cluster.create(...access, tunnelService({}, expected.service), edgeNode('edge-1'));
-    await cluster.create(configMap(expected.config, { 'http-proxy-ports': '9100', 'enable-l7-proxy': 'true' }));
-    await cluster.post(PODS, {
-      metadata: { name: 'coredns', labels: { 'k8s-app': 'kube-dns' } },
-      spec: { containers: [{ name: 'coredns', image: 'coredns' }] },
+    expect(await route({ apiServer: { port: 8443 } })).toEqual({
+      env: ['kubernetes.default.svc', '8443'],
+      hostAliases: [{ ip: '127.0.0.1', hostnames: ['kubernetes.default.svc'] }],
     });
-    const { status } = await cluster.post(`${collectionOf(access[0])}/${name}/token`, { spec: {} });
+    expect(await route({ apiServer: { address: '' } })).toEqual({});
+    const extraEnv = [{ name: 'KUBERNETES_SERVICE_HOST', value: 'api.example' }];
+    const hostAliases = [{ ip: '127.0.0.2', hostnames: ['api.example'] }];
+    expect(await route({}, { extraEnv, hostAliases })).toEqual({ env: ['api.example'], hostAliases });
+  });
 
-    const args = pod.spec.containers[0].args.map((arg) => arg.replace('/run/tunnel-dns', scratch()));
-    const controller = await start(args, { kubeconfig: proxy.kubeconfigFor({ token: status.token }) });
-    const records = () => cluster.records(`${CONFIG_MAPS}/${expected.records}`);
-    await expect.poll(records).toContain(`${expected.address}\tedge-1`);
-    // A second write, and a problem to make an Event of.
-    await cluster.create(edgeNode('edge-2', ['Hostname', 'not valid']));
-    await expect.poll(records).toContain('edge-2');
-    if (settings.hostAliases) expect(await records()).toContain('127.8.8.8\tapi.example');
+  test('it works with dns off, and with a ServiceAccount that exists', async () => {
+    const { hostPod, objects } = await render(
+      { serviceAccount: { create: false, name: 'mine' } },
+      { dns: { enabled: false } },
+    );
+    expect(hostPod.spec.containers[0].args).toContain('--hosts-file=/run/tunnel-dns/hosts');
+    expect(hostPod.spec.serviceAccountName).toBe('mine');
+    expect(objects.filter(({ kind }) => kind === 'ServiceAccount')).toHaveLength(1);
+    const bindings = objects.filter(({ subjects, metadata }) => subjects && metadata.name.startsWith(NAME));
+    expect(bindings.map(({ subjects }) => subjects[0].name)).toEqual(['mine', 'mine', 'mine']);
+  });
 
-    const used = () => [...new Set(proxy.calls().map((call) => right(call.verb, call.resource, call.name)))].sort();
-    await expect.poll(used).toEqual(rightsIn(access).sort());
-    const ports = async () => (await cluster.get(`${SERVICES}/${expected.service}`)).spec.ports;
-    await expect.poll(ports).toHaveLength(expected.ports ? 3 : 2);
-    expect(await controller.stop('SIGTERM')).toBe(0);
-    expect(proxy.calls((call) => call.status === 401 || call.status === 403)).toEqual([]);
+  test.for<[string, object]>([
+    ["systemd-resolved's", { address: '127.0.0.53' }],
+    ['Two of hostResolver.ports are the same', { ports: { metrics: 10532 } }],
+    ['which can write', { serviceAccount: { name: 'tunnel-dns-controller' } }],
+  ])('a harmful value is refused: %s', async ([message, values]) => {
+    await expect(render(values)).rejects.toThrow(message);
   });
 });

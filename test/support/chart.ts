@@ -9,6 +9,8 @@ import { toolPath } from './tools.ts';
 
 export const CHART = join(ROOT, 'deploy/chart');
 export const MANIFESTS = join(ROOT, 'deploy/manifests/tunnel-dns-controller.yaml');
+export const HOST_RESOLVER_MANIFESTS = join(ROOT, 'deploy/manifests/host-resolver/host-resolver.yaml');
+export const RELEASED_CHART = join(ROOT, 'test/fixtures/released/chart');
 export const RELEASE = 'tunnel-dns-controller';
 
 /** Runs Helm with these values. It reaches no cluster unless `args` name a kubeconfig. */
@@ -21,24 +23,41 @@ export async function helm(args: string[], values?: object) {
   return stdout;
 }
 
-const template = (values: object) => helm(['template', RELEASE, CHART, '--kube-version=1.34.0'], values);
+const template = (values: object, ...flags: string[]) =>
+  helm(['template', RELEASE, CHART, '--kube-version=1.34.0', ...flags], values);
 
-function objectsIn(text: string) {
+export function objectsIn(text: string) {
   const objects = parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
-  const find = (kind: string) => objects.find((object) => object.kind === kind);
+  const find = (kind: string, name?: string) =>
+    objects.find((object) => object.kind === kind && (name === undefined || object.metadata.name === name));
   const file = (key: string): string => objects.find((object) => object.data?.[key])?.data[key];
-  return { objects, find, file, pod: find('Deployment').spec.template };
+  const hostPod = find('DaemonSet')?.spec.template;
+  return { objects, find, file, hostPod, pod: find('Deployment')?.spec.template ?? hostPod };
 }
 
-export const renderChart = async (values: object = {}) => objectsIn(await template(values));
+export const renderChart = async (values: object = {}, ...flags: string[]) =>
+  objectsIn(await template(values, ...flags));
 
-/** The plain manifests as committed. This needs no Helm. */
+/** The plain manifests as committed. These need no Helm. */
 export const readManifests = () => objectsIn(readFileSync(MANIFESTS, 'utf8'));
+export const readHostResolverManifests = () => objectsIn(readFileSync(HOST_RESOLVER_MANIFESTS, 'utf8'));
 
-/** The text of the plain manifests: the chart with its defaults, without Helm's comments and label. */
-export async function renderManifests() {
-  const lines = (await template({})).split('\n').map((line) => line.trimEnd());
+/** The text of the plain manifests. */
+export const renderManifests = async (values: object = {}) => withoutHelm(await template(values));
+
+/** The text of what `hostResolver.enabled` adds to them. */
+export async function renderHostResolverManifests(values: object = {}) {
+  const enabled = ['--set=hostResolver.enabled=true', '--show-only=templates/host-resolver/*.yaml'];
+  return withoutHelm(await template(values, ...enabled));
+}
+
+function withoutHelm(rendered: string) {
+  const lines = rendered.split('\n').map((line) => line.trimEnd());
   const kept = lines.filter((line) => !/^# Source: |app\.kubernetes\.io\/managed-by: Helm$/.test(line));
   const text = kept.join('\n').replace(/\n+---/g, '\n---');
   return `# Rendered from deploy/chart by \`npm run manifests\`. Do not edit.\n${text.trimEnd()}\n`;
 }
+
+/** Whether a Service's selector, or the `matchLabels` of another, picks these labels. */
+export const selects = (selector: object, labels: object) =>
+  Object.entries(selector).every(([key, value]) => labels[key] === value);

@@ -2,10 +2,20 @@
 {{- .Values.dns.clusterDNS | default (lookup "v1" "Service" "kube-system" "kube-dns" | dig "spec" "clusterIP" "10.96.0.10") }}
 {{- end }}
 
+{{- define "tunnel-dns.hostsOptions" -}}
+ttl {{ .Values.dns.ttl }}
+reload 50ms
+# The tunnel's address has thousands of names.
+no_reverse
+{{- end }}
+
 {{- define "tunnel-dns.corefile" -}}
 # Node names come first, whatever their domain. Nothing is cached, so a name answers as soon as it exists.
 .:1053 {
     errors
+    {{- if .Values.dns.queryLog }}
+    log
+    {{- end }}
     # Closes at SIGTERM. kube-proxy moves UDP flows off a pod only once it is not ready.
     ready :8181
     # The default port, 8080, is the controller's.
@@ -15,10 +25,7 @@
     }
     prometheus :9153
     hosts {{ include "tunnel-dns.hostsFile" . }} {
-        ttl {{ .Values.dns.ttl }}
-        reload 50ms
-        # The tunnel's address has thousands of names.
-        no_reverse
+        {{- include "tunnel-dns.hostsOptions" . | nindent 8 }}
         fallthrough
     }
     forward . 127.0.0.1:1054 {

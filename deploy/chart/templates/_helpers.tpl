@@ -6,66 +6,57 @@
 {{ .Values.serviceAccount.name | default (include "tunnel-dns.name" .) }}
 {{- end }}
 
+{{/* Not empty where `helm template` was given no name, and the objects have the names of the plain manifests. */}}
+{{- define "tunnel-dns.unnamed" -}}
+{{- if and (eq (lower .Release.Name) "release-name") (not .Values.fullnameOverride) (not .Values.instanceOverride) }}true{{ end }}
+{{- end }}
+
+{{/* A Deployment's selector cannot change, so an unnamed release takes the running one's, or else the plain manifests'. */}}
+{{- define "tunnel-dns.instance" -}}
+{{- if include "tunnel-dns.unnamed" . }}
+{{- $running := lookup "apps/v1" "Deployment" .Values.namespace "tunnel-dns-controller" }}
+{{- dig "spec" "selector" "matchLabels" "app.kubernetes.io/instance" "tunnel-dns-controller" $running }}
+{{- else }}
+{{- .Values.instanceOverride | default .Release.Name }}
+{{- end }}
+{{- end }}
+
 {{/* `setup` and `doctor` find the install by the first label, so no value changes it. */}}
 {{- define "tunnel-dns.selector" -}}
 app.kubernetes.io/name: tunnel-dns-controller
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "tunnel-dns.instance" . | quote }}
 {{- end }}
 
-{{/* Takes `root` and, optionally, `extra` labels. */}}
+{{/* An unnamed release only guesses its instance. A wrong guess must not leave a Service with no pod. */}}
+{{- define "tunnel-dns.serviceSelector" -}}
+{{- if include "tunnel-dns.unnamed" . -}}
+app.kubernetes.io/name: tunnel-dns-controller
+{{- else }}
+{{- include "tunnel-dns.selector" . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes `root` and, optionally, `selector` (by default the Deployment's) and `extra` labels. */}}
 {{- define "tunnel-dns.labels" -}}
-{{- $own := include "tunnel-dns.selector" .root | fromYaml }}
+{{- $own := .selector | default (include "tunnel-dns.selector" .root) | fromYaml }}
 {{- $_ := set $own "app.kubernetes.io/version" .root.Chart.AppVersion }}
 {{- $_ := set $own "app.kubernetes.io/managed-by" .root.Release.Service }}
 {{- merge $own (.extra | default dict) (.root.Values.commonLabels | default dict) | toYaml }}
 {{- end }}
 
-{{/* Takes `root` and, optionally, `name`, `suffix`, `labels`, `annotations` and `clusterScoped`. */}}
+{{/* Takes `root` and, optionally, `name`, `suffix`, `namespace`, `selector`, `labels`, `annotations` and `clusterScoped`. */}}
 {{- define "tunnel-dns.metadata" -}}
 metadata:
-  name: {{ .name | default (print (include "tunnel-dns.name" .root) (.suffix | default "")) | quote }}
+  name: {{ print (.name | default (include "tunnel-dns.name" .root)) (.suffix | default "") | quote }}
   {{- if not .clusterScoped }}
-  namespace: {{ .root.Values.namespace | quote }}
+  namespace: {{ .namespace | default .root.Values.namespace | quote }}
   {{- end }}
   labels:
-    {{- include "tunnel-dns.labels" (dict "root" .root "extra" .labels) | nindent 4 }}
+    {{- include "tunnel-dns.labels" (dict "root" .root "selector" .selector "extra" .labels) | nindent 4 }}
   {{- with .annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
-{{- end }}
-
-{{/* Takes `image` and, optionally, `defaultTag`. */}}
-{{- define "tunnel-dns.image" -}}
-{{- if .image.digest -}}
-image: {{ printf "%s@%s" .image.repository .image.digest | quote }}
-{{- else -}}
-image: {{ printf "%s:%s" .image.repository (.image.tag | default .defaultTag | required "dns.image needs a tag or a digest") | quote }}
-{{- end }}
-imagePullPolicy: {{ .image.pullPolicy }}
-{{- end }}
-
-{{- define "tunnel-dns.hostsFile" -}}
-/run/tunnel-dns/hosts
-{{- end }}
-
-{{/* The controller's flags: one for each key under `controller` that is not empty. */}}
-{{- define "tunnel-dns.args" -}}
-- --namespace={{ .Values.namespace }}
-{{- range $key, $value := omit .Values.controller "hostAliases" }}
-{{- with join "," $value }}
-- {{ printf "--%s=%s" (kebabcase $key) . | quote }}
-{{- end }}
-{{- end }}
-{{- range .Values.controller.hostAliases }}
-- {{ printf "--host-alias=%s=%s" .ip (join "," .hostnames) | quote }}
-{{- end }}
-{{- if .Values.dns.enabled }}
-- --hosts-file={{ include "tunnel-dns.hostsFile" . }}
-{{- end }}
-{{- range .Values.extraArgs }}
-- {{ quote . }}
-{{- end }}
 {{- end }}
 
 {{/* The names of the objects that the controller uses, with the defaults of its profile. */}}

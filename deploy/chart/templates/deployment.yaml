@@ -1,9 +1,8 @@
 {{- $selector := include "tunnel-dns.selector" . | fromYaml }}
-{{- $hostsFolder := include "tunnel-dns.hostsFile" . | dir }}
-{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
-{{- $_ := set $annotations "kubectl.kubernetes.io/default-container" "controller" }}
-{{- if .Values.dns.enabled }}
-{{- $_ := set $annotations "checksum/corefile" (include "tunnel-dns.corefile" . | sha256sum) }}
+{{- $dns := .Values.dns.enabled }}
+{{- $corefile := "" }}
+{{- if $dns }}
+{{- $corefile = include "tunnel-dns.corefile" . }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
@@ -22,14 +21,11 @@ spec:
       labels:
         {{- include "tunnel-dns.labels" (dict "root" . "extra" .Values.podLabels) | nindent 8 }}
       annotations:
-        {{- toYaml $annotations | nindent 8 }}
+        {{- include "tunnel-dns.podAnnotations" (dict "root" . "annotations" .Values.podAnnotations "corefile" $corefile) | nindent 8 }}
     spec:
       serviceAccountName: {{ include "tunnel-dns.serviceAccount" . | quote }}
-      # The node's resolvers: CoreDNS forwards to them, and nothing here waits for the cluster's DNS.
-      dnsPolicy: Default
-      # A Service named tunnel-dns would add TUNNEL_DNS_* variables, which look like settings.
-      enableServiceLinks: false
-      {{- range $key := list "priorityClassName" "imagePullSecrets" "hostAliases" "nodeSelector" "affinity" "tolerations" }}
+      {{- include "tunnel-dns.podSpec" . | nindent 6 }}
+      {{- range $key := list "priorityClassName" "hostAliases" "nodeSelector" "affinity" "tolerations" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
@@ -41,60 +37,32 @@ spec:
         {{- merge $ours . | list | toYaml | nindent 8 }}
         {{- end }}
       {{- end }}
-      securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
-        - name: controller
-          {{- include "tunnel-dns.image" (dict "image" .Values.image "defaultTag" .Chart.AppVersion) | nindent 10 }}
+        - {{ include "tunnel-dns.controllerContainer" (dict "root" . "port" "probes" "writesHostsFile" $dns) | indent 10 | trim }}
           args:
-            {{- include "tunnel-dns.args" . | nindent 12 }}
+            {{- include "tunnel-dns.flags" (dict "root" . "controller" .Values.controller) | nindent 12 }}
+            {{- if $dns }}
+            - --hosts-file={{ include "tunnel-dns.hostsFile" . }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
           {{- with .Values.extraEnv }}
           env:
             {{- toYaml . | nindent 12 }}
           {{- end }}
+          # Before Kubernetes 1.20, a server-side apply needs each port's protocol.
           ports:
-            - name: metrics
-              containerPort: 8080
-            - name: probes
-              containerPort: 8081
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: probes
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 10
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: probes
-            timeoutSeconds: 5
-            failureThreshold: 6
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            {{- toYaml .Values.securityContext | nindent 12 }}
-          terminationMessagePolicy: FallbackToLogsOnError
-      {{- if .Values.dns.enabled }}
-          volumeMounts:
-            - name: hosts
-              mountPath: {{ $hostsFolder }}
-        - name: coredns
-          {{- include "tunnel-dns.image" (dict "image" .Values.dns.image) | nindent 10 }}
-          args: [-conf, /etc/coredns/Corefile]
+            - { name: metrics, containerPort: 8080, protocol: TCP }
+            - { name: probes, containerPort: 8081, protocol: TCP }
+      {{- if $dns }}
+        - {{ include "tunnel-dns.corednsContainer" (dict "root" .) | indent 10 | trim }}
           ports:
-            - name: dns
-              containerPort: 1053
-              protocol: UDP
-            - name: dns-tcp
-              containerPort: 1053
-              protocol: TCP
-            - name: dns-ready
-              containerPort: 8181
-            - name: dns-health
-              containerPort: 8082
-            - name: dns-metrics
-              containerPort: 9153
+            - { name: dns, containerPort: 1053, protocol: UDP }
+            - { name: dns-tcp, containerPort: 1053, protocol: TCP }
+            - { name: dns-ready, containerPort: 8181, protocol: TCP }
+            - { name: dns-health, containerPort: 8082, protocol: TCP }
+            - { name: dns-metrics, containerPort: 9153, protocol: TCP }
           readinessProbe:
             httpGet:
               path: /ready
@@ -109,27 +77,6 @@ spec:
               port: dns-health
             timeoutSeconds: 5
             failureThreshold: 6
-          resources:
-            {{- toYaml .Values.dns.resources | nindent 12 }}
-          # From 1.11 the official binary has the file capability NET_BIND_SERVICE, and cannot start without it, on any port.
-          securityContext:
-            {{- $bind := dict "capabilities" (dict "add" (list "NET_BIND_SERVICE")) }}
-            {{- merge $bind (.Values.securityContext | default dict) | toYaml | nindent 12 }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          volumeMounts:
-            - name: hosts
-              mountPath: {{ $hostsFolder }}
-              readOnly: true
-            - name: corefile
-              mountPath: /etc/coredns
-              readOnly: true
       volumes:
-        # In memory, so that a full disk on the node cannot stop the records.
-        - name: hosts
-          emptyDir:
-            medium: Memory
-            sizeLimit: 32Mi
-        - name: corefile
-          configMap:
-            name: {{ include "tunnel-dns.name" . }}-corefile
+        {{- include "tunnel-dns.volumes" (print (include "tunnel-dns.name" .) "-corefile") | nindent 8 }}
       {{- end }}

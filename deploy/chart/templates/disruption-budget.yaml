@@ -1,5 +1,5 @@
 {{- if .Values.podDisruptionBudget.enabled }}
-apiVersion: policy/v1
+apiVersion: policy/{{ semverCompare "<1.21-0" .Capabilities.KubeVersion.Version | ternary "v1beta1" "v1" }}
 kind: PodDisruptionBudget
 {{ include "tunnel-dns.metadata" (dict "root" .) }}
 spec:

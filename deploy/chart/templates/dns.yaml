@@ -16,7 +16,7 @@ spec:
   clusterIP: {{ quote . }}
   {{- end }}
   selector:
-    {{- include "tunnel-dns.selector" . | nindent 4 }}
+    {{- include "tunnel-dns.serviceSelector" . | nindent 4 }}
   ports:
     - name: dns
       port: 53

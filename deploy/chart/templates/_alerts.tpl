@@ -1,0 +1,110 @@
+{{/* Every alert, as a YAML list. `enabled: false` marks one that these values leave nothing to watch for. */}}
+{{- define "tunnel-dns.alerts" -}}
+{{- $host := include "tunnel-dns.hostResolver" . | fromYaml }}
+{{- $namespace := printf "namespace=%q" .Values.namespace }}
+{{- $ours := .Values.monitoring.alerts.selector | default (printf "job=\"%s-metrics\", %s" (include "tunnel-dns.name" .) $namespace) }}
+{{- $hosts := printf "job=%q, %s" $host.metricsService $namespace }}
+{{- $jobs := list $ours }}
+{{- if and $host.enabled $host.exposeMetrics }}
+{{- $jobs = append $jobs $hosts }}
+{{- end }}
+{{- $refused := "no_node_address|node_name_refused|hostname_refused|name_protected" }}
+{{- /* Helm has no other way to turn a duration into seconds. A bare number is seconds already. */}}
+{{- $period := regexReplaceAll "^([0-9]+)$" (.Values.controller.dnsSyncPeriod | toJson | trimAll "\"") "${1}s" }}
+{{- $start := toDate "2006" "2000" }}
+{{- $periodSeconds := sub (mustDateModify $period $start | unixEpoch) (unixEpoch $start) }}
+- alert: TunnelDNSNotAnswering
+  enabled: {{ .Values.dns.enabled }}
+  expr: |-
+    absent(coredns_hosts_entries{ {{- $ours -}} } > 0)
+  for: 2m
+  severity: critical
+  summary: No replica's CoreDNS serves the records, so clients of the DNS Service cannot resolve any node.
+- alert: TunnelDNSHostResolverDown
+  enabled: {{ not (empty $host.enabled) }}
+  {{- /* kube-state-metrics also sees a host with no pod, and a pod whose metrics are closed. */}}
+  expr: |-
+    count by (node) (
+      kube_node_role{role=~"control-plane|master"}
+      unless on (node) (
+        kube_pod_info{ {{- $namespace }}, created_by_kind="DaemonSet", created_by_name="{{ $host.name }}"}
+        and on (namespace, pod) kube_pod_status_ready{ {{- $namespace }}, condition="true"} == 1
+      )
+      {{- if $host.exposeMetrics }}
+      or up{ {{- $hosts -}} } == 0
+      {{- end }}
+    )
+  for: 5m
+  severity: critical
+  summary: {{`Control-plane host {{ $labels.node }} has no ready resolver, so its kube-apiserver may not reach any kubelet.`}}
+- alert: TunnelDNSAPIServerNotWired
+  {{- /* ALERTS keeps it firing once the last wired kube-apiserver is more than a week ago. */}}
+  expr: |-
+    max by (namespace, job) (tunnel_dns_apiservers{ {{- $ours }}, prefers_hostname="false"}) > 0
+    and on (namespace, job) (
+      max_over_time(tunnel_dns_apiservers{ {{- $ours }}, prefers_hostname="true"}[7d]) > 0
+      or count_over_time(ALERTS{alertname="TunnelDNSAPIServerNotWired", alertstate="firing"}[1h])
+    )
+  for: 15m
+  severity: critical
+  summary: {{`Hostname is not the preferred address type of {{ $value }} of the kube-apiservers, so their calls miss the tunnel.`}}
+- alert: TunnelDNSNoLeader
+  expr: |-
+    absent(tunnel_dns_leader{ {{- $ours -}} } == 1)
+  for: 5m
+  severity: critical
+  summary: No replica is the leader, so the ConfigMap and the tunnel's ports are not updated.
+- alert: TunnelDNSInputStale
+  expr: |-
+    {{- range $index, $job := $jobs }}
+    {{ if $index }}or {{ end }}tunnel_dns_problems{ {{- $job }}, reason="input_stale"} > 0
+    {{- end }}
+  for: 2m
+  severity: warning
+  summary: {{`Replica {{ or $labels.pod $labels.instance }} cannot read the cluster, so its records may be out of date.`}}
+- alert: TunnelDNSWriteFailed
+  expr: |-
+    max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="write_failed"}) > 0
+  for: 2m
+  severity: warning
+  summary: The leader's writes are refused or undone, so the ConfigMap or the tunnel's ports are out of date.
+- alert: TunnelDNSSyncStale
+  expr: |-
+    time() - tunnel_dns_last_sync_timestamp_seconds{ {{- $ours -}} } > {{ add (mul 2 $periodSeconds) 60 }}
+  for: 5m
+  severity: warning
+  summary: {{`Replica {{ or $labels.pod $labels.instance }} has not completed a sync for two resync periods.`}}
+- alert: TunnelDNSNoTunnelAddress
+  expr: |-
+    max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="no_tunnel_address"}) > 0
+  for: 5m
+  severity: critical
+  summary: The tunnel has no usable address, so no new edge node can be reached by name.
+- alert: TunnelDNSNodesRefused
+  expr: |-
+    max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason=~"{{ $refused }}"}) > 0
+  for: 15m
+  severity: warning
+  summary: {{`A name is not published for {{ $value }} of the nodes ({{ $labels.reason }}).`}}
+- alert: TunnelDNSConfigMapNearLimit
+  expr: |-
+    max by (namespace, job) (tunnel_dns_configmap_bytes{ {{- $ours -}} }) / (1024 * 1024) > 0.8
+  for: 15m
+  severity: warning
+  summary: {{`The records need {{ $value | humanizePercentage }} of the 1 MiB that a ConfigMap can hold.`}}
+- alert: TunnelDNSLogLinesDropped
+  expr: |-
+    {{- range $index, $job := $jobs }}
+    {{ if $index }}or {{ end }}increase(tunnel_dns_log_lines_dropped_total{ {{- $job -}} }[15m]) > 0
+    {{- end }}
+  for: 5m
+  severity: warning
+  summary: {{`Replica {{ or $labels.pod $labels.instance }} cannot write its log, and drops lines.`}}
+{{- /* Every other reason, so that a new one is never silent. */}}
+- alert: TunnelDNSProblem
+  expr: |-
+    max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason!~"input_stale|write_failed|no_tunnel_address|{{ $refused }}"}) > 0
+  for: 15m
+  severity: warning
+  summary: {{`The controller reports {{ $labels.reason }}.`}}
+{{- end }}

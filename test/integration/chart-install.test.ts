@@ -1,0 +1,189 @@
+// The chart and the plain manifests on a real API server.
+import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { describe, expect, onTestFinished } from 'vitest';
+import {
+  CHART,
+  HOST_RESOLVER_MANIFESTS,
+  helm,
+  MANIFESTS,
+  objectsIn,
+  RELEASE,
+  RELEASED_CHART,
+  renderChart,
+  selects,
+} from '../support/chart.ts';
+import { type Cluster, CONFIG_MAPS, OUTPUT, SERVICES } from '../support/cluster.ts';
+import { hosts, recordsConfigMap, TUNNEL_IP, tunnelService } from '../support/objects.ts';
+import { type Rig, startRig } from '../support/rig.ts';
+import { test } from '../support/test.ts';
+
+const DEPLOYMENT = '/apis/apps/v1/namespaces/kube-system/deployments/tunnel-dns-controller';
+const DAEMON_SET = '/apis/apps/v1/namespaces/kube-system/daemonsets/tunnel-dns-controller-host-resolver';
+const DNS_SERVICE = `${SERVICES}/tunnel-dns`;
+const HOST_RESOLVER = { hostResolver: { enabled: true } };
+
+/** Helm for this rig. The release is gone when the test ends. */
+function helmOn(rig: Rig, release = RELEASE) {
+  const run = (args: string[], values?: object) => helm([...args, `--kubeconfig=${rig.kubeconfig}`], values);
+  onTestFinished(async () => {
+    await run(['uninstall', release, '--ignore-not-found']);
+  });
+  return run;
+}
+
+/** Whether the DNS Service selects the pods that the Deployment makes now, and these earlier ones. */
+async function servesPods(cluster: Cluster, earlier) {
+  const { selector } = (await cluster.get(DNS_SERVICE)).spec;
+  return [earlier, await cluster.get(DEPLOYMENT)].every(({ spec }) => selects(selector, spec.template.metadata.labels));
+}
+
+/** Enough of the Prometheus Operator's for Helm to know the kind. */
+function monitoringCrd(kind: string) {
+  const [group, plural] = ['monitoring.coreos.com', `${kind.toLowerCase()}s`];
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const versions = [{ name: 'v1', served: true, storage: true, schema }];
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
+  };
+}
+
+describe('a new install', () => {
+  test('kubectl takes the plain manifests, also through kustomize', async ({ rig }) => {
+    for (const path of [MANIFESTS, HOST_RESOLVER_MANIFESTS]) {
+      for (const source of [`--filename=${path}`, `--kustomize=${dirname(path)}`]) {
+        const { stdout, stderr } = await rig.kubectl(['apply', '--dry-run=server', '--validate=strict', source]);
+        expect(stderr).toBe('');
+        expect(stdout.match(/created/g)).toHaveLength(objectsIn(readFileSync(path, 'utf8')).objects.length);
+      }
+    }
+  });
+
+  test('the pod passes the restricted Pod Security level', async ({ cluster }) => {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } });
+    const admit = async (values: object) => {
+      const { spec } = (await renderChart(values)).pod;
+      return cluster.post('/api/v1/namespaces/strict/pods?dryRun=All', { metadata: { name: 'ours' }, spec });
+    };
+    expect((await admit({})).spec.containers).toHaveLength(2);
+    expect((await admit({ dns: { enabled: false } })).spec.containers).toHaveLength(1);
+    await expect(admit({ podSecurityContext: null })).rejects.toThrow('violates PodSecurity');
+  });
+
+  test('install, upgrade and uninstall leave the records alone, and say what comes next', async ({ rig, cluster }) => {
+    const clusterDns = tunnelService({ clusterIP: '127.96.7.7' }, 'kube-dns');
+    await cluster.create(recordsConfigMap(hosts({ 'edge-1': TUNNEL_IP })), clusterDns);
+    const before = await cluster.get(OUTPUT);
+    const run = helmOn(rig);
+
+    const notes = await run(['install', RELEASE, CHART], { dns: { service: { clusterIP: '127.96.0.53' } } });
+    expect(notes).toMatch(/ setup apiserver --manifest \S+ --write --nameserver 127\.96\.0\.53\n/);
+    expect(notes).not.toContain('Pin it');
+    const { data } = await cluster.get(`${CONFIG_MAPS}/tunnel-dns-controller-corefile`);
+    expect(data.Corefile).toContain('forward . 127.96.7.7');
+    expect(await run(['upgrade', RELEASE, CHART], { dns: { enabled: false } })).toContain(' setup coredns\n');
+    expect(await run(['upgrade', RELEASE, CHART], HOST_RESOLVER)).toContain(' --write --nameserver 127.0.10.53\n');
+    await run(['uninstall', RELEASE]);
+    expect(await cluster.get(OUTPUT)).toEqual(before);
+  });
+
+  test('the notes say how to pin the ClusterIP, and that works', async ({ rig, cluster }) => {
+    const run = helmOn(rig);
+    const [, command] = /Pin it[^]*?\n {2}kubectl (.*)/.exec(await run(['install', RELEASE, CHART]));
+    const { stdout: clusterIP } = await rig.kubectl(command.replaceAll("'", '').split(' '));
+    await run(['uninstall', RELEASE]);
+    await run(['install', RELEASE, CHART], { dns: { service: { clusterIP } } });
+    expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(clusterIP);
+  });
+
+  test('it installs and upgrades on Kubernetes 1.18, with seccomp and a disruption budget', async () => {
+    const rig = await startRig({ version: '1.18' });
+    onTestFinished(() => rig.stop());
+    const run = (args: string[], values: object) => helm([...args, `--kubeconfig=${rig.kubeconfig}`], values);
+    await run(['install', RELEASE, CHART], {});
+    await run(['upgrade', RELEASE, CHART], { ...HOST_RESOLVER, networkPolicy: { enabled: true } });
+    for (const path of [DEPLOYMENT, DAEMON_SET]) {
+      const { annotations } = (await rig.api.get(path)).spec.template.metadata;
+      expect(annotations['seccomp.security.alpha.kubernetes.io/pod']).toBe('runtime/default');
+    }
+    const budgets = await rig.api.get('/apis/policy/v1beta1/namespaces/kube-system/poddisruptionbudgets');
+    expect(budgets.items).toHaveLength(1);
+  });
+});
+
+describe('an upgrade from the released chart', () => {
+  test.for([
+    [RELEASE, '--reset-then-reuse-values'],
+    ['edge', '--reuse-values'],
+    ['release-name', '--reuse-values'],
+  ])('keeps the objects and values of the release %s, with %s', async ([release, flag], { rig, cluster }) => {
+    const run = helmOn(rig, release);
+    await run(['install', release, RELEASED_CHART], { replicaCount: 3 });
+    const [deployment, service] = [await cluster.get(DEPLOYMENT), await cluster.get(DNS_SERVICE)];
+
+    await run(['upgrade', release, CHART, flag]);
+    expect(await cluster.get(DEPLOYMENT)).toMatchObject({
+      metadata: { uid: deployment.metadata.uid },
+      spec: { replicas: 3 },
+    });
+    expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(service.spec.clusterIP);
+    expect(await servesPods(cluster, deployment)).toBe(true);
+    expect(await cluster.get(DAEMON_SET)).toBeUndefined();
+  });
+
+  test('with --reuse-values, each new feature gets the defaults of a new install', async ({ rig, cluster }) => {
+    const run = helmOn(rig);
+    await run(['install', RELEASE, RELEASED_CHART]);
+    const on = { enabled: true };
+    const monitoring = { serviceMonitor: on, alerts: on, dashboard: on };
+    // A new flag that is left out has its default anyway, and the earlier requests are values to reuse.
+    const comparable = (key: string, value: unknown) =>
+      ['args', 'requests', 'limits'].includes(key) ? undefined : value;
+    const render = async (flag: string, values: object) => {
+      const output = await run(['upgrade', RELEASE, CHART, flag, '--dry-run=client', '--output=json'], values);
+      const { objects } = objectsIn(JSON.parse(output).manifest);
+      return JSON.stringify(objects, comparable, 1);
+    };
+    await cluster.create(monitoringCrd('ServiceMonitor'), monitoringCrd('PrometheusRule'));
+    const values = { ...HOST_RESOLVER, networkPolicy: on, monitoring };
+    await expect.poll(() => render('--reuse-values', values)).toContain('DaemonSet');
+    for (const each of [values, { monitoring }]) {
+      expect(await render('--reuse-values', each)).toBe(await render('--reset-values', each));
+    }
+  });
+});
+
+describe('`helm template | kubectl apply`, with no release name', () => {
+  async function apply(rig: Rig, text: string) {
+    onTestFinished(async () => {
+      await rig.kubectl(['delete', '--ignore-not-found', '--filename=-'], text);
+    });
+    return (await rig.kubectl(['apply', '--filename=-'], text)).stderr;
+  }
+
+  test('works over the plain manifests, and back', async ({ rig, cluster }) => {
+    const plain = readFileSync(MANIFESTS, 'utf8') + readFileSync(HOST_RESOLVER_MANIFESTS, 'utf8');
+    await apply(rig, plain);
+    const before = await cluster.get(DEPLOYMENT);
+    for (const text of [await helm(['template', CHART], HOST_RESOLVER), plain]) {
+      expect(await apply(rig, text)).toBe('');
+      expect(await servesPods(cluster, before)).toBe(true);
+    }
+  });
+
+  test('keeps DNS up over the released chart applied that way, and instanceOverride completes it', async ({
+    rig,
+    cluster,
+  }) => {
+    await apply(rig, await helm(['template', RELEASED_CHART]));
+    const before = await cluster.get(DEPLOYMENT);
+    expect(await apply(rig, await helm(['template', CHART]))).toContain('field is immutable');
+    expect(await servesPods(cluster, before)).toBe(true);
+    expect(await apply(rig, await helm(['template', CHART], { instanceOverride: 'release-name' }))).toBe('');
+    expect(await servesPods(cluster, before)).toBe(true);
+  });
+});
