@@ -1,10 +1,10 @@
-// The Corefile of the shipped pod, in real CoreDNS.
+// The Corefiles of the shipped pods, in real CoreDNS.
 import { Resolver } from 'node:dns/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { replaceFile } from '../../src/lib/replace-file.ts';
-import { renderChart } from '../support/chart.ts';
-import { serveHostsFile, startCoreDns } from '../support/coredns.ts';
+import { readHostResolverManifests, renderChart } from '../support/chart.ts';
+import { serveHostResolver, serveHostsFile, startCoreDns } from '../support/coredns.ts';
 import { hosts, TUNNEL_IP } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
 import { hasTools } from '../support/test.ts';
@@ -105,5 +105,50 @@ describe.skipIf(!hasTools)('the shipped Corefile', () => {
     expect(await dns.resolver.resolve4('edge-1', { ttl: true })).toEqual([{ address: TUNNEL_IP, ttl: 2 }]);
     expect(await dns.lookup('web.default.svc.edge.internal')).toEqual([CLUSTER_DNS_SAYS]);
     expect(await dns.lookup('web.default.svc.cluster.local')).toEqual([NODE_RESOLVER_SAYS]);
+  });
+
+  test('queries are logged only with dns.queryLog, and each of them once', async () => {
+    for (const queryLog of [false, true]) {
+      const corefile = (await renderChart({ dns: { queryLog } })).file('Corefile');
+      const dns = await serve({ 'edge-1': TUNNEL_IP }, { corefile });
+      await dns.lookup('etcd.example');
+      await dns.lookup('edge-1');
+      const logged = () => (dns.output().match(/(?<="A IN )\S+/g) ?? []).sort();
+      // Once it has ended, all of its output is here.
+      if (!queryLog) await dns.stop();
+      await expect.poll(logged).toEqual(queryLog ? ['edge-1.', 'etcd.example.'] : []);
+    }
+  });
+});
+
+describe.skipIf(!hasTools)("the host resolver's Corefile", () => {
+  async function serveOnHost(corefile?: string) {
+    const path = join(scratch(), 'hosts');
+    const dns = stopAfterwards(await serveHostResolver(path, corefile));
+    const resolver = new Resolver({ timeout: 10_000, tries: 1 });
+    resolver.setServers([`127.0.0.1:${dns.port}`]);
+    return { ...dns, resolver, publish: (records) => replaceFile(path, hosts(records)) };
+  }
+
+  test('it answers the records, and sends the client on for any other name, also before there are any', async () => {
+    expect(readHostResolverManifests().file('Corefile')).not.toMatch(/^\s*(forward|fallthrough|cache)\b/m);
+    const dns = await serveOnHost();
+    await expect(dns.resolver.resolve4('edge-1')).rejects.toMatchObject({ code: 'ESERVFAIL' });
+    await dns.publish({ 'edge-1': TUNNEL_IP });
+    await expect.poll(() => dns.lookup('edge-1')).toEqual([TUNNEL_IP]);
+    await expect(dns.resolver.resolve6('edge-1')).rejects.toMatchObject({ code: 'ENODATA' });
+    for (const name of ['etcd-1', 'kubernetes.default.svc.cluster.local']) {
+      await expect(dns.resolver.resolve4(name)).rejects.toMatchObject({ code: 'ESERVFAIL' });
+    }
+    expect(await dns.lookup('10.0.96.127.in-addr.arpa', 'PTR')).toEqual([]);
+    expect((await fetch(`http://127.0.0.1:${dns.healthPort}/health`)).status).toBe(200);
+  });
+
+  test('it follows dns.queryLog and dns.ttl', async () => {
+    const { find } = await renderChart({ hostResolver: { enabled: true }, dns: { queryLog: true, ttl: 2 } });
+    const dns = await serveOnHost(find('ConfigMap', 'tunnel-dns-controller-host-resolver').data.Corefile);
+    await dns.publish({ 'edge-1': TUNNEL_IP });
+    await expect.poll(() => dns.resolver.resolve4('edge-1', { ttl: true })).toEqual([{ address: TUNNEL_IP, ttl: 2 }]);
+    await expect.poll(dns.output).toContain('"A IN edge-1.');
   });
 });

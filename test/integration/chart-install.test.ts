@@ -21,6 +21,8 @@ import { test } from '../support/test.ts';
 const DEPLOYMENT = '/apis/apps/v1/namespaces/kube-system/deployments/tunnel-dns-controller';
 const DAEMON_SET = '/apis/apps/v1/namespaces/kube-system/daemonsets/tunnel-dns-controller-host-resolver';
 const DNS_SERVICE = `${SERVICES}/tunnel-dns`;
+/** The API server warns of the older role label, which the host resolver must still match. */
+const unexpected = (stderr: string) => stderr.replace(/^Warning: .* node-role\.kubernetes\.io\/master .*\n/m, '');
 const HOST_RESOLVER = { hostResolver: { enabled: true } };
 
 /** Helm for this rig. The release is gone when the test ends. */
@@ -56,7 +58,7 @@ describe('a new install', () => {
     for (const path of [MANIFESTS, HOST_RESOLVER_MANIFESTS]) {
       for (const source of [`--filename=${path}`, `--kustomize=${dirname(path)}`]) {
         const { stdout, stderr } = await rig.kubectl(['apply', '--dry-run=server', '--validate=strict', source]);
-        expect(stderr).toBe('');
+        expect(path === MANIFESTS ? stderr : unexpected(stderr)).toBe('');
         expect(stdout.match(/created/g)).toHaveLength(objectsIn(readFileSync(path, 'utf8')).objects.length);
       }
     }
@@ -162,7 +164,7 @@ describe('`helm template | kubectl apply`, with no release name', () => {
     onTestFinished(async () => {
       await rig.kubectl(['delete', '--ignore-not-found', '--filename=-'], text);
     });
-    return (await rig.kubectl(['apply', '--filename=-'], text)).stderr;
+    return unexpected((await rig.kubectl(['apply', '--filename=-'], text)).stderr);
   }
 
   test('works over the plain manifests, and back', async ({ rig, cluster }) => {

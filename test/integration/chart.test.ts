@@ -59,6 +59,7 @@ describe('the chart', () => {
     ['clusterDomain', { controller: { clusterDomain: 'a {\n}' } }],
     ['upstreams', { dns: { upstreams: ['127.0.0.1\nlog'] } }],
     ['clusterIP', { dns: { service: { clusterIP: 'None' } } }],
+    ['protectedNames', { controller: { protectedNames: ['https://registry.example'] } }],
     ['tag', { image: { tag: 1.1 } }],
     ['address', { hostResolver: { address: '0.0.0.0' } }],
     ['address', { hostResolver: { address: '127.0.10.53 ' } }],

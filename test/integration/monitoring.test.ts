@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { PROBLEM_REASONS } from '../../src/plan/problems.ts';
-import { renderChart } from '../support/chart.ts';
+import { renderChart, selects } from '../support/chart.ts';
 import { serveHostsFile } from '../support/coredns.ts';
 import { edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { ROOT } from '../support/paths.ts';
@@ -25,11 +25,20 @@ const ON = { enabled: true };
 /** What the Prometheus Operator puts on the series of the chart's metrics Service. */
 const TARGET = { job: 'tunnel-dns-controller-metrics', namespace: 'kube-system' };
 
-async function renderMonitoring(values: object = {}, alerts: object = {}) {
-  const monitoring = { serviceMonitor: ON, dashboard: ON, alerts: { ...ON, ...alerts } };
+const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
+const EXPOSED = { hostResolver: { ...ON, exposeMetrics: true } };
+
+async function renderMonitoring(values: object = {}, alerts: object = {}, serviceMonitor: object = {}) {
+  const monitoring = { serviceMonitor: { ...ON, ...serviceMonitor }, dashboard: ON, alerts: { ...ON, ...alerts } };
   const chart = await renderChart({ ...values, monitoring });
   const { spec } = chart.find('PrometheusRule');
-  return { ...chart, rules: spec.groups[0].rules, ruleFile: jsonFile(spec) };
+  const { rules } = spec.groups[0];
+  return {
+    ...chart,
+    rules,
+    rule: (name: string) => rules.find(({ alert }) => alert === name),
+    ruleFile: jsonFile(spec),
+  };
 }
 
 /** JSON is YAML too. */
@@ -70,11 +79,9 @@ async function startPrometheus(config: object) {
 
 describe('the chart', () => {
   test('the ServiceMonitor leads to the metrics ports of both containers, under the job of the alerts', async () => {
-    const { objects, find, pod } = await renderMonitoring();
-    const { selector, endpoints } = find('ServiceMonitor').spec;
-    const selected = objects.filter(({ metadata }) =>
-      Object.entries(selector.matchLabels).every(([key, value]) => metadata.labels[key] === value),
-    );
+    const { objects, find, pod } = await renderMonitoring(EXPOSED);
+    const { selector, endpoints } = find('ServiceMonitor', 'tunnel-dns-controller').spec;
+    const selected = objects.filter(({ metadata }) => selects(selector.matchLabels, metadata.labels));
     expect(selected).toMatchObject([{ kind: 'Service', metadata: { name: TARGET.job, namespace: TARGET.namespace } }]);
     const { ports, selector: podLabels } = selected[0].spec;
     expect(pod.metadata.labels).toMatchObject(podLabels);
@@ -85,37 +92,114 @@ describe('the chart', () => {
     expect(scraped).toEqual([9153, 8080]);
   });
 
+  test('the host resolvers are scraped as a job of their own, once their metrics are exposed', async () => {
+    expect((await renderMonitoring({ hostResolver: ON })).find('ServiceMonitor', HOST_RESOLVER)).toBeUndefined();
+    const { objects, find, hostPod, pod } = await renderMonitoring(EXPOSED);
+    const { selector, endpoints } = find('ServiceMonitor', HOST_RESOLVER).spec;
+    const services = objects.filter(
+      ({ kind, metadata }) => kind === 'Service' && selects(selector.matchLabels, metadata.labels),
+    );
+    expect(services).toMatchObject([{ metadata: { name: HOST_RESOLVER } }]);
+    const { ports, selector: podLabels } = services[0].spec;
+    expect([hostPod, pod].map(({ metadata }) => selects(podLabels, metadata.labels))).toEqual([true, false]);
+    expect(endpoints.map(({ port }) => ports.find(({ name }) => name === port).targetPort)).toEqual([10533, 10531]);
+    expect(endpoints[0].relabelings).toMatchObject([{ targetLabel: 'node' }]);
+  });
+
+  test('the ServiceMonitor takes relabelings, and from another namespace it still finds ours', async () => {
+    const relabelings = [{ targetLabel: 'site', replacement: 'a' }];
+    const metricRelabelings = [{ sourceLabels: ['__name__'], regex: 'nodejs_.*', action: 'drop' }];
+    const namespace = 'monitoring';
+    const { find } = await renderMonitoring({}, { namespace }, { namespace, relabelings, metricRelabelings });
+    expect(find('ServiceMonitor')).toMatchObject({
+      metadata: { namespace },
+      spec: {
+        namespaceSelector: { matchNames: [TARGET.namespace] },
+        endpoints: Array(2).fill({ relabelings, metricRelabelings }),
+      },
+    });
+    expect(find('PrometheusRule').metadata.namespace).toBe(namespace);
+    expect(find('Service', TARGET.job).metadata.namespace).toBe(TARGET.namespace);
+  });
+
+  test('all alerts, or a single one, take labels, and one can be turned off', async () => {
+    const rules = {
+      TunnelDNSProblem: { labels: { severity: 'info', team: 'dns' } },
+      TunnelDNSSyncStale: { enabled: false },
+    };
+    const { rule } = await renderMonitoring({}, { ruleLabels: { team: 'edge' }, rules });
+    expect(rule('TunnelDNSProblem').labels).toEqual({ severity: 'info', team: 'dns' });
+    expect(rule('TunnelDNSNoLeader').labels).toEqual({ severity: 'critical', team: 'edge' });
+    expect(rule('TunnelDNSSyncStale')).toBeUndefined();
+    await expect(renderMonitoring({}, { rules: { NoLeader: {} } })).rejects.toThrow(
+      /NoLeader, which is not an alert.*TunnelDNSNoLeader/,
+    );
+  });
+
+  test('there is no alert for a DNS server that is not installed', async () => {
+    const { rule } = await renderMonitoring({ dns: { enabled: false } });
+    expect([rule('TunnelDNSNotAnswering'), rule('TunnelDNSHostResolverDown')]).toEqual([undefined, undefined]);
+  });
+
   test('each alert and each problem is in the runbook', async () => {
-    const { rules } = await renderMonitoring({}, { runbookUrl: 'https://docs.example/monitoring' });
+    const { rules } = await renderMonitoring(EXPOSED, { runbookUrl: 'https://docs.example/monitoring' });
     expect(RUNBOOK.match(/(?<=^### )TunnelDNS.*/gm)).toEqual(rules.map((rule) => rule.alert));
     for (const { alert, annotations } of rules) {
       expect(annotations.runbook_url).toBe(`https://docs.example/monitoring#${alert.toLowerCase()}`);
     }
-    const unlisted = PROBLEM_REASONS.filter((reason) => !RUNBOOK.includes(`| \`${reason}\` `));
-    expect(unlisted).toEqual(['no_tunnel_address']);
+    for (const reason of PROBLEM_REASONS) {
+      const section = RUNBOOK.split('\n### ').find((text) => text.startsWith(`${alertOf(reason).alertname}\n`));
+      expect(section).toContain(`\`${reason}\``);
+    }
   });
 });
 
 /** Series by the minute, for an hour. */
-const series = (name: string, values: string, labels: object = {}) => {
-  const pairs = Object.entries({ ...TARGET, pod: 'a', ...labels }).map(([key, value]) => `${key}="${value}"`);
-  return { series: `tunnel_dns_${name}{${pairs.join(',')}}`, values };
+const anySeries = (name: string, values: string, labels: object) => {
+  const pairs = Object.entries(labels).map(([key, value]) => `${key}="${value}"`);
+  return { series: `${name}{${pairs.join(',')}}`, values };
 };
+const series = (name: string, values: string, labels: object = {}) =>
+  anySeries(`tunnel_dns_${name}`, values, { ...TARGET, pod: 'a', ...labels });
+const entries = (values: string, labels: object = {}) =>
+  anySeries('coredns_hosts_entries', values, { ...TARGET, pod: 'a', ...labels });
 const LEADER = series('leader', '1x60');
 const problem = (reason: string, values = '2x60') =>
   ['a', 'b'].map((pod) => series('problems', values, { reason, pod }));
-const alertOf = (reason: string) => {
+const apiServers = (wired: string, unwired: string) => [
+  series('apiservers', wired, { prefers_hostname: 'true' }),
+  series('apiservers', unwired, { prefers_hostname: 'false' }),
+];
+
+/** What kube-state-metrics says of a node, and of the resolver on it if `ready` is given. */
+function host(node: string, roles: string[], ready?: string) {
+  const pod = { namespace: TARGET.namespace, pod: `resolver-${node}` };
+  const owner = { created_by_kind: 'DaemonSet', created_by_name: HOST_RESOLVER };
+  const resolver = [
+    anySeries('kube_pod_info', '1x60', { ...pod, node, ...owner }),
+    anySeries('kube_pod_status_ready', ready, { ...pod, condition: 'true' }),
+  ];
+  return [...roles.map((role) => anySeries('kube_node_role', '1x60', { node, role })), ...(ready ? resolver : [])];
+}
+
+function alertOf(reason: string) {
   if (reason === 'no_tunnel_address') return { alertname: 'TunnelDNSNoTunnelAddress', from: 5 };
-  const refused = ['no_node_address', 'node_name_refused', 'hostname_refused'].includes(reason);
+  if (reason === 'input_stale') return { alertname: 'TunnelDNSInputStale', from: 2, count: 2 };
+  if (reason === 'write_failed') return { alertname: 'TunnelDNSWriteFailed', from: 2 };
+  const refused = ['no_node_address', 'node_name_refused', 'hostname_refused', 'name_protected'].includes(reason);
   return { alertname: refused ? 'TunnelDNSNodesRefused' : 'TunnelDNSProblem', from: 15 };
-};
+}
 
 interface Scenario {
   name: string;
   input: object[];
-  /** The one alert that fires, and from which minute. */
+  /** CoreDNS's series. By default one replica serves the records. */
+  dns?: object[];
+  /** The one alert that fires, in which minutes, and for how many replicas or hosts. */
   alertname?: string;
   from?: number;
+  to?: number;
+  count?: number;
 }
 
 const SCENARIOS: Scenario[] = [
@@ -126,11 +210,92 @@ const SCENARIOS: Scenario[] = [
       series('leader', '0x60', { pod: 'b' }),
       series('last_sync_timestamp_seconds', [0, 1, 2, 3, 4, 5].map((resync) => `${resync * 600}x9`).join(' ')),
       series('configmap_bytes', '838000x60'),
+      series('log_lines_dropped_total', '7x60'),
       ...PROBLEM_REASONS.flatMap((reason) => problem(reason, '0x60')),
+      ...apiServers('3x60', '0x60'),
+      ...host('cp-1', ['control-plane', 'master'], '1x60'),
+      ...host('worker-1', ['worker']),
     ],
   },
   { name: 'a failover', input: [series('leader', '1x9 0x50'), series('leader', '0x11 1x48', { pod: 'b' })] },
-  { name: 'a brief problem', input: [LEADER, ...PROBLEM_REASONS.flatMap((reason) => problem(reason, '1x3 0x56'))] },
+  {
+    name: 'a brief problem',
+    input: [
+      LEADER,
+      ...PROBLEM_REASONS.flatMap((reason) => problem(reason, alertOf(reason).from > 2 ? '1x3 0x56' : '1x1 0x58')),
+    ],
+  },
+  { name: 'one CoreDNS is dead', input: [LEADER], dns: [entries('3x9 stale'), entries('3x60', { pod: 'b' })] },
+  {
+    name: "every CoreDNS of ours is dead, and the cluster's is not",
+    input: [LEADER],
+    dns: [entries('3x9 stale'), entries('3x60', { job: 'coredns' })],
+    alertname: 'TunnelDNSNotAnswering',
+    from: 12,
+  },
+  {
+    name: 'CoreDNS has no records',
+    input: [LEADER],
+    dns: [entries('0x60')],
+    alertname: 'TunnelDNSNotAnswering',
+    from: 2,
+  },
+  { name: 'a resolver restarts', input: [LEADER, ...host('cp-1', ['master'], '1x9 0x3 1x46')] },
+  {
+    name: 'a resolver is not ready',
+    input: [LEADER, ...host('cp-1', ['control-plane', 'master'], '1x9 0x50'), ...host('cp-2', ['master'], '1x60')],
+    alertname: 'TunnelDNSHostResolverDown',
+    from: 15,
+  },
+  {
+    name: 'two hosts have no resolver at all',
+    input: [
+      LEADER,
+      ...host('cp-1', ['control-plane']),
+      ...host('cp-2', ['master']),
+      ...host('cp-3', ['master'], '1x60'),
+    ],
+    alertname: 'TunnelDNSHostResolverDown',
+    from: 5,
+    count: 2,
+  },
+  {
+    name: 'a resolver cannot be scraped, and there is no kube-state-metrics',
+    input: [LEADER, anySeries('up', '1x9 0x50', { ...TARGET, job: HOST_RESOLVER, node: 'cp-1' })],
+    alertname: 'TunnelDNSHostResolverDown',
+    from: 15,
+  },
+  {
+    name: 'a resolver cannot read the cluster',
+    input: [LEADER, series('problems', '1x60', { job: HOST_RESOLVER, reason: 'input_stale' })],
+    alertname: 'TunnelDNSInputStale',
+    from: 2,
+  },
+  { name: 'no kube-apiserver was ever wired', input: [LEADER, ...apiServers('0x60', '3x60')] },
+  { name: 'they are wired one by one', input: [LEADER, ...apiServers('0x9 1x4 2x4 3x40', '3x9 2x4 1x4 0x40')] },
+  {
+    name: 'one of three has lost its wiring',
+    input: [LEADER, ...apiServers('2x60', '1x60')],
+    alertname: 'TunnelDNSAPIServerNotWired',
+    from: 15,
+  },
+  {
+    name: 'the only one loses its wiring, our pods are replaced, and it is wired again',
+    input: [
+      LEADER,
+      ...apiServers('1x9 stale', '0x9 stale'),
+      series('apiservers', '_x10 1x29 0x20', { prefers_hostname: 'false', pod: 'new' }),
+    ],
+    alertname: 'TunnelDNSAPIServerNotWired',
+    from: 25,
+    to: 39,
+  },
+  {
+    name: 'the log is blocked',
+    input: [LEADER, series('log_lines_dropped_total', '0x9 1+1x50')],
+    alertname: 'TunnelDNSLogLinesDropped',
+    from: 15,
+  },
   { name: 'only standbys', input: [series('leader', '1x9 0x50')], alertname: 'TunnelDNSNoLeader', from: 15 },
   {
     name: 'only another install',
@@ -157,22 +322,46 @@ const SCENARIOS: Scenario[] = [
   ...PROBLEM_REASONS.map((reason) => ({ name: reason, input: [LEADER, ...problem(reason)], ...alertOf(reason) })),
 ];
 
-function unitTest({ name, input, alertname, from }: Scenario) {
-  const expr = 'count by (alertname) (ALERTS{alertstate="firing"})';
-  const firingAt = (minute: number) => ({
-    expr,
-    eval_time: `${minute}m`,
-    exp_samples: alertname && minute >= from ? [{ labels: `{alertname="${alertname}"}`, value: 1 }] : [],
-  });
-  const minutes = Array.from({ length: 60 }, (_, minute) => minute);
-  return { name, interval: '1m', input_series: input, promql_expr_test: minutes.map(firingAt) };
+const firing = (at: string, alertname?: string, value = 1) => ({
+  expr: 'count by (alertname) (ALERTS{alertstate="firing"})',
+  eval_time: at,
+  exp_samples: alertname ? [{ labels: `{alertname="${alertname}"}`, value }] : [],
+});
+
+function unitTest({ name, input, dns = [entries('3x60')], alertname, from, to = 60, count }: Scenario) {
+  const checks = Array.from({ length: 60 }, (_, minute) =>
+    firing(`${minute}m`, minute >= from && minute <= to ? alertname : undefined, count),
+  );
+  return { name, interval: '1m', input_series: [...input, ...dns], promql_expr_test: checks };
 }
 
 describe.skipIf(!programs)('promtool', () => {
   test('each alert fires when it should, once, and no other does', async () => {
-    const { ruleFile } = await renderMonitoring();
+    const { ruleFile, rules } = await renderMonitoring(EXPOSED);
+    expect(SCENARIOS.map(({ alertname }) => alertname)).toEqual(
+      expect.arrayContaining(rules.map(({ alert }) => alert)),
+    );
     await promtool(['check', 'rules', ruleFile]);
     await promtool(['test', 'rules', jsonFile({ rule_files: [ruleFile], tests: SCENARIOS.map(unitTest) })]);
+  });
+
+  test('with their metrics closed, kube-state-metrics alone tells of the host resolvers', async () => {
+    const { ruleFile } = await renderMonitoring({ hostResolver: ON });
+    const tests = SCENARIOS.filter(({ input }) => JSON.stringify(input).includes('kube_node_role')).map(unitTest);
+    await promtool(['test', 'rules', jsonFile({ rule_files: [ruleFile], tests })]);
+  });
+
+  test('a lost wiring still alerts after more than a week', async () => {
+    const rules = [(await renderMonitoring()).rule('TunnelDNSAPIServerNotWired')];
+    const tests = [
+      {
+        interval: '5m',
+        input_series: apiServers('1x2 0x2600', '0x2 1x2600'),
+        promql_expr_test: [firing('9d', 'TunnelDNSAPIServerNotWired')],
+      },
+    ];
+    const rule_files = [jsonFile({ groups: [{ name: 'ours', rules }] })];
+    await promtool(['test', 'rules', jsonFile({ rule_files, evaluation_interval: '5m', tests })]);
   });
 
   test.for<[string | number, number]>([
@@ -180,8 +369,10 @@ describe.skipIf(!programs)('promtool', () => {
     [1800, 3_660],
     ['90', 240],
   ])('with a resync period of %s, a sync is stale after %d s', async ([dnsSyncPeriod, seconds]) => {
-    const { rules } = await renderMonitoring({ controller: { dnsSyncPeriod } }, { selector: 'job="mine"' });
-    expect(rules[1].expr).toBe(`time() - tunnel_dns_last_sync_timestamp_seconds{job="mine"} > ${seconds}`);
+    const { rule } = await renderMonitoring({ controller: { dnsSyncPeriod } }, { selector: 'job="mine"' });
+    expect(rule('TunnelDNSSyncStale').expr).toBe(
+      `time() - tunnel_dns_last_sync_timestamp_seconds{job="mine"} > ${seconds}`,
+    );
   });
 
   test("it accepts the controller's metrics", async ({ cluster, start }) => {
@@ -219,7 +410,7 @@ describe.skipIf(!programs)('real Prometheus', () => {
       .flatMap((panel) => panel.targets)
       .map(({ expr }) => expr.replaceAll('$job', metric.job).replaceAll('$__rate_interval', '1m'));
     // Without its condition, an alert's query has a value at all times.
-    const alertQueries = rules.map(({ expr }) => expr.replace(/^absent|> [\d.]+$/, ''));
+    const alertQueries = rules.map(({ expr }) => expr.replace(/^absent|> [\d.]+$/gm, ''));
     for (const expr of [...panelQueries, ...alertQueries]) {
       await expect.poll(() => query(expr), { message: expr }).not.toEqual([]);
     }

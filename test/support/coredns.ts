@@ -1,7 +1,7 @@
 import { Resolver } from 'node:dns/promises';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readManifests } from './chart.ts';
+import { readHostResolverManifests, readManifests } from './chart.ts';
 import { freePort, scratch, startProcess } from './process.ts';
 import { toolPath } from './tools.ts';
 import { until } from './wait.ts';
@@ -55,4 +55,18 @@ export async function serveHostsFile(
     return `${moved}\n.:${nobody} {\n bind 127.0.0.1\n template ANY ANY {\n rcode NXDOMAIN\n }\n}`;
   });
   return { ...server, readyPort: ready, healthPort: health, metricsPort: metrics };
+}
+
+/** CoreDNS serving a hosts file with the host resolver's Corefile, moved to free ports of 127.0.0.1. */
+export async function serveHostResolver(path: string, corefile = readHostResolverManifests().file('Corefile')) {
+  const [healthPort, metricsPort] = await Promise.all([freePort(), freePort()]);
+  const server = await startCoreDns((port) =>
+    corefile
+      .replaceAll('127.0.10.53', '127.0.0.1')
+      .replace('.:53 {', `.:${port} {`)
+      .replace(':10534', `:${healthPort}`)
+      .replace(':10533', `:${metricsPort}`)
+      .replace('/run/tunnel-dns/hosts', () => path),
+  );
+  return { ...server, healthPort, metricsPort };
 }

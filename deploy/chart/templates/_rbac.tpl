@@ -28,7 +28,9 @@ subjects:
 {{- $rules := dict "root" $root "writes" .writes "discovers" $discovers }}
 {{- $grant := pick . "account" "metadata" }}
 {{- include "tunnel-dns.grant" (merge (dict "kind" "ClusterRole" "rules" (include "tunnel-dns.clusterRules" $rules)) $grant) }}
-{{- include "tunnel-dns.grant" (merge (dict "kind" "Role" "rules" (include "tunnel-dns.namespaceRules" $rules)) $grant) }}
+{{- with include "tunnel-dns.namespaceRules" $rules }}
+{{- include "tunnel-dns.grant" (merge (dict "kind" "Role" "rules" .) $grant) }}
+{{- end }}
 {{- if $discovers }}
 {{- /* kube-apiserver's pods are in kube-system, wherever we are. */}}
 {{- $metadata := merge (dict "namespace" "kube-system" "suffix" "-apiserver-pods") .metadata }}
@@ -59,10 +61,6 @@ subjects:
 {{- $raven := eq $controller.profile "raven" }}
 {{- $syncsPorts := and .writes $controller.syncPorts (not $raven) }}
 {{- $addressFromService := has (toString $controller.tunnelAddress) (list "cluster-ip" "load-balancer") }}
-- apiGroups: [""]
-  resources: [configmaps]
-  resourceNames: [{{ quote $objects.records }}]
-  verbs: [list, watch{{ if .writes }}, patch{{ end }}]
 {{- if or $syncsPorts $raven }}
 - apiGroups: [""]
   resources: [configmaps]
@@ -76,6 +74,10 @@ subjects:
   verbs: [list, watch{{ if $syncsPorts }}, patch{{ end }}]
 {{- end }}
 {{- if .writes }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ quote $objects.records }}]
+  verbs: [list, watch, patch]
 # RBAC cannot limit a create to a name.
 - apiGroups: [""]
   resources: [configmaps]

@@ -84,10 +84,6 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 rules:
   - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: ["yurt-tunnel-nodes"]
-    verbs: [list, watch]
-  - apiGroups: [""]
     resources: [services]
     resourceNames: ["x-tunnel-server-internal-svc"]
     verbs: [list, watch]
