@@ -5,10 +5,13 @@ import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '
 import { connect } from '../kube/client.ts';
 import { kubeconfigFaults } from '../kube/kubeconfig.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
+import { sleep } from '../lib/time.ts';
 import { createLogger } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveTelemetry } from '../telemetry/server.ts';
 import type { CommandSpec } from './command.ts';
+
+const FLUSH_MS = 1_000;
 
 export const runCommand: CommandSpec = {
   name: 'run',
@@ -23,13 +26,13 @@ Exit status: 0 after SIGTERM or SIGINT, 2 for bad configuration.`,
   action: run,
 };
 
-async function run(given: Given): Promise<number> {
+async function run(given: Given): Promise<never> {
   const signal = stopSignal();
   const settings = toSettings(
     readFlags(SETTINGS_FLAGS, given, (values) => [...settingsConflicts(values), ...kubeconfigFaults(values)]),
   );
-  const log = createLogger(settings);
   const metrics = new Metrics();
+  const log = createLogger(settings, () => metrics.logLinesDropped.inc());
   const client = connect(settings, (method, code) => metrics.apiRequests.inc({ method, code }));
 
   const controller = await createController({ settings, client, log, metrics, signal });
@@ -38,7 +41,9 @@ async function run(given: Given): Promise<number> {
   await controller.run();
   stopServing();
   log.info('stopped');
-  return 0;
+  // Unlike the output of other commands, a log that cannot be written is no failure, and is not waited for.
+  await Promise.race([new Promise((resolve) => process.stdout.write('', resolve)), sleep(FLUSH_MS)]);
+  process.exit(0);
 }
 
 function stopSignal(): AbortSignal {

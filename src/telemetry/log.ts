@@ -1,6 +1,7 @@
-import { type DestinationStream, destination, type Logger, pino, stdTimeFunctions } from 'pino';
+import { type DestinationStream, type Logger, pino, stdTimeFunctions } from 'pino';
 import { messageOf } from '../lib/errors.ts';
 import { printable } from '../lib/text.ts';
+import { lossy } from './log-stream.ts';
 
 export type { Logger };
 
@@ -13,8 +14,8 @@ export interface LogSettings {
 }
 
 /** Log an error by its message alone: the object may hold the request, and with it a token. */
-export function createLogger({ logLevel, logFormat }: LogSettings): Logger {
-  const stdout = destination({ sync: true });
+export function createLogger({ logLevel, logFormat }: LogSettings, onDropped: () => void): Logger {
+  const stdout = lossy(process.stdout, onDropped);
   const stream: DestinationStream = logFormat === 'json' ? stdout : { write: (line) => stdout.write(asText(line)) };
   const formatters = { level: (level: string): object => ({ level }) };
   return pino({ level: logLevel, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, stream);

@@ -11,7 +11,11 @@ export class Metrics {
   readonly problems = this.#gauge('problems', 'Conditions that need an operator.', ['reason']);
   readonly reconciles = this.#counter('reconcile_total', 'Reconciles.', ['controller', 'result']);
   readonly reconcileDuration = this.#histogram('reconcile_duration_seconds', 'Time of a reconcile.', ['controller']);
-  readonly lastSync = this.#gauge('last_sync_timestamp_seconds', 'When the ConfigMap last matched the plan.', []);
+  readonly lastSync = this.#gauge(
+    'last_sync_timestamp_seconds',
+    'When the records were last written, or matched the plan.',
+    [],
+  );
   readonly changeToWrite = this.#histogram('change_to_write_seconds', 'Time from a change to its write.', ['target']);
   readonly writes = this.#counter('writes_total', 'Successful writes.', ['target']);
   readonly resyncCorrections = this.#counter('resync_corrections_total', 'Objects that a resync corrected.', []);
@@ -19,6 +23,8 @@ export class Metrics {
   readonly apiRequests = this.#counter('api_requests_total', 'Requests to the API server.', ['method', 'code']);
   readonly configmapBytes = this.#gauge('configmap_bytes', 'Size of the ConfigMap with the planned records.', []);
   readonly leader = this.#gauge('leader', '1 on the replica that writes to the cluster.', []);
+  readonly apiServers = this.#gauge('apiservers', 'kube-apiserver pods on control-plane nodes.', ['prefers_hostname']);
+  readonly logLinesDropped = this.#counter('log_lines_dropped_total', 'Log lines that could not be written.', []);
 
   constructor() {
     this.#gauge('build_info', 'Always 1.', ['version', 'node_version']).labels(VERSION, process.version).set(1);
