@@ -20,8 +20,8 @@ export interface PortsPlan {
 
 export function planPorts(snapshot: Pick<Snapshot, 'service' | 'config'>, settings: PlanSettings): PortsPlan {
   const { targets, problems } = readPortConfig(syncsPorts(settings) ? snapshot.config : undefined, settings);
-  const untouched: PortsPlan = { targets, ports: undefined, added: [], changed: [], removed: [], problems };
-  if (!snapshot.service || !syncsPorts(settings)) return untouched;
+  const untouched = { targets: targets ?? new Map(), ports: undefined, added: [], changed: [], removed: [], problems };
+  if (!targets || !snapshot.service || !syncsPorts(settings)) return untouched;
 
   const kept: V1ServicePort[] = [];
   const changed: V1ServicePort[] = [];

@@ -3,14 +3,19 @@ export const PROBLEM_REASONS = [
   'no_tunnel_address',
   'no_node_address',
   'node_name_refused',
+  'name_protected',
   'hostname_refused',
+  'shared_node_address',
   'output_too_large',
   'output_immutable',
   'output_contested',
   'bad_port_entry',
+  'too_many_ports',
   'port_conflict',
   'ports_contested',
   'hosts_file_unwritable',
+  'input_stale',
+  'write_failed',
 ] as const;
 
 export type ProblemReason = (typeof PROBLEM_REASONS)[number];
@@ -26,4 +31,12 @@ export interface Problem {
 
 export function problemMessage({ cause, fix }: Problem): string {
   return `${cause} ${fix}`;
+}
+
+export function problemKey({ reason, subject }: Problem): string {
+  return `${reason} ${subject}`;
+}
+
+export function byReasonAndSubject(a: Problem, b: Problem): number {
+  return PROBLEM_REASONS.indexOf(a.reason) - PROBLEM_REASONS.indexOf(b.reason) || (a.subject < b.subject ? -1 : 1);
 }

@@ -64,6 +64,17 @@ test('a bad entry and a taken name are reported, and the rest apply', async ({ c
   expect(await controller.metric('problems')).toBe(0);
 });
 
+test('bare ports in dnat-ports-pair are kept, and too many ports change nothing', async ({ cluster, start }) => {
+  const ports = [...KUBELET_SERVICE_PORTS, dnat(9100, 10264), dnat(9200, 10264)];
+  await cluster.create(tunnelService({ ports: ports.slice(0, 3) }), tunnelConfig({ 'dnat-ports-pair': '9100,9200' }));
+  const controller = await start();
+  await expect.poll(() => cluster.ports()).toEqual(ports);
+  const many = Array.from({ length: 30_000 }, (_, index) => 20_000 + index).join();
+  await cluster.put(CONFIG, tunnelConfig({ 'https-proxy-ports': many }));
+  await controller.waitForLog({ problem: 'too_many_ports' });
+  expect(await cluster.ports()).toEqual(ports);
+});
+
 test('a port that is removed by hand comes back', async ({ cluster, start }) => {
   await cluster.create(tunnelService(), tunnelConfig({ 'http-proxy-ports': '9100' }));
   await (await start()).waitForLog('ports written');

@@ -40,6 +40,23 @@ test.for(['0', '65536', '-1', '1.5', '0x50', '1e3', '80/tcp', '80-90', 'http', '
   },
 );
 
+test('dnat-ports-pair takes bare ports beside pairs', () => {
+  const data = { 'dnat-ports-pair': '9100, 9200=10264,9300=1 9400' };
+  expect(targetsOf(data)).toEqual({ 9100: 10264, 9200: 10264, 9400: 10264 });
+  expect(planOf(data).problems).toEqual([]);
+});
+
+test('1,000 ports over all keys apply, and one more changes nothing', () => {
+  const range = (from, count) => Array.from({ length: count }, (_, index) => from + index).join();
+  const data = { 'http-proxy-ports': range(1, 600), 'https-proxy-ports': range(501, 500) };
+  const existing = [...KUBELET_SERVICE_PORTS, { name: 'dnat-9100', protocol: 'TCP', port: 9100 }];
+  expect(planOf(data, existing)).toMatchObject({ added: { length: 1_000 }, removed: { length: 1 }, problems: [] });
+  expect(planOf({ ...data, 'dnat-ports-pair': '2000' }, existing)).toMatchObject({
+    ports: undefined,
+    problems: [{ reason: 'too_many_ports' }],
+  });
+});
+
 test('a config full of rubbish makes a bounded number of reports', () => {
   const rubbish = Array.from({ length: 100_000 }, (_, index) => `x${index}`).join(' ');
   expect(planOf({ 'http-proxy-ports': `${rubbish} 7` })).toMatchObject({
