@@ -21,8 +21,9 @@ export function firstOfEachFamily(addresses: readonly string[]): string[] {
   return [ipv4, ipv6].filter((address) => address !== undefined);
 }
 
+/** In any order. Neither list may have repeats. */
 export function sameAddresses(a: readonly string[], b: readonly string[]): boolean {
-  return a === b || (a.length === b.length && a.every((address) => b.includes(address)));
+  return a === b || (a.length === b.length && new Set([...a, ...b]).size === a.length);
 }
 
 export function parsePort(text: string): number | undefined {

@@ -27,10 +27,12 @@ export function parseHosts(text: string): Records {
     const address = canonicalAddress(first);
     if (address === undefined) continue;
     for (const name of names) {
-      const addresses = records.get(name) ?? [];
-      if (!addresses.includes(address)) records.set(name, [...addresses, address]);
+      const addresses = records.get(name);
+      if (addresses) addresses.push(address);
+      else records.set(name, [address]);
     }
   }
+  for (const [name, addresses] of records) if (addresses.length > 1) records.set(name, [...new Set(addresses)]);
   return records;
 }
 
