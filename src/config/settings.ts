@@ -52,6 +52,16 @@ export const RECORD_FLAGS = {
     help: "which Hostname addresses to publish besides node names; safe means one label, or the node's first label",
   },
   clusterDomain: { kind: value.domain, default: 'cluster.local', help: 'no Hostname under this domain is published' },
+  protectedNames: {
+    kind: value.namePatterns,
+    repeatable: true,
+    help: 'names that no node may have, such as registry,*.infra.example; repeatable',
+  },
+  discoverProtectedNames: {
+    kind: value.boolean,
+    default: 'true',
+    help: "also protect the hosts in kube-apiserver's flags and in webhook URLs",
+  },
   hostAlias: { kind: value.hostAlias, repeatable: true, help: 'a fixed record, which wins over a node; repeatable' },
 } as const satisfies FlagTable;
 
@@ -64,6 +74,11 @@ export const PORT_FLAGS = {
 export const DELIVERY_FLAGS = {
   dnsSyncPeriod: { kind: value.duration('1s'), default: '10m', help: 'time between full resyncs' },
   hostsFile: { kind: value.filePath, help: 'also keep the records in this file, on every replica' },
+  hostsFileOnly: {
+    kind: value.boolean,
+    default: 'false',
+    help: 'keep only --hosts-file, and write nothing to the cluster',
+  },
   refreshPods: { kind: value.selector, help: 'labels of pods that mount the ConfigMap, to refresh after each write' },
 } as const satisfies FlagTable;
 
@@ -135,6 +150,9 @@ export function settingsConflicts(values: Partial<SettingsValues>): string[] {
   const { leaderElectLeaseDuration: lease, leaderElectRenewDeadline: renew, leaderElectRetryPeriod: retry } = values;
   const seconds = (ms: number): string => `${ms / 1000}s`;
   const faults: string[] = [];
+  if (values.hostsFileOnly && values.hostsFile === undefined) {
+    faults.push('--hosts-file-only: there is no file to keep. Give its path in --hosts-file.');
+  }
   if (values.leaderElect && lease && renew && lease <= renew) {
     faults.push(
       `--leader-elect-lease-duration: ${seconds(lease)} must be longer than ` +

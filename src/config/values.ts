@@ -76,6 +76,10 @@ export const hostAlias = valueKind<HostAlias>('ip=names', 'IP=name[,name...], su
   return address && names && extra.length === 0 ? { address, names } : undefined;
 });
 
+export const namePatterns = valueKind('names', 'a list of names such as registry,*.infra.example', (text) =>
+  allOrNothing(splitList(text).map((pattern) => parseHostName(pattern.replace(/^\*\./, '')) && normalizeName(pattern))),
+);
+
 export const bindAddress = valueKind<BindAddress | 'off'>(
   'address',
   'an address such as :8080, 127.0.0.1:8080 or [::1]:8080, or 0 for none',

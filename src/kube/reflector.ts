@@ -42,6 +42,13 @@ export class Reflector<T extends KubeObject, V> {
     this.#options = options;
   }
 
+  /** Such as "nodes", or "configmaps kube-system/name". */
+  get subject(): string {
+    const { resource, scope } = this.#options;
+    const object = [scope.namespace, scope.name].filter((part) => part !== undefined).join('/');
+    return [resource.plural, object, scope.labelSelector && `(${scope.labelSelector})`].filter(Boolean).join(' ');
+  }
+
   get synced(): boolean {
     return this.#listedAt > Number.NEGATIVE_INFINITY;
   }

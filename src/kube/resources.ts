@@ -5,11 +5,13 @@ import type {
   V1Deployment,
   V1EndpointSlice,
   V1Endpoints,
+  V1MutatingWebhookConfiguration,
   V1Node,
   V1ObjectMeta,
   V1Pod,
   V1Service,
   V1SubjectAccessReview,
+  V1ValidatingWebhookConfiguration,
 } from '@kubernetes/client-node';
 
 /** Objects stay the JSON that the server sent, so no field is lost. Times in them are strings, despite the types. */
@@ -79,6 +81,16 @@ export const ACCESS_REVIEWS: Resource<V1SubjectAccessReview> = {
   apiVersion: 'authorization.k8s.io/v1',
   kind: 'SubjectAccessReview',
   plural: 'subjectaccessreviews',
+};
+export const VALIDATING_WEBHOOKS: Resource<V1ValidatingWebhookConfiguration> = {
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: 'ValidatingWebhookConfiguration',
+  plural: 'validatingwebhookconfigurations',
+};
+export const MUTATING_WEBHOOKS: Resource<V1MutatingWebhookConfiguration> = {
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: 'MutatingWebhookConfiguration',
+  plural: 'mutatingwebhookconfigurations',
 };
 export const WORKLOADS = {
   deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },

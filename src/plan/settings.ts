@@ -19,6 +19,9 @@ export interface PlanSettings {
   readonly nodeAddressTypes: readonly string[];
   readonly hostnameAliases: 'safe' | 'all' | 'none';
   readonly clusterDomain: string;
+  /** For each use of the flag, its names and `*.domain` patterns. */
+  readonly protectedNames: readonly (readonly string[])[];
+  readonly discoverProtectedNames: boolean;
   readonly hostAlias: readonly HostAlias[];
   readonly syncPorts: boolean;
   readonly securePort: number;

@@ -5,14 +5,16 @@ import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
-import type { Records } from './hosts.ts';
 import type { PlanSettings } from './settings.ts';
+
+const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 
 export interface NodeFacts {
   readonly name: string;
   /** False only for Nodes read from a file: the API server admits no bad name. */
   readonly nameIsValid: boolean;
   readonly edge: boolean;
+  readonly controlPlane: boolean;
   /** What the node resolves to when it is not tunnelled. */
   readonly addresses: readonly string[];
   /** The first Hostname address, normalized but not checked, where it differs from the name. */
@@ -39,17 +41,37 @@ export interface OutputFacts {
   readonly text: string | undefined;
   /** What the other keys take of the size limit. */
   readonly otherBytes: number;
+  /** Whether someone has moved our key to `binaryData`. */
+  readonly binary: boolean;
   readonly immutable: boolean;
 }
 
-/** An object that does not exist is undefined. */
+/** Host names and nothing more: a pod's spec can hold secrets. */
+export interface ApiServerFacts {
+  readonly name: string;
+  readonly nodeName: string;
+  readonly hosts: readonly string[];
+  readonly searchDomains: readonly string[];
+  readonly prefersHostname: boolean;
+}
+
+export interface WebhookFacts {
+  readonly hosts: readonly string[];
+}
+
+/** An object that does not exist is undefined, and so is an optional list that was not read. */
 export interface Snapshot {
   readonly nodes: readonly NodeFacts[];
   readonly service: ServiceFacts | undefined;
   readonly config: ConfigFacts | undefined;
   readonly output: OutputFacts | undefined;
-  /** What this replica last planned. It outlives an output that is wiped while there is no tunnel address. */
-  readonly remembered?: Records;
+  /** kube-apiserver's pods, by each of the two labels that distributions give them. */
+  readonly apiServersByComponent?: readonly ApiServerFacts[];
+  readonly apiServersByApp?: readonly ApiServerFacts[];
+  readonly validatingWebhooks?: readonly WebhookFacts[];
+  readonly mutatingWebhooks?: readonly WebhookFacts[];
+  /** The hosts text that tunnelled nodes keep while there is no tunnel address. The output's, unless given. */
+  readonly kept?: string;
 }
 
 export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
@@ -63,9 +85,14 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
     name,
     nameIsValid: isObjectName(name),
     edge: matchesSelector(settings.edgeSelector, node.metadata?.labels ?? {}),
+    controlPlane: isControlPlane(node),
     addresses: firstOfEachFamily(candidates.find((addresses) => addresses.length > 0) ?? []),
     hostname: hostname === name ? undefined : hostname,
   };
+}
+
+export function isControlPlane({ metadata }: V1Node): boolean {
+  return CONTROL_PLANE_LABELS.some((label) => metadata?.labels?.[label] !== undefined);
 }
 
 export function serviceFacts({ spec, status }: V1Service): ServiceFacts {
@@ -94,6 +121,7 @@ export function outputFacts({ data, binaryData, immutable }: V1ConfigMap, settin
   return {
     text: data && Object.hasOwn(data, settings.recordsKey) ? data[settings.recordsKey] : undefined,
     otherBytes: bytesOfOthers(data, 'utf8') + bytesOfOthers(binaryData, 'base64'),
+    binary: Object.hasOwn(binaryData ?? {}, settings.recordsKey),
     immutable: immutable === true,
   };
 }

@@ -3,6 +3,9 @@ import { PROFILES } from './profiles.ts';
 import type { PlanSettings } from './settings.ts';
 import type { NodeFacts, ServiceFacts, Snapshot } from './snapshot.ts';
 
+/** Each address is a line for every tunnelled node, and a Service's status can list thousands. */
+export const MAX_TUNNEL_ADDRESSES = 16;
+
 export interface Tunnel {
   /** Empty where there is no usable address. */
   readonly addresses: readonly string[];
@@ -27,7 +30,8 @@ export function findTunnel({ service, config }: Snapshot, settings: PlanSettings
 
 function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: PlanSettings): readonly string[] {
   if (typeof tunnelAddress !== 'string') return tunnelAddress;
-  return (tunnelAddress === 'cluster-ip' ? service?.clusterAddresses : service?.loadBalancerAddresses) ?? [];
+  const addresses = tunnelAddress === 'cluster-ip' ? service?.clusterAddresses : service?.loadBalancerAddresses;
+  return addresses?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
 }
 
 function noAddress(service: ServiceFacts | undefined, settings: PlanSettings, consequence: string): Problem {

@@ -1,9 +1,20 @@
 // The inputs of the plan. The watches, the one-time read, `plan --from` and the read rights all follow from this table.
 import type { Access } from '../kube/errors.ts';
-import { CONFIG_MAPS, type KubeObject, NODES, type Resource, type Scope, SERVICES } from '../kube/resources.ts';
+import {
+  CONFIG_MAPS,
+  type KubeObject,
+  MUTATING_WEBHOOKS,
+  NODES,
+  PODS,
+  type Resource,
+  type Scope,
+  SERVICES,
+  VALIDATING_WEBHOOKS,
+} from '../kube/resources.ts';
 import { PROFILES } from '../plan/profiles.ts';
 import { type PlanSettings, syncsPorts } from '../plan/settings.ts';
 import { configFacts, nodeFacts, outputFacts, type Snapshot, serviceFacts } from '../plan/snapshot.ts';
+import { apiServerFacts, webhookFacts } from './needed-hosts.ts';
 
 export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   readonly resource: Resource<T>;
@@ -12,14 +23,27 @@ export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   /** Whether the records are planned from it. */
   readonly forRecords: (settings: PlanSettings) => boolean;
   readonly forPorts?: true;
-  /** If we may not read it, we plan without it. */
-  readonly optional?: true;
+  /** Where this is set, we plan without the source if we may not read it. It says which names are not protected then. */
+  readonly optional?: string;
   toFacts(this: void, object: T, settings: PlanSettings): Facts;
 }
 
-export type SourceName = Exclude<keyof Snapshot, 'remembered'>;
+export type SourceName = Exclude<keyof Snapshot, 'kept'>;
 type Item<T> = T extends readonly (infer Facts)[] ? Facts : T;
 export type FactsOf<Name extends SourceName> = Item<NonNullable<Snapshot[Name]>>;
+
+const API_SERVERS = {
+  resource: PODS,
+  forRecords: (settings: PlanSettings) => settings.discoverProtectedNames,
+  optional: "the hosts in kube-apiserver's flags, such as etcd's",
+  toFacts: apiServerFacts,
+};
+const WEBHOOKS = {
+  scope: () => ({}),
+  forRecords: (settings: PlanSettings) => settings.discoverProtectedNames,
+  optional: 'the hosts of webhooks',
+  toFacts: webhookFacts,
+};
 
 export const SOURCES: { readonly [Name in SourceName]: Source<KubeObject, FactsOf<Name>> } = {
   nodes: { resource: NODES, scope: () => ({}), forRecords: () => true, toFacts: nodeFacts },
@@ -43,6 +67,16 @@ export const SOURCES: { readonly [Name in SourceName]: Source<KubeObject, FactsO
     forRecords: () => true,
     toFacts: outputFacts,
   },
+  apiServersByComponent: {
+    ...API_SERVERS,
+    scope: () => ({ namespace: 'kube-system', labelSelector: 'component=kube-apiserver' }),
+  },
+  apiServersByApp: {
+    ...API_SERVERS,
+    scope: () => ({ namespace: 'kube-system', labelSelector: 'k8s-app=kube-apiserver' }),
+  },
+  validatingWebhooks: { ...WEBHOOKS, resource: VALIDATING_WEBHOOKS },
+  mutatingWebhooks: { ...WEBHOOKS, resource: MUTATING_WEBHOOKS },
 };
 
 export const SOURCE_NAMES = Object.keys(SOURCES) as SourceName[];
@@ -70,4 +104,20 @@ export function toSnapshot(
     return [name, SOURCES[name].scope(settings).name === undefined ? facts : facts?.[0]];
   });
   return Object.fromEntries(entries) as Snapshot;
+}
+
+/** Says what is lost without these optional sources. */
+export function unavailableWarning(names: readonly SourceName[], settings: PlanSettings): string {
+  const distinct = (textOf: (source: Source) => string | undefined): string[] => [
+    ...new Set(names.flatMap((name) => textOf(SOURCES[name]) ?? [])),
+  ];
+  const resources = distinct(({ resource, scope }) => {
+    const { namespace } = scope(settings);
+    return namespace === undefined ? resource.plural : `${resource.plural} in ${namespace}`;
+  }).join(', ');
+  return (
+    `Some names cannot be protected from nodes: ${distinct(({ optional }) => optional).join(', and ')}. ` +
+    `Grant the verbs "list" and "watch" on ${resources}. ` +
+    'Or give those names in --protected-names, and set --discover-protected-names=false.'
+  );
 }

@@ -2,6 +2,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { Reflector } from '../kube/reflector.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
 import { messageOf } from '../lib/errors.ts';
+import { Trigger } from '../lib/trigger.ts';
 import { FailureLog, type Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 
@@ -16,15 +17,24 @@ export interface WatchContext {
 /** A reflector, whatever it mirrors. */
 export type Input = Pick<
   Reflector<KubeObject, unknown>,
-  'synced' | 'readable' | 'staleSince' | 'lastError' | 'onChange' | 'refresh' | 'catchUp' | 'run'
+  'subject' | 'synced' | 'readable' | 'staleSince' | 'lastError' | 'onChange' | 'refresh' | 'catchUp' | 'run'
 >;
 
-/** A reflector that logs and counts its troubles. */
+/** Returns false if `signal` aborts first. */
+export async function untilSynced(inputs: readonly Input[], signal: AbortSignal): Promise<boolean> {
+  const progress = new Trigger();
+  for (const input of inputs) input.onChange(() => progress.fire());
+  while (!inputs.every((input) => input.synced) && !signal.aborted) await progress.wait(signal);
+  return !signal.aborted;
+}
+
+/** A reflector that counts its failures, and logs those that are not expected. */
 export function watch<T extends KubeObject, V>(
   { client, log, metrics, signal }: WatchContext,
   resource: Resource<T>,
   scope: Scope,
   select: (object: T) => V,
+  isExpected?: (error: unknown) => boolean,
 ): Reflector<T, V> {
   const failures = new FailureLog(log, `watching ${resource.plural}${scope.name ? ` ${scope.name}` : ''} again`);
   return new Reflector({
@@ -37,7 +47,7 @@ export function watch<T extends KubeObject, V>(
     onRestart: (reason, error) => {
       metrics.watchRestarts.inc({ resource: resource.plural, reason });
       // A quiet watch expires in the ordinary course of things.
-      if (reason === 'expired') log.debug(messageOf(error));
+      if (reason === 'expired' || isExpected?.(error)) log.debug(messageOf(error));
       else if (error !== undefined) failures.failed(error);
     },
   });

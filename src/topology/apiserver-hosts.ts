@@ -25,6 +25,10 @@ export function etcdHosts(container: V1Container): string[] {
   return hostNames(entries.flatMap((entry) => hostOf(entry.slice(entry.indexOf('#') + 1))));
 }
 
+export function hostsOfUrls(urls: readonly string[]): string[] {
+  return hostNames(urls.flatMap(hostsInUrls));
+}
+
 /** The domains that the pod's resolver may append to a name. Whoever owns `etcd-1.DOMAIN` can answer for `etcd-1`. */
 export function searchDomains({ spec }: V1Pod): string[] {
   const listed = hostNames(spec?.dnsConfig?.searches ?? []);

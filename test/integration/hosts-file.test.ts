@@ -1,7 +1,19 @@
-import { readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { OUTPUT } from '../support/cluster.ts';
+import { runProgram } from '../support/controller.ts';
 import { serveHostsFile } from '../support/coredns.ts';
 import { status } from '../support/faults.ts';
 import {
@@ -144,4 +156,27 @@ test('two replicas can share one file', async ({ cluster, start }) => {
     await expect.poll(file.read).toContain(`edge-${index}`);
   }
   expect(replicas.flatMap((replica) => replica.logged({ problem: 'hosts_file_unwritable' }))).toEqual([]);
+});
+
+test.for([
+  ['a FIFO', (path) => execFileSync('mkfifo', [path])],
+  ['a folder', (path) => mkdirSync(path)],
+  ['a link to a device', (path) => symlinkSync('/dev/zero', path)],
+])('%s is refused at the start, reported later, and never replaced', async ([, make], { rig, cluster, start }) => {
+  const file = hostsFile();
+  await cluster.create(tunnelService());
+  const controller = await start([file.flag]);
+  await controller.ready();
+  rmSync(file.path);
+  make(file.path);
+  const { ino } = lstatSync(file.path);
+  await cluster.create(edgeNode('edge'));
+  expect((await controller.waitForLog({ problem: 'hosts_file_unwritable' })).msg).toContain('not a regular file');
+
+  const refused = await runProgram([`--kubeconfig=${rig.kubeconfig}`, file.flag]);
+  expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/--hosts-file.*not a regular file/) });
+  expect(lstatSync(file.path).ino).toBe(ino);
+
+  rmSync(file.path, { recursive: true });
+  await expect.poll(file.read).toBe(hosts({ edge: TUNNEL_IP }));
 });

@@ -56,7 +56,7 @@ test('a slow resync neither stops the watch nor undoes what it brought', async (
 test('heartbeats and unrelated edits cause no write and no reconcile', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), edgeNode('edge'), cloudNode('cloud', '127.1.0.1'));
   const controller = await start([], proxy);
-  await expect.poll(() => controller.metric('last_sync_timestamp_seconds')).toBeGreaterThan(0);
+  await expect.poll(() => controller.metric('reconcile_total', { controller: 'records', result: 'unchanged' })).toBe(1);
   const reconciles = await controller.metric('reconcile_total', { controller: 'records' });
   const relayed = proxy.injectLines({ resource: 'nodes' }, (line, response) => response.write(`${line}\n`));
 

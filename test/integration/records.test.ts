@@ -86,6 +86,15 @@ describe('nodes', () => {
     expect(await cluster.events('NoNodeAddress')).toMatchObject([{ type: 'Warning', message: /bare/ }]);
   });
 
+  test('nodes that lost their edge label keep their records, and are reported', async ({ cluster, start }) => {
+    await cluster.create(tunnelService(), cloudNode('a', '127.168.1.2'), cloudNode('b', '127.168.1.2'));
+    const controller = await start();
+    await expect.poll(() => cluster.events('SharedNodeAddress')).toHaveLength(1);
+    expect(await cluster.records()).toBe(hosts({ a: '127.168.1.2', b: '127.168.1.2' }));
+    await cluster.label('b', { [EDGE_LABEL]: 'true' });
+    await controller.waitForLog({ resolved: 'shared_node_address', subject: '127.168.1.2' });
+  });
+
   test('a Hostname that differs is published, and a hostile one is refused', async ({ cluster, start }) => {
     await cluster.create(
       tunnelService(),
@@ -173,6 +182,9 @@ describe('the tunnel address', () => {
 });
 
 describe('the output ConfigMap', () => {
+  const oneNameMany = (lines) =>
+    Array.from({ length: lines }, (_, n) => `1.${n >> 16}.${(n >> 8) & 255}.${n & 255} a`).join('\n');
+
   test('is created even with no records', async ({ cluster, start }) => {
     await cluster.create(tunnelService());
     await start();
@@ -211,6 +223,7 @@ describe('the output ConfigMap', () => {
     ['left with no data', (cluster) => cluster.patch(OUTPUT, { data: null })],
     ['moved to binaryData', (cluster) => cluster.patch(OUTPUT, { data: null, binaryData: { 'tunnel-nodes': 'AA==' } })],
     ['deleted', (cluster) => cluster.delete(OUTPUT)],
+    ['given one name on 70,000 lines', (cluster) => cluster.put(OUTPUT, recordsConfigMap(oneNameMany(70_000)))],
   ])('is rebuilt when %s', async ([, damage], { cluster, start }) => {
     await cluster.create(tunnelService(), edgeNode('edge'));
     const controller = await start();

@@ -25,6 +25,42 @@ export const cloudNode = (name: string, ...addresses: (string | [string, string]
 export const edgeNode = (name: string, ...addresses: (string | [string, string])[]) =>
   node(name, true, addresses.length > 0 ? addresses : ['127.168.1.2']);
 
+export function controlPlane(object, role = 'control-plane') {
+  const labels = { ...object.metadata.labels, [`node-role.kubernetes.io/${role}`]: '' };
+  return { ...object, metadata: { ...object.metadata, labels } };
+}
+
+/** A mirror pod, as the kubelet of `nodeName` would create it. */
+export function apiServerMirror(nodeName: string, flags: string[], spec: object = {}, label = 'component') {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name: `kube-apiserver-${nodeName}`,
+      namespace: 'kube-system',
+      labels: { [label]: 'kube-apiserver' },
+      annotations: { 'kubernetes.io/config.mirror': 'hash' },
+    },
+    spec: {
+      nodeName,
+      containers: [{ name: 'kube-apiserver', image: 'x', command: ['kube-apiserver', ...flags] }],
+      ...spec,
+    },
+  };
+}
+
+/** It has no rules, so kube-apiserver never calls it. */
+export function webhookConfiguration(url: string, kind = 'Validating') {
+  return {
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: `${kind}WebhookConfiguration`,
+    metadata: { name: 'policy' },
+    webhooks: [
+      { name: 'policy.test.example', clientConfig: { url }, admissionReviewVersions: ['v1'], sideEffects: 'None' },
+    ],
+  };
+}
+
 export function tunnelService(spec: object = {}, name = 'x-tunnel-server-internal-svc') {
   return {
     apiVersion: 'v1',

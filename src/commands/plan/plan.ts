@@ -4,6 +4,7 @@ import { plan } from '../../plan/plan.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import { readSnapshot } from '../../sources/read.ts';
 import { savedSnapshot } from '../../sources/saved/snapshot.ts';
+import { neededSources, SOURCES, unavailableWarning } from '../../sources/table.ts';
 import { asJson, asText, reportOf } from './report.ts';
 
 export interface PlanOptions extends PlanSettings, KubeconfigChoice {
@@ -17,6 +18,8 @@ export async function printPlan(settings: PlanOptions): Promise<boolean> {
   const snapshot = await (from === undefined
     ? readSnapshot(connect(settings), settings)
     : savedSnapshot(from, settings, warn));
+  const unavailable = neededSources(settings).filter((name) => SOURCES[name].optional && !snapshot[name]);
+  if (unavailable.length > 0) warn(unavailableWarning(unavailable, settings));
   const planned = plan(snapshot, settings);
   const report = reportOf(planned, snapshot);
   if (output === 'hosts') {

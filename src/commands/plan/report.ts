@@ -2,10 +2,10 @@
 import type { V1ServicePort } from '@kubernetes/client-node';
 import { printable } from '../../lib/text.ts';
 import { diffRecords, parseHosts } from '../../plan/hosts.ts';
+import type { LeftOut } from '../../plan/node-problems.ts';
 import type { OutputPlan } from '../../plan/output.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { type Problem, problemMessage } from '../../plan/problems.ts';
-import type { LeftOut } from '../../plan/records.ts';
 import { type PlanSettings, syncsPorts } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
 
@@ -38,6 +38,7 @@ const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
   no_tunnel_address: 'it waits for a tunnel address',
   no_node_address: 'it reports no valid address',
   node_name_refused: 'its name is not valid',
+  name_protected: 'its name is protected',
 };
 
 export function reportOf({ records, output, ports }: Plan, snapshot: Snapshot): Report {

@@ -1,8 +1,10 @@
+import type { V1ObjectReference } from '@kubernetes/client-node';
 import { type Claim, claimsOn } from '../../kube/field-managers.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import type { KubeObject } from '../../kube/resources.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
+import { OptionalInput } from '../../sources/optional.ts';
 import { type FactsOf, SOURCE_NAMES, SOURCES, type SourceName, toSnapshot } from '../../sources/table.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import type { Context } from './context.ts';
@@ -20,37 +22,56 @@ export interface Provenance {
   readonly claims: readonly Claim[];
 }
 
-type Caches = {
-  readonly [Name in SourceName]: Reflector<
-    KubeObject,
-    FactsOf<Name> & (Name extends 'service' | 'output' ? Provenance : unknown)
-  >;
-};
+type Written = 'service' | 'output';
+type Cache<Name extends SourceName> = Reflector<
+  KubeObject,
+  FactsOf<Name> & (Name extends Written ? Provenance : unknown)
+>;
 
 /** A cache for each source. One that no writer needs is never started. */
-export interface Cluster extends Caches {
+export interface Cluster extends Readonly<{ [Name in Written | 'nodes' | 'config']: Cache<Name> }> {
   readonly recordInputs: readonly Input[];
   snapshot(): Snapshot;
+  /** The optional sources that we may not read. */
+  unavailable(): SourceName[];
+  /** What Events about the records refer to. */
+  outputReference(): V1ObjectReference;
 }
 
 export function watchCluster(context: Context): Cluster {
   const { settings } = context;
   const written: { [Name in SourceName]?: readonly string[] } = { service: PORTS_PATH, output: recordsPath(settings) };
-  const entries = SOURCE_NAMES.map((name) => {
-    const [source, path] = [SOURCES[name], written[name]];
+  const forRecords = SOURCE_NAMES.filter(
+    (name) => SOURCES[name].forRecords(settings) && !(name === 'output' && settings.hostsFileOnly),
+  );
+  const required: Input[] = [];
+
+  const cacheOf = (name: SourceName): Reflector<KubeObject, object> | OptionalInput<object> => {
+    const [{ resource, scope, optional, toFacts }, path] = [SOURCES[name], written[name]];
     const select = (object: KubeObject): object => {
-      const facts = source.toFacts(object, settings);
+      const facts = toFacts(object, settings);
       return path ? { ...facts, uid: object.metadata?.uid, claims: claimsOn(object, path) } : facts;
     };
-    return [name, watch(context, source.resource, source.scope(settings), select)];
-  });
-  const caches = Object.fromEntries(entries) as Caches;
+    if (optional) return new OptionalInput(context, resource, scope(settings), select, required);
+    const cache = watch(context, resource, scope(settings), select);
+    if (forRecords.includes(name)) required.push(cache);
+    return cache;
+  };
+  const caches = Object.fromEntries(SOURCE_NAMES.map((name) => [name, cacheOf(name)])) as {
+    [Name in SourceName]: Cache<Name>;
+  };
+
   return {
     ...caches,
-    recordInputs: SOURCE_NAMES.filter((name) => SOURCES[name].forRecords(settings)).map((name) => caches[name]),
+    recordInputs: forRecords.map((name) => caches[name]),
     snapshot: () =>
       toSnapshot(settings, (name) =>
         Array.from<{ value: unknown }, unknown>(caches[name].entries.values(), ({ value }) => value),
       ),
+    unavailable: () => forRecords.filter((name) => caches[name] instanceof OptionalInput && caches[name].unavailable),
+    outputReference(): V1ObjectReference {
+      const { apiVersion, kind } = SOURCES.output.resource;
+      return { apiVersion, kind, ...SOURCES.output.scope(settings), uid: caches.output.only?.value.uid };
+    },
   };
 }

@@ -1,22 +1,31 @@
-import { readFile } from 'node:fs/promises';
+import type { Stats } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { CONFIG_MAPS } from '../../kube/resources.ts';
-import { messageOf } from '../../lib/errors.ts';
+import { messageOf, UserError } from '../../lib/errors.ts';
 import { replaceFile } from '../../lib/replace-file.ts';
+import { quote } from '../../lib/text.ts';
+import { now } from '../../lib/time.ts';
 import type { Problem } from '../../plan/problems.ts';
+import type { RecordsPlan } from '../../plan/records.ts';
 import type { Input } from '../../sources/watch.ts';
 import { RecordChanges } from './changes.ts';
 import type { Cluster } from './cluster.ts';
 import type { Context } from './context.ts';
+import { HostsFilePace } from './hosts-file-pace.ts';
 import type { ReconcileResult, Reconciler } from './loop.ts';
 import type { Planner } from './planner.ts';
 import type { Reporter } from './reporter.ts';
 
 const RETRY_MS = 1_000;
+/** A larger file is not read, only replaced. This holds about 200,000 names. */
+const MAX_READ_BYTES = 8 * 1024 * 1024;
 
-/** Undefined where there is no file that we can read. Whatever the cause, the fix is to write it. */
-export function readHostsFile(path: string): Promise<string | undefined> {
-  return readFile(path, 'utf8').catch(() => undefined);
+/** What an earlier process left in the file, or else nothing. */
+export async function readLeftBehind(path: string): Promise<string> {
+  const stats = await statHostsFile(path).catch((error: unknown) => {
+    throw new UserError(`--hosts-file ${quote(path)} cannot be used: ${messageOf(error)}. Give the path of a file.`);
+  });
+  return (await readHostsFile(path, stats)) ?? '';
 }
 
 /** Keeps the records in a local file. Every replica does, so DNS waits for no election. */
@@ -30,7 +39,9 @@ export class HostsFile implements Reconciler {
   readonly #planner: Planner;
   readonly #reporter: Reporter;
   readonly #changes = new RecordChanges();
-  #written = false;
+  readonly #pace = new HostsFilePace();
+  /** The last plan that was in the file, and the version of the file then. */
+  #last: { plan: RecordsPlan; version: string } | undefined;
 
   constructor(context: Context, path: string, cluster: Cluster, planner: Planner, reporter: Reporter) {
     this.inputs = cluster.recordInputs;
@@ -39,41 +50,72 @@ export class HostsFile implements Reconciler {
     this.#cluster = cluster;
     this.#planner = planner;
     this.#reporter = reporter;
+    for (const input of this.inputs) if (input !== cluster.output) input.onChange(() => this.#pace.changed(now()));
   }
 
   /** Whether the file has held the planned records at any time since the start. */
   get written(): boolean {
-    return this.#written;
+    return this.#last !== undefined;
+  }
+
+  get cooldownMs(): number {
+    return this.#pace.cooldownMs(this.#last?.plan.records.size ?? 0, now());
   }
 
   async reconcile(): Promise<ReconcileResult> {
-    const before = await readHostsFile(this.#path);
+    const { settings, metrics } = this.#context;
     const plan = this.#planner.current();
-    const { text } = plan;
+    // In this mode no other writer reports on the records.
+    const alone = settings.hostsFileOnly;
+    const planProblems = alone ? plan.problems : [];
     try {
-      if (text !== before) await replaceFile(this.#path, text);
+      const result = await this.#write(plan);
+      this.#report(planProblems);
+      if (alone && this.inputs.every((input) => input.readable)) metrics.lastSync.setToCurrentTime();
+      return { result };
     } catch (error) {
-      this.#report([this.#unwritable(error)]);
+      this.#report([...planProblems, this.#unwritable(error)]);
       return { result: 'blocked', requeueAfterMs: RETRY_MS };
     }
-    this.#written = true;
-    this.#report([]);
-    if (text === before) return { result: 'unchanged' };
+  }
+
+  async #write(plan: RecordsPlan): Promise<'written' | 'unchanged'> {
+    const stats = await statHostsFile(this.#path);
+    const untouched = this.#last?.version === versionOf(stats);
+    const before = untouched ? this.#last?.plan.text : await readHostsFile(this.#path, stats);
+    if (plan.text === before) {
+      this.#last = { plan, version: versionOf(stats) };
+      return 'unchanged';
+    }
+    this.#last = { plan, version: versionOf(await replaceFile(this.#path, plan.text)) };
     this.#context.log.info(this.#changes.describe(before, plan), 'hosts file written');
-    return { result: 'written' };
+    return 'written';
   }
 
   #unwritable(error: unknown): Problem {
     const cause = `The hosts file on ${hostname()} cannot be written: ${messageOf(error)}.`;
-    const fix = 'Put --hosts-file on a writable volume with free space.';
+    const fix = 'Make --hosts-file a regular file on a writable volume with free space.';
     return { reason: 'hosts_file_unwritable', subject: this.#path, cause, fix };
   }
 
   /** The disk is this replica's own, so a standby sends the Event too. */
   #report(problems: readonly Problem[]): void {
-    const { namespace, recordsConfigmap: name } = this.#context.settings;
-    const { apiVersion, kind } = CONFIG_MAPS;
-    const uid = this.#cluster.output.only?.value.uid;
-    this.#reporter.report(this.name, problems, { apiVersion, kind, namespace, name, uid });
+    this.#reporter.report(this.name, problems, this.#cluster.outputReference());
   }
+}
+
+/** Undefined where there is nothing yet. A FIFO would hang us, and a device or a folder is not ours to replace. */
+async function statHostsFile(path: string): Promise<Stats | undefined> {
+  const stats = await stat(path).catch(() => undefined);
+  if (stats && !stats.isFile()) throw new Error('it is not a regular file');
+  return stats;
+}
+
+/** Undefined where it cannot be read. Whatever the cause, the fix is to write it. */
+async function readHostsFile(path: string, stats: Stats | undefined): Promise<string | undefined> {
+  return stats && stats.size <= MAX_READ_BYTES ? readFile(path, 'utf8').catch(() => undefined) : undefined;
+}
+
+function versionOf(stats: Stats | undefined): string {
+  return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
 }

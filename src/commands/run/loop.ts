@@ -1,14 +1,20 @@
+import type { V1ObjectReference } from '@kubernetes/client-node';
 import { Backoff } from '../../kube/backoff.ts';
 import { isStaleWrite } from '../../kube/errors.ts';
+import { messageOf } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import { Trigger } from '../../lib/trigger.ts';
+import type { Problem } from '../../plan/problems.ts';
 import type { Input } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from './context.ts';
+import type { Reporter } from './reporter.ts';
 
 /** The pause after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
 const COOLDOWN_MS = 250;
-/** Every request has a deadline far below this, so only a hung disk or a bug gets here. */
+/** Writes that fail for longer than this are a problem. Conflicts and brief outages are over sooner. */
+const FAILING_MS = 10_000;
+/** Every write has a deadline far below this, so only a hung disk or a bug gets here. */
 const STUCK_MS = 5 * 60_000;
 
 export interface ReconcileResult {
@@ -26,6 +32,10 @@ export interface Reconciler {
   /** A change to any of these wakes it, once all have synced. */
   readonly inputs: readonly Input[];
   readonly cooldownMs?: number;
+  /** Waits for the API server before a reconcile. However long that takes, the loop is not stuck. */
+  prepare?(): Promise<void>;
+  /** The object that gets the Event about failing writes. */
+  reference?(): V1ObjectReference;
   reconcile(): Promise<ReconcileResult>;
 }
 
@@ -33,6 +43,7 @@ export interface Reconciler {
 export class Loop {
   readonly reconciler: Reconciler;
   readonly #context: Context;
+  readonly #reporter: Reporter;
   readonly #trigger = new Trigger();
   readonly #roleChanged = new Trigger();
   readonly #backoff = new Backoff();
@@ -40,10 +51,12 @@ export class Loop {
   /** When the oldest change that no reconcile has dealt with came in. */
   #changedAt: number | undefined;
   #busySince: number | undefined;
+  #failingSince: number | undefined;
 
-  constructor(context: Context, reconciler: Reconciler) {
+  constructor(context: Context, reconciler: Reconciler, reporter: Reporter) {
     this.reconciler = reconciler;
     this.#context = context;
+    this.#reporter = reporter;
     this.#failures = new FailureLog(context.log.child({ controller: reconciler.name }), 'reconciling works again');
     context.metrics.writes.inc({ target: reconciler.target }, 0);
     for (const input of reconciler.inputs) input.onChange(() => this.wake());
@@ -77,25 +90,47 @@ export class Loop {
   }
 
   async #reconcile(): Promise<Partial<ReconcileResult> & { cooldownMs: number }> {
-    const { cooldownMs = COOLDOWN_MS } = this.reconciler;
     const began = now();
     const changedAt = this.#changedAt ?? began;
     this.#changedAt = undefined;
-    this.#busySince = began;
     try {
+      await this.reconciler.prepare?.();
+      this.#busySince = now();
       const { result, requeueAfterMs } = await this.reconciler.reconcile();
       this.#count(result, began, changedAt);
       this.#backoff.reset();
       if (result !== 'standby') this.#failures.succeeded();
-      return { result, cooldownMs: result === 'unchanged' ? 0 : cooldownMs, requeueAfterMs };
+      if (this.#failingSince !== undefined) this.#report([]);
+      this.#failingSince = undefined;
+      return { result, cooldownMs: result === 'unchanged' ? 0 : this.#cooldownMs, requeueAfterMs };
     } catch (error) {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
-      if (!this.#context.signal.aborted) this.#failures.failed(error);
-      return { cooldownMs: Math.max(cooldownMs, this.#backoff.next(error)), requeueAfterMs: 0 };
+      const cooldownMs = Math.max(this.#cooldownMs, this.#backoff.next(error));
+      this.#failingSince ??= began;
+      if (!this.#context.signal.aborted) this.#failed(error, now() + cooldownMs - this.#failingSince);
+      return { cooldownMs, requeueAfterMs: 0 };
     } finally {
       this.#busySince = undefined;
     }
+  }
+
+  get #cooldownMs(): number {
+    return this.reconciler.cooldownMs ?? COOLDOWN_MS;
+  }
+
+  /** `lastingMs` counts from the first failure to the next attempt. */
+  #failed(error: unknown, lastingMs: number): void {
+    this.#failures.failed(error);
+    if (lastingMs < FAILING_MS) return;
+    const { name, target } = this.reconciler;
+    const cause = `Writes to the ${target} keep failing: ${messageOf(error).replace(/\.$/, '')}.`;
+    const fix = 'If an admission webhook or policy is the cause, exempt these writes from it.';
+    this.#report([{ reason: 'write_failed', subject: name, cause, fix }]);
+  }
+
+  #report(problems: readonly Problem[]): void {
+    this.#reporter.report(`${this.reconciler.name} loop`, problems, this.reconciler.reference?.());
   }
 
   #count(result: ReconcileResult['result'] | 'conflict' | 'error', began: number, changedAt: number): void {

@@ -15,18 +15,23 @@ import { during, type Leadership } from './leadership.ts';
 import type { ReconcileResult, Reconciler } from './loop.ts';
 import type { Reporter } from './reporter.ts';
 
-export interface Write {
+const UNDONE =
+  'the API server accepted the write but stored something else, so a mutating admission webhook or policy undoes it';
+
+export interface Write<T> {
   readonly action: 'write';
   /** Stands for the wanted state: to write the same goal twice is to repair someone else's edit. */
   readonly goal: string;
   /** The fields to set, as a merge patch. */
   readonly fields: object;
-  /** The details for the log, worked out after the write so as not to delay it. */
-  readonly describe: () => object;
+  /** Whether the object that the API server stored has them. */
+  readonly isIn: (reply: T) => boolean;
+  /** Returns the details for the log, which are worked out afterwards so as not to delay the write. */
+  readonly onWritten: () => object;
 }
 
-export type Decision = { readonly problems: readonly Problem[] } & (
-  | Write
+export type Decision<T> = { readonly problems: readonly Problem[] } & (
+  | Write<T>
   | { readonly action: 'none'; readonly goal: string }
   | { readonly action: 'blocked' }
 );
@@ -41,7 +46,7 @@ export interface ManagedObject<T extends KubeObject> {
   readonly cache: Pick<Reflector<T, Provenance>, 'only' | 'remember' | 'refresh'>;
   readonly inputs: readonly Input[];
   readonly contestedReason: ProblemReason;
-  decide(): Decision;
+  decide(): Decision<T>;
 }
 
 /** Carries out decisions on one object: only as leader, only from fresh inputs, and never in a hot loop. */
@@ -56,6 +61,9 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
   readonly #contention = new Contention();
   /** The claims on the object when it was last as it should be. */
   #settledClaims: readonly Claim[] = [];
+  /** The term that the caches have caught up with. */
+  #term: Term | undefined;
+  #conflicted = false;
 
   constructor(context: Context, object: ManagedObject<T>, leadership: Leadership, reporter: Reporter) {
     this.name = object.name;
@@ -67,19 +75,31 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     this.#reporter = reporter;
   }
 
-  async reconcile(): Promise<ReconcileResult> {
+  async prepare(): Promise<void> {
+    if (this.#conflicted) await this.#object.cache.refresh();
+    this.#conflicted = false;
     const { term } = this.#leadership;
     // A precondition guards the object that is written, but not what it is made from: a standby's caches may lag.
     if (term) await Promise.all(this.inputs.map((input) => input.catchUp(term.othersStoppedBy)));
+    this.#term = term;
+  }
+
+  reference(): V1ObjectReference {
+    const { resource, ref, cache } = this.#object;
+    return { apiVersion: resource.apiVersion, kind: resource.kind, ...ref, uid: cache.only?.value.uid };
+  }
+
+  async reconcile(): Promise<ReconcileResult> {
+    const term = this.#term;
     const decision = this.#object.decide();
     try {
       return await this.#carryOut(decision, term);
     } finally {
-      this.#reporter.report(this.name, [...decision.problems, ...this.#contested()], term && this.#reference());
+      this.#reporter.report(this.name, [...decision.problems, ...this.#contested()], term && this.reference());
     }
   }
 
-  async #carryOut(decision: Decision, term: Term | undefined): Promise<ReconcileResult> {
+  async #carryOut(decision: Decision<T>, term: Term | undefined): Promise<ReconcileResult> {
     // The end of a contest is the absence of change, so nothing else would wake us for it.
     const outcome = (result: ReconcileResult['result']): ReconcileResult => ({
       result,
@@ -98,7 +118,7 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     return outcome('written');
   }
 
-  async #write({ goal, fields, describe }: Write, term: Term): Promise<void> {
+  async #write({ goal, fields, isIn, onWritten }: Write<T>, term: Term): Promise<void> {
     const { client, log } = this.#context;
     const { resource, ref, path, cache } = this.#object;
     const current = cache.only;
@@ -110,12 +130,13 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
       const reply = await written;
       this.#settledClaims = claimsOn(reply, path);
       cache.remember(reply);
+      if (!isIn(reply)) throw new Error(UNDONE);
     } catch (error) {
-      if (isStaleWrite(error)) await cache.refresh();
+      this.#conflicted = isStaleWrite(error);
       throw error;
     }
     const repair = this.#contention.wrote(goal, now(), editedBy);
-    log.info({ ...describe(), ...(repair && { repair, editedBy }) }, `${this.name} written`);
+    log.info({ ...onWritten(), ...(repair && { repair, editedBy }) }, `${this.name} written`);
   }
 
   #claims(): readonly Claim[] {
@@ -133,10 +154,5 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
         : `The field manager ${quote(otherWriter)}`;
     const cause = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}.`;
     return [{ reason, subject, cause, fix: 'Stop it from managing them.' }];
-  }
-
-  #reference(): V1ObjectReference {
-    const { resource, ref, cache } = this.#object;
-    return { apiVersion: resource.apiVersion, kind: resource.kind, ...ref, uid: cache.only?.value.uid };
   }
 }

@@ -1,36 +1,74 @@
-import { parseHosts, type Records } from '../../plan/hosts.ts';
-import { planRecords, type RecordsPlan } from '../../plan/records.ts';
-import type { PlanSettings } from '../../plan/settings.ts';
-import type { Cluster } from './cluster.ts';
+import { PRODUCT } from '../../lib/product.ts';
+import { formatHosts, parseHosts } from '../../plan/hosts.ts';
+import { planOutput } from '../../plan/output.ts';
+import { trustedApiServers } from '../../plan/protected-names.ts';
+import { planRecords, RECORD_KINDS, type RecordsPlan } from '../../plan/records.ts';
+import { type Planned, replanRecords } from '../../plan/replan.ts';
+import type { OutputFacts } from '../../plan/snapshot.ts';
+import type { Cluster, Provenance } from './cluster.ts';
+import type { Context } from './context.ts';
 
 /** Plans the records once for each change, however many writers ask. */
 export class Planner {
   readonly #cluster: Cluster;
-  readonly #settings: PlanSettings;
-  #plan: RecordsPlan | undefined;
+  readonly #context: Context;
   readonly #leftBehind: string;
-  #remembered: Records | undefined;
+  #last: Planned | undefined;
+  #outdated = true;
+  /** The last output that a leader wrote, or that matched our plan. A foreign edit is never taken for it. */
+  #published: string | undefined;
 
   /** `leftBehind` is what an earlier process left in the hosts file. */
-  constructor(cluster: Cluster, settings: PlanSettings, leftBehind: string) {
+  constructor(context: Context, cluster: Cluster, leftBehind: string) {
     this.#cluster = cluster;
-    this.#settings = settings;
+    this.#context = context;
     this.#leftBehind = leftBehind;
     for (const input of cluster.recordInputs) {
       input.onChange(() => {
-        this.#plan = undefined;
+        this.#outdated = true;
       });
     }
+    cluster.output.onChange(() => {
+      const output = cluster.output.only?.value;
+      if (output && isFromLeader(output)) this.#published = output.text;
+    });
   }
 
   current(): RecordsPlan {
-    // Of what was published before our start, the ConfigMap overrules the file: its writer may have outlived ours.
-    this.#remembered ??= new Map([
-      ...parseHosts(this.#leftBehind),
-      ...parseHosts(this.#cluster.output.only?.value.text ?? ''),
-    ]);
-    this.#plan ??= planRecords({ ...this.#cluster.snapshot(), remembered: this.#remembered }, this.#settings);
-    this.#remembered = this.#plan.records;
-    return this.#plan;
+    if (this.#last && !this.#outdated) return this.#last.plan;
+    const { settings } = this.#context;
+    const snapshot = { ...this.#cluster.snapshot(), kept: this.#kept() };
+    const plan = this.#last ? replanRecords(this.#last, snapshot, settings) : planRecords(snapshot, settings);
+    this.#last = { snapshot, plan };
+    this.#outdated = false;
+    if (plan.text === snapshot.output?.text) this.#published = plan.text;
+    this.#count(this.#last);
+    return plan;
   }
+
+  #count({ snapshot, plan }: Planned): void {
+    const { metrics } = this.#context;
+    for (const kind of RECORD_KINDS) metrics.records.set({ kind }, plan.counts[kind]);
+    const apiServers = trustedApiServers(snapshot);
+    for (const prefers of [true, false]) {
+      const count = apiServers.filter((pod) => pod.prefersHostname === prefers).length;
+      metrics.apiServers.set({ prefers_hostname: String(prefers) }, count);
+    }
+  }
+
+  /** What was published wins over our memory, since our caches may have lagged. But not if it cannot be kept current. */
+  #kept(): string {
+    const output = this.#cluster.output.only?.value;
+    // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
+    const remembered =
+      this.#last?.plan.text ??
+      formatHosts(new Map([...parseHosts(this.#leftBehind), ...parseHosts(output?.text ?? '')]));
+    const frozen = planOutput(remembered, output, this.#context.settings).action === 'blocked';
+    return frozen ? remembered : (this.#published ?? remembered);
+  }
+}
+
+/** Whether we wrote the records, or OpenYurt's built-in controller did, in yurt-tunnel-server or yurt-manager. */
+export function isFromLeader({ claims }: OutputFacts & Provenance): boolean {
+  return claims.some(({ manager }) => manager === PRODUCT || manager.startsWith('yurt-'));
 }

@@ -1,6 +1,7 @@
 import type { V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { SERVICES } from '../../kube/resources.ts';
 import { planPorts } from '../../plan/ports.ts';
+import { serviceFacts } from '../../plan/snapshot.ts';
 import { describeChanges } from './changes.ts';
 import { type Cluster, PORTS_PATH } from './cluster.ts';
 import type { Context } from './context.ts';
@@ -8,16 +9,23 @@ import type { Decision, ManagedObject } from './object-writer.ts';
 
 /** The `dnat-` ports of the tunnel Service. */
 export function managedPorts({ settings }: Context, { service, config }: Cluster): ManagedObject<V1Service> {
-  function decide(): Decision {
-    const plan = planPorts({ service: service.only?.value, config: config.only?.value }, settings);
+  function decide(): Decision<V1Service> {
+    const wanted = config.only?.value;
+    const plan = planPorts({ service: service.only?.value, config: wanted }, settings);
     const { ports, problems } = plan;
     const goal = [...plan.targets].join(' ');
     if (!ports) return { action: 'none', goal, problems };
     // What we cached of a config that we can no longer read may be out of date.
     if (!config.readable) return { action: 'blocked', problems };
-    const describe = (): object =>
-      describeChanges({ added: names(plan.added), changed: names(plan.changed), removed: names(plan.removed) });
-    return { action: 'write', goal, problems, fields: { spec: { ports } }, describe };
+    return {
+      action: 'write',
+      goal,
+      problems,
+      fields: { spec: { ports } },
+      isIn: (reply) => planPorts({ service: serviceFacts(reply), config: wanted }, settings).ports === undefined,
+      onWritten: () =>
+        describeChanges({ added: names(plan.added), changed: names(plan.changed), removed: names(plan.removed) }),
+    };
   }
 
   return {

@@ -1,6 +1,7 @@
 import type { V1ObjectReference } from '@kubernetes/client-node';
 import type { EventRecorder } from '../../kube/events.ts';
-import { PROBLEM_REASONS, type Problem, problemMessage } from '../../plan/problems.ts';
+import { groupBy } from '../../lib/collections.ts';
+import { PROBLEM_REASONS, type Problem, type ProblemReason, problemKey, problemMessage } from '../../plan/problems.ts';
 import type { Context } from './context.ts';
 
 interface Open {
@@ -11,10 +12,12 @@ interface Open {
 /** Turns the problems that each reconcile finds into a metric, and into a log line and an Event where one begins. */
 export class Reporter {
   readonly #context: Context;
-  readonly #events: EventRecorder;
+  readonly #events: EventRecorder | undefined;
   readonly #bySource = new Map<string, Map<string, Open>>();
+  #byReason = new Map<ProblemReason, Problem[]>();
 
-  constructor(context: Context, events: EventRecorder) {
+  /** With no `events`, nothing is written to the cluster. */
+  constructor(context: Context, events: EventRecorder | undefined) {
     this.#context = context;
     this.#events = events;
     this.#count();
@@ -27,14 +30,15 @@ export class Reporter {
   report(source: string, problems: readonly Problem[], about: V1ObjectReference | undefined): void {
     const { log } = this.#context;
     const before = this.#bySource.get(source) ?? new Map<string, Open>();
+    if (before.size === 0 && problems.length === 0) return;
     const after = new Map<string, Open>();
     for (const problem of problems) {
       const { reason, subject } = problem;
       const message = problemMessage(problem);
-      const key = `${reason} ${subject}`;
+      const key = problemKey(problem);
       const known = before.get(key);
       if (!known) log.warn({ problem: reason, subject }, message);
-      if (about && !known?.hasEvent) this.#events.warn({ about, reason: pascalCase(reason), message });
+      if (about && !known?.hasEvent) this.#events?.warn({ about, reason: pascalCase(reason), message });
       after.set(key, { problem, hasEvent: about !== undefined || known?.hasEvent === true });
     }
     for (const [key, { problem }] of before) {
@@ -44,11 +48,15 @@ export class Reporter {
     this.#count();
   }
 
+  /** The open problems with this reason. */
+  open(reason: ProblemReason): readonly Problem[] {
+    return this.#byReason.get(reason) ?? [];
+  }
+
   #count(): void {
-    const open = [...this.#bySource.values()].flatMap((problems) => [...problems.values()]);
-    for (const reason of PROBLEM_REASONS) {
-      this.#context.metrics.problems.set({ reason }, open.filter(({ problem }) => problem.reason === reason).length);
-    }
+    const open = [...this.#bySource.values()].flatMap((entries) => [...entries.values()].map(({ problem }) => problem));
+    this.#byReason = groupBy(open, ({ reason }) => reason);
+    for (const reason of PROBLEM_REASONS) this.#context.metrics.problems.set({ reason }, this.open(reason).length);
   }
 }
 

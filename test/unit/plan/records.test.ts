@@ -1,36 +1,19 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { diffRecords, formatHosts, parseHosts } from '../../../src/plan/hosts.ts';
-import { plan } from '../../../src/plan/plan.ts';
-import { configFacts, nodeFacts, outputFacts, serviceFacts } from '../../../src/plan/snapshot.ts';
 import {
   cloudNode,
+  controlPlane,
   edgeHosts,
   edgeNode,
   hosts,
   node,
-  recordsConfigMap,
   TUNNEL_IP,
   tunnelService,
 } from '../../support/objects.ts';
-import { settingsFrom } from '../../support/settings.ts';
-
-const DEFAULTS = settingsFrom();
-
-/** A `service` of null does not exist. */
-function planOf(nodes, { args, service = tunnelService(), published, config } = {}) {
-  const settings = args ? settingsFrom(args) : DEFAULTS;
-  const snapshot = {
-    nodes: nodes.map((object) => nodeFacts(object, settings)),
-    service: service ? serviceFacts(service) : undefined,
-    config: config && configFacts({ data: config }),
-    output: published === undefined ? undefined : outputFacts(recordsConfigMap(published), settings),
-  };
-  return plan(snapshot, settings).records;
-}
+import { planOf, reasons } from '../../support/plan.ts';
 
 const withHostname = (name, hostname) => edgeNode(name, ['Hostname', hostname]);
-const reasons = ({ problems }) => problems.map(({ reason, subject }) => `${reason} ${subject}`);
 
 test('lines are IP, tab, name; sorted bytewise; with no header and no final newline', () => {
   const nodes = [
@@ -172,6 +155,48 @@ describe('a Hostname', () => {
   });
 });
 
+describe('a claim to a Hostname takes nothing from a node with a better right', () => {
+  const cloud = cloudNode('a.eu.example', '10.0.0.1', ['Hostname', 'a.ec2.example']);
+  const short = cloudNode('a.eu.example', '10.0.0.1', ['Hostname', 'a']);
+
+  test.for([
+    ['a refused one', cloud, withHostname('b', 'a.ec2.example'), undefined],
+    ['one that only all allows', cloud, withHostname('b', 'a.ec2.example'), ['--hostname-aliases=all']],
+    ['one to its first label', short, withHostname('b', 'a'), undefined],
+    ['one from an edge node with the same first label', cloud, withHostname('a.shop', 'a.ec2.example'), undefined],
+    [
+      'any, from a control-plane node',
+      controlPlane(cloudNode('cp', '10.0.0.1', ['Hostname', 'b'])),
+      withHostname('b.shop', 'b'),
+      undefined,
+    ],
+  ])('%s', ([, owner, rival, args]) => {
+    const result = planOf([rival, owner], { args });
+    expect(result.records.get(owner.status.addresses[1].address)).toEqual(['10.0.0.1']);
+    expect(reasons(result)).toEqual([`hostname_refused ${rival.metadata.name}`]);
+  });
+});
+
+test('each address that several nodes resolve to is reported once, and the records stay', () => {
+  const site = Array.from({ length: 7 }, (_, index) => cloudNode(`n${index}`, '10.0.0.1', `fd00::${index >> 2}:1`));
+  const result = planOf([...site, edgeNode('edge', '10.0.0.2'), cloudNode('alone', '10.0.0.2')]);
+  expect(result.records.size).toBe(9);
+  expect(reasons(result)).toEqual(['10.0.0.1', 'fd00::1', 'fd00::1:1'].map((ip) => `shared_node_address ${ip}`));
+  expect(result.problems[0]).toMatchObject({
+    cause: expect.stringContaining('n0, n1, n2, n3, n4, and 2 more'),
+    fix: expect.stringMatching(/openyurt.io\/is-edge-worker=true.*--node-ip/),
+  });
+});
+
+test('thousands of addresses in the Service or the output do not multiply the records', () => {
+  const ips = Array.from({ length: 5_000 }, (_, index) => `10.1.${index >> 8}.${index & 255}`);
+  const status = { loadBalancer: { ingress: ips.map((ip) => ({ ip })) } };
+  const balanced = { service: { ...tunnelService(), status }, args: ['--tunnel-address=load-balancer'] };
+  for (const options of [balanced, { service: null, published: hosts({ n: ips }) }]) {
+    expect(planOf([edgeNode('n')], options).counts.edge).toBe(16);
+  }
+});
+
 test('a host alias wins over a name and a Hostname, whole', () => {
   const nodes = [cloudNode('n', '10.0.0.1', '::2', ['Hostname', 'h'])];
   const result = planOf(nodes, { args: ['--host-alias=1.1.1.1=N,h', '--host-alias', '1.1.1.1=n,extra'] });
@@ -180,10 +205,10 @@ test('a host alias wins over a name and a Hostname, whole', () => {
 });
 
 test.for([
-  [{ 'enable-l7-proxy': ' TRUE\r\n' }, tunnelService(), TUNNEL_IP, 0],
-  [{ 'enable-l7-proxy': 'false' }, tunnelService(), '10.0.0.1', 0],
-  [undefined, null, '10.0.0.1', 0],
-  [{ 'enable-l7-proxy': 'true' }, null, '10.0.0.1', 1],
+  [{ 'enable-l7-proxy': ' TRUE\r\n' }, tunnelService(), TUNNEL_IP, []],
+  [{ 'enable-l7-proxy': 'false' }, tunnelService(), '10.0.0.1', ['shared_node_address']],
+  [undefined, null, '10.0.0.1', ['shared_node_address']],
+  [{ 'enable-l7-proxy': 'true' }, null, '10.0.0.1', ['no_tunnel_address']],
 ])('raven with %j goes by the switch and the Service, not by labels', ([config, service, address, problems]) => {
   const result = planOf([edgeNode('e', '10.0.0.1'), cloudNode('c', '10.0.0.1')], {
     args: ['--profile=raven'],
@@ -191,7 +216,7 @@ test.for([
     service,
   });
   expect(result.text).toBe(hosts({ e: address, c: address }));
-  expect(result.problems).toHaveLength(problems);
+  expect(result.problems.map(({ reason }) => reason)).toEqual(problems);
 });
 
 test('a hosts file is read as people write it', () => {

@@ -1,0 +1,25 @@
+// Cuts kube-apiserver's pods and the webhook configurations down to the host names that kube-apiserver needs.
+import type { V1Pod, V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
+import type { ApiServerFacts, WebhookFacts } from '../plan/snapshot.ts';
+import { apiServerContainer, preferredAddressTypes } from '../topology/apiserver.ts';
+import { hostsInFlags, hostsOfUrls, searchDomains } from '../topology/apiserver-hosts.ts';
+import { shellWords } from '../topology/command-line.ts';
+
+/** Far more than a real kube-apiserver has. Any kubelet can create a pod that we read. */
+const MAX_HOSTS = 200;
+
+export function apiServerFacts(pod: V1Pod): ApiServerFacts {
+  const container = apiServerContainer(pod) ?? pod.spec?.containers?.[0] ?? { name: '' };
+  // A copy, since a substring keeps alive the whole flag that it was cut from.
+  return structuredClone({
+    name: pod.metadata?.name ?? '',
+    nodeName: pod.spec?.nodeName ?? '',
+    hosts: hostsInFlags(container).slice(0, MAX_HOSTS),
+    searchDomains: searchDomains(pod),
+    prefersHostname: preferredAddressTypes({ args: shellWords(container) })[0] === 'Hostname',
+  });
+}
+
+export function webhookFacts({ webhooks = [] }: V1ValidatingWebhookConfiguration): WebhookFacts {
+  return { hosts: hostsOfUrls(webhooks.flatMap(({ clientConfig }) => clientConfig?.url ?? [])) };
+}

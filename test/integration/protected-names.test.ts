@@ -1,0 +1,159 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { MUTATING_WEBHOOKS, OUTPUT, PODS } from '../support/cluster.ts';
+import { runProgram } from '../support/controller.ts';
+import { gate, status } from '../support/faults.ts';
+import {
+  apiServerMirror,
+  cloudNode,
+  controlPlane,
+  edgeHosts,
+  edgeNode,
+  tunnelService,
+  webhookConfiguration,
+} from '../support/objects.ts';
+import { scratch } from '../support/process.ts';
+import { isWrite } from '../support/proxy.ts';
+import { test } from '../support/test.ts';
+
+const CP = controlPlane(cloudNode('cp', '127.1.0.1'));
+const ETCD = ['--etcd-servers=https://etcd-1:2379'];
+const withCp = (...edges) => `127.1.0.1\tcp\n${edgeHosts(...edges)}`.trim();
+const isOptional = ({ resource }) => resource === 'pods' || resource.endsWith('webhookconfigurations');
+
+test('the protected names follow the pods, the role labels and the webhooks', async ({ rig, cluster, start }) => {
+  await cluster.create(tunnelService(), CP, edgeNode('a', ['Hostname', 'etcd-1']), edgeNode('policy'), edgeNode('b'));
+  const controller = await start();
+  await expect.poll(() => cluster.records()).toBe(withCp('a', 'b', 'etcd-1', 'policy'));
+
+  await cluster.create(apiServerMirror('a', ['--etcd-servers=https://b']), apiServerMirror('cp', ETCD, {}, 'k8s-app'));
+  await expect.poll(() => cluster.records()).toBe(withCp('a', 'b', 'policy'));
+  await cluster.create(webhookConfiguration('https://policy:8443', 'Mutating'));
+  await expect.poll(() => cluster.records()).toBe(withCp('a', 'b'));
+  await expect.poll(() => cluster.events('NameProtected')).toHaveLength(1);
+  expect(controller.logged({ problem: 'hostname_refused', subject: 'a' })[0].msg).toContain("kube-apiserver's flags");
+  expect(await runProgram(['plan', `--kubeconfig=${rig.kubeconfig}`])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('policy: its name is protected'),
+  });
+
+  await cluster.delete(`${MUTATING_WEBHOOKS}/policy`);
+  await cluster.label('cp', { 'node-role.kubernetes.io/control-plane': null });
+  await expect.poll(() => cluster.records()).toBe(withCp('a', 'b', 'etcd-1', 'policy'));
+  await expect.poll(() => controller.metric('problems')).toBe(0);
+});
+
+test('kube-apiservers are counted by the address that they prefer', async ({ cluster, start }) => {
+  const byIp = ['--kubelet-preferred-address-types=InternalIP,Hostname'];
+  await cluster.create(tunnelService(), CP, controlPlane(cloudNode('cp2', '127.1.0.2'), 'master'), edgeNode('a'));
+  await cluster.create(apiServerMirror('cp', []), apiServerMirror('cp2', byIp), apiServerMirror('a', byIp));
+  const controller = await start();
+  const counts = () =>
+    Promise.all(['true', 'false'].map((value) => controller.metric('apiservers', { prefers_hostname: value })));
+  await expect.poll(counts).toEqual([1, 1]);
+  await cluster.delete(`${PODS}/kube-apiserver-cp2?gracePeriodSeconds=0`);
+  await expect.poll(counts).toEqual([1, 0]);
+});
+
+test.for(['pods', 'validatingwebhookconfigurations'])(
+  'nothing is published before the %s have synced',
+  async (resource, { cluster, proxy, start }) => {
+    await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), edgeNode('policy'));
+    await cluster.create(apiServerMirror('cp', ETCD), webhookConfiguration('https://policy'));
+    const failing = proxy.inject({ resource }, status(500));
+    const history = await cluster.recordHistory();
+    const controller = await start([], proxy);
+    await expect.poll(() => failing.hits).toBeGreaterThan(5);
+    expect(await controller.probe('/readyz')).toBe(503);
+    failing.remove();
+    await expect.poll(() => history.texts).toEqual([withCp()]);
+    history.stop();
+  },
+);
+
+test('the refusals of a kube-apiserver that is starting are not taken for missing rights', async ({
+  cluster,
+  proxy,
+  start,
+}) => {
+  await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
+  const starting = proxy.inject({}, status(403));
+  const pods = gate();
+  const held = proxy.inject({ resource: 'pods' }, pods.fault);
+  const controller = await start([], proxy);
+  await expect.poll(() => starting.hits).toBeGreaterThan(10);
+  starting.remove();
+  await expect.poll(() => held.hits).toBeGreaterThan(0);
+  expect(await controller.probe('/readyz')).toBe(503);
+  pods.open();
+  expect(await controller.waitForLog('records written')).toMatchObject({ added: ['cp'] });
+});
+
+test('with no right to the optional sources it works, says so once, and uses a new right', async ({
+  cluster,
+  proxy,
+  start,
+}) => {
+  await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
+  const forbidden = proxy.inject(isOptional, status(403));
+  const first = await start(['--dns-sync-period=1s'], proxy);
+  await expect.poll(() => cluster.records()).toBe(withCp('etcd-1'));
+  const second = await start(['--dns-sync-period=1s'], proxy);
+  await second.ready();
+  await first.stop('SIGTERM');
+  await cluster.create(edgeNode('a'));
+  await expect.poll(() => cluster.records()).toBe(withCp('a', 'etcd-1'));
+  const hits = forbidden.hits;
+  await expect.poll(() => forbidden.hits).toBeGreaterThan(hits + 8);
+  const warning = expect.stringMatching(/cannot be protected.*etcd.*webhooks.*Grant.*pods in kube-system/);
+  expect(second.logged({ level: 'warn' })).toMatchObject([{ msg: warning }]);
+  expect((await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`])).stderr).toEqual(warning);
+
+  forbidden.remove();
+  await expect.poll(() => cluster.records()).toBe(withCp('a'));
+});
+
+test('a right that is taken away loses no protection, and holds up no record', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
+  const leader = await start();
+  await leader.waitForLog('records written');
+  const standby = await start([], proxy);
+  await standby.ready();
+  proxy.inject(isOptional, status(403));
+  await leader.stop('SIGTERM');
+  await cluster.create(edgeNode('a'));
+  await expect.poll(() => cluster.records()).toBe(withCp('a'));
+});
+
+test('--discover-protected-names=false reads no pod and no webhook', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'), edgeNode('registry'), edgeNode('x.infra.example'));
+  await start(['--discover-protected-names=false', '--protected-names=registry,*.infra.example'], proxy);
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+  expect(proxy.calls(isOptional)).toEqual([]);
+});
+
+test('--hosts-file-only keeps the file, needs no ConfigMap, and writes nothing to the cluster', async ({
+  cluster,
+  proxy,
+  start,
+}) => {
+  await cluster.create(tunnelService(), CP, edgeNode('a'), edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
+  const path = join(scratch(), 'hosts');
+  const controller = await start(['--hosts-file-only', `--hosts-file=${path}`, '--refresh-pods=a=b'], proxy);
+  await controller.ready();
+  expect(readFileSync(path, 'utf8')).toBe(withCp('a'));
+  await cluster.create(edgeNode('b'));
+  await expect.poll(() => readFileSync(path, 'utf8')).toBe(withCp('a', 'b'));
+  expect(await controller.metric('records')).toBe(3);
+  expect(await controller.metric('problems', { reason: 'name_protected' })).toBe(1);
+  expect(await controller.metric('last_sync_timestamp_seconds')).toBeGreaterThan(0);
+
+  expect(await controller.stop('SIGTERM')).toBe(0);
+  expect(proxy.calls((call) => isWrite(call) || ['configmaps', 'leases'].includes(call.resource))).toEqual([]);
+  expect(await cluster.get(OUTPUT)).toBeUndefined();
+  expect(await runProgram(['--hosts-file-only', `--kubeconfig=${proxy.kubeconfig}`])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Give its path in --hosts-file'),
+  });
+});
