@@ -1,0 +1,20 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Loop } from '../../../../src/commands/run/loop.ts';
+import { Metrics } from '../../../../src/telemetry/metrics.ts';
+
+test.for([
+  ['prepare', false],
+  ['reconcile', true],
+])('after an hour in %s, stuck is %s', async ([step, stuck]) => {
+  const hanging = vi.fn(() => new Promise(() => {}));
+  const reconciler = { name: 'records', target: 'configmap', inputs: [], [step]: hanging };
+  const context = { log: { child: () => ({}) }, metrics: new Metrics(), signal: new AbortController().signal };
+  const loop = new Loop(context, reconciler);
+  void loop.run();
+  loop.wake();
+  await expect.poll(() => hanging).toHaveBeenCalled();
+
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 3_600_000);
+  onTestFinished(() => clock.mockRestore());
+  expect(loop.stuck).toBe(stuck);
+});
