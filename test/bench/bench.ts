@@ -9,7 +9,7 @@ import { createWorld, nodeName } from './world.ts';
 
 const { values } = parseArgs({
   options: {
-    nodes: { type: 'string', default: '500,5000,20000' },
+    nodes: { type: 'string', default: '20,500,5000,20000' },
     only: { type: 'string', default: Object.keys(SCENARIOS).join() },
     command: { type: 'string' },
   },

@@ -1,25 +1,16 @@
 // Each scenario begins with bare nodes and returns its figures by name. Its sleeps set the pace of the load.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIG_MAPS } from '../support/cluster.ts';
-import { serveHostsFile } from '../support/coredns.ts';
 import { configMap } from '../support/objects.ts';
-import { median, percentile } from '../support/statistics.ts';
+import { median } from '../support/statistics.ts';
 import { until } from '../support/wait.ts';
+import { dns } from './dns.ts';
 import { conditionsAt } from './real-node.ts';
-import { peakMiB, type Subject } from './subject.ts';
+import { startComplete, startStandby, times } from './steps.ts';
 import { inParallel, nodeName, type World } from './world.ts';
 
-/** Longer than the controller's rest after a write. */
+/** Longer than the controller's cooldown after a write. */
 const QUIET_MS = 350;
-
-const times = (count: number) => Array.from({ length: count }, (_, index) => index);
-
-async function startComplete(world: World, resyncSeconds?: number) {
-  const subject = await world.start(resyncSeconds);
-  const complete = ({ text }) => text.split('\n').length > world.size();
-  const { at } = await until('complete output', () => subject.peakMiB() && world.writes.find(complete), 900_000, 50);
-  return { subject, startMs: at - subject.startedAt };
-}
 
 async function joinToWrite(world: World) {
   const { name, at } = await world.join();
@@ -63,47 +54,6 @@ async function latency(world: World) {
   };
 }
 
-/** Ten joins a second, so that most land in the controller's rest. Each name is asked for until it answers. */
-async function joinsToAnswers(world: World, subject: Subject, count: number) {
-  const dns = await serveHostsFile(subject.hostsFile);
-  const measure = async (index: number) => {
-    await sleep(index * 100);
-    const { name, at } = await world.join();
-    await until(`an answer for ${name}`, async () => (await dns.lookup(name)).length > 0, 60_000, 10);
-    return performance.now() - at;
-  };
-  const samples = await Promise.all(times(count).map(measure));
-  const dnsMiB = peakMiB(dns);
-  await dns.stop();
-  return { samples, dnsMiB };
-}
-
-async function startStandby(world: World) {
-  const standby = await world.start();
-  await until('the standby', async () => (await standby.metric(/^tunnel_dns_last_sync/)) !== 0, 300_000, 200);
-  return standby;
-}
-
-async function dns(world: World) {
-  const { subject: leader } = await startComplete(world);
-  if (!leader.hostsFile) return {};
-  const standby = await startStandby(world);
-  const usual = await joinsToAnswers(world, leader, 200);
-
-  await leader.stop('SIGKILL');
-  const killedAt = performance.now();
-  // Long enough to span the expiry of the Lease and the new leader's fresh lists.
-  const leaderless = await joinsToAnswers(world, standby, 250);
-  const takeover = await until('a new leader', () => world.writes.find(({ at }) => at > killedAt + 1_000));
-  return {
-    'Join to DNS answer, median (ms)': median(usual.samples),
-    'Join to DNS answer, p99 (ms)': percentile(usual.samples, 99),
-    'The same while the leader is dead, p99 (ms)': percentile(leaderless.samples, 99),
-    'Crash to a standby writing (ms)': takeover.at - killedAt,
-    'Peak RSS of CoreDNS (MiB)': leaderless.dnsMiB,
-  };
-}
-
 async function handover(world: World) {
   let { subject: leader } = await startComplete(world);
   const samples = [];
@@ -120,9 +70,11 @@ async function handover(world: World) {
 }
 
 async function burst(world: World) {
-  await startComplete(world);
+  const { subject } = await startComplete(world);
   await sleep(QUIET_MS);
-  return await joinAtOnce(world);
+  const fileWrites = () => subject.metric(/^tunnel_dns_writes_total\{target="hosts-file"/);
+  const before = await fileWrites();
+  return { ...(await joinAtOnce(world)), '500 joins: writes of the hosts file': (await fileWrites()) - before };
 }
 
 async function joinAtOnce(world: World) {

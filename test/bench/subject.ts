@@ -17,6 +17,11 @@ function proc(child: Child, file: string) {
 
 export const peakMiB = (child: Child) => Number(/VmHWM:\s+(\d+)/.exec(proc(child, 'status'))[1]) / 1024;
 
+export function cpuSeconds(child: Child) {
+  const [user, system] = proc(child, 'stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
+  return (user + system) / TICKS_PER_SECOND;
+}
+
 export function ourCommand() {
   const { node, env } = imageRuntime();
   return (
@@ -40,10 +45,7 @@ export async function startSubject(command: string, kubeconfig: string, resyncSe
     startedAt,
     hostsFile: command.includes('{hosts}') ? values.hosts : undefined,
     peakMiB: () => peakMiB(child),
-    cpuSeconds() {
-      const [user, system] = proc(child, 'stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
-      return (user + system) / TICKS_PER_SECOND;
-    },
+    cpuSeconds: () => cpuSeconds(child),
     /** The sum of the series that match, or NaN for a controller that does not have our metrics. */
     async metric(pattern: RegExp) {
       if (!command.includes('{metrics}')) return Number.NaN;
