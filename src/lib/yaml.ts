@@ -1,6 +1,6 @@
 // Parses YAML within limits. Errors complete the sentence "The file cannot be used: ...".
 import * as yaml from 'js-yaml';
-import { checkDepth, checkValueCount } from './structure.ts';
+import { checkBreakCount, checkDepth, checkValueCount, countBreaks } from './structure.ts';
 
 /** The library's typings lack these. */
 const { types } = yaml as unknown as { types: Record<'null' | 'bool' | 'merge' | 'binary', yaml.Type> };
@@ -28,6 +28,7 @@ export interface YamlOptions {
 
 /** Returns the documents. Throws a UserError past a limit, and a YAMLException for bad syntax. */
 export function parseYaml(text: string, { maxValues, allowDuplicateKeys = false }: YamlOptions): unknown[] {
+  checkBreakCount(countBreaks(text));
   let depth = 0;
   let count = 0;
   const listener = (event: yaml.EventType): void => {

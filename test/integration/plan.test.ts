@@ -81,6 +81,57 @@ test.for(['json', 'yaml'])("--from gives the same plan from kubectl's %s", async
   expect(await planFrom(Buffer.from(`\ufeff${saved.replaceAll('\n', '\r\n')}`, 'utf16le'))).toEqual(expected);
 });
 
+test("--from reads names and labels that look like numbers or dates as kubectl's YAML means them", async ({
+  cluster,
+  rig,
+}) => {
+  const words = [
+    '0x123456789abcdef012',
+    '2024-13-45',
+    '2024-01-02',
+    '1e999',
+    '1e3',
+    '0o17',
+    '017',
+    '1.10',
+    'null',
+    'no',
+  ];
+  words.push(`0b${'1'.repeat(70)}`, '1'.repeat(30), '2024-02-30t10');
+  const labelled = (word) => {
+    const node = edgeNode(word);
+    return { ...node, metadata: { name: word, labels: { site: word.slice(0, 63), [word.slice(0, 63)]: '1_000' } } };
+  };
+  await cluster.create(tunnelService(), ...words.map(labelled));
+  const args = ['--output=hosts', `--edge-selector=site in (${words.map((word) => word.slice(0, 63))})`];
+  const saved = async (format) => (await rig.kubectl(['get', 'nodes,services', '-A', `-o${format}`])).stdout;
+  const fromJson = await planFrom(await saved('json'), ...args);
+  expect(fromJson.stdout).toBe(hosts(Object.fromEntries(words.map((word) => [word, TUNNEL_IP]))));
+  expect(await planFrom(await saved('yaml'), ...args)).toEqual(fromJson);
+});
+
+test.for([
+  ['node', 'Node'],
+  ['Nodes', 'Node'],
+  ['Configmap', 'ConfigMap'],
+  ['Service ', 'Service'],
+  ['list', 'List'],
+  ['nodelist', 'NodeList'],
+])('--from warns once of the kind "%s"', async ([kind, meant]) => {
+  const { stderr } = await planFrom(JSON.stringify({ kind, metadata: { name: 'a' } }).repeat(2));
+  expect(stderr.split('\n').filter((line) => line.includes('ignored'))).toEqual([
+    `warning: Objects of kind "${kind}" are ignored. Write the kind as "${meant}".`,
+  ]);
+});
+
+test("--from ignores another project's Node of the same name", async () => {
+  const other = { apiVersion: 'longhorn.io/v1beta2', kind: 'Node', metadata: { name: 'edge' } };
+  const input = JSON.stringify([edgeNode('edge'), other]);
+  expect((await planFrom(input, '--output=hosts', `--tunnel-address=${TUNNEL_IP}`)).stdout).toBe(
+    hosts({ edge: TUNNEL_IP }),
+  );
+});
+
 test('--from takes objects written by hand, and says what it lacks or skips', async () => {
   const input = `kind: Node
 metadata: { name: 7, labels: { openyurt.io/is-edge-worker: true } }

@@ -4,11 +4,15 @@ import { join } from 'node:path';
 import { ROOT } from './paths.ts';
 import { installPackage, prefixOf } from './tools.ts';
 
+const dockerfile = () => readFileSync(join(ROOT, 'Dockerfile'), 'utf8');
+
+export function imageEnv() {
+  return Object.fromEntries([...dockerfile().matchAll(/^ENV (\w+)="(.*)"/gm)].map(([, name, value]) => [name, value]));
+}
+
 export function imageRuntime() {
-  const dockerfile = readFileSync(join(ROOT, 'Dockerfile'), 'utf8');
-  const [, major] = /^FROM node:(\d+)/m.exec(dockerfile);
-  const [, flags] = /^ENV NODE_OPTIONS="(.*)"/m.exec(dockerfile);
-  return { node: nodeOfVersion(major), env: { NODE_OPTIONS: flags } };
+  const [, major] = /^FROM node:(\d+)/m.exec(dockerfile());
+  return { node: nodeOfVersion(major), env: imageEnv() };
 }
 
 function nodeOfVersion(major: string) {

@@ -2,14 +2,15 @@ import { getManyValues, none } from 'stream-chain/core';
 import { Assembler } from 'stream-json/core/assembler.js';
 import { jsonParser, type Token } from 'stream-json/core/parser.js';
 import { messageOf, UserError } from '../../lib/errors.ts';
-import { type Cutter, checkPieceSize, type Sink } from './pieces.ts';
+import { checkBreakCount, checkDepth, checkValueCount, countBreaks } from '../../lib/structure.ts';
+import { type Cutter, checkPieceSize, MAX_PIECE_VALUES, type Sink } from './pieces.ts';
 
 /** Cuts JSON values that follow each other into documents, and a list into lists of one item. */
 export function jsonCutter(sink: Sink): Cutter {
-  const parse = jsonParser({ jsonStreaming: true, streamValues: false });
+  const parse = jsonParser({ jsonStreaming: true, streamValues: false, maxDepth: Number.POSITIVE_INFINITY });
   const assembler = new Assembler();
   let count = 1;
-  let length = 0;
+  let piece = { length: 0, values: 0, breaks: 0 };
 
   const tokensOf = (text: string | typeof none): Token[] => {
     try {
@@ -19,13 +20,15 @@ export function jsonCutter(sink: Sink): Cutter {
       throw new UserError(`object ${count} is not valid JSON: ${messageOf(error)}`);
     }
   };
-  const emit = (piece: unknown): void => {
+  const emit = (document: unknown): void => {
     count++;
-    length = 0;
-    sink(piece);
+    piece = { length: 0, values: 0, breaks: 0 };
+    sink(document);
   };
   const take = (token: Token): void => {
     const { done, depth, current, stack } = assembler.consume(token);
+    checkDepth(depth);
+    if (token.name !== 'endObject' && token.name !== 'endArray') checkValueCount(++piece.values, MAX_PIECE_VALUES);
     const [list, key] = stack as [{ kind?: unknown }?, string?];
     const isInList = Array.isArray(current) && (depth === 1 || (depth === 2 && key === 'items'));
     if (done) emit(current);
@@ -36,8 +39,10 @@ export function jsonCutter(sink: Sink): Cutter {
   return {
     write(text): void {
       for (const part of text.split(/(?<=[}\]])/)) {
-        length += part.length;
-        checkPieceSize(length);
+        piece.length += part.length;
+        piece.breaks += countBreaks(part);
+        checkPieceSize(piece.length);
+        checkBreakCount(piece.breaks);
         // People put YAML's separator between JSON documents too.
         tokensOf(assembler.done ? part.replace(/^[\s-]+/, '') : part).forEach(take);
       }

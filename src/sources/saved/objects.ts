@@ -8,7 +8,7 @@ import { yamlCutter } from './yaml-cutter.ts';
 
 export type Visitor = (kind: string, object: object) => void;
 
-export async function readSavedObjects(bytes: AsyncIterable<Buffer>, visit: Visitor): Promise<void> {
+export async function readSavedObjects(bytes: Iterable<Buffer>, visit: Visitor): Promise<void> {
   let isEmpty = true;
   // Through a YAML alias, a list can hold itself.
   const taken = new WeakSet<unknown[]>();

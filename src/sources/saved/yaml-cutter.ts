@@ -1,7 +1,9 @@
-import { load, YAMLException } from 'js-yaml';
+import { YAMLException } from 'js-yaml';
 import { UserError } from '../../lib/errors.ts';
+import { checkBreakCount } from '../../lib/structure.ts';
 import { printable } from '../../lib/text.ts';
-import { type Cutter, checkPieceSize, MIB, type Sink } from './pieces.ts';
+import { parseYaml } from '../../lib/yaml.ts';
+import { type Cutter, checkPieceSize, MAX_PIECE_VALUES, MIB, type Sink } from './pieces.ts';
 
 /** A smaller list is parsed whole, so that anchors work in one that was written by hand. */
 const BATCH_LENGTH = MIB / 2;
@@ -17,15 +19,15 @@ export function yamlCutter(sink: Sink): Cutter {
   let list: { start: number; dash?: string } | undefined;
 
   /** Parses the lines read so far, and drops those from `start` on. */
-  const cut = (start: number): unknown => {
-    const document = parse(lines, lineNumber);
+  const cut = (start: number): unknown[] => {
+    const documents = parse(lines, lineNumber);
     lines.length = start;
     length = lines.join('\n').length;
-    return document;
+    return documents;
   };
   const endDocument = (): void => {
     list = undefined;
-    sink(cut(0));
+    cut(0).forEach(sink);
   };
   const take = (line: string): void => {
     if (/^---(\s|$)/.test(line) && !lines.at(-1)?.startsWith('%')) endDocument();
@@ -33,8 +35,9 @@ export function yamlCutter(sink: Sink): Cutter {
     else if (list && !/^\s*(#|$)/.test(line)) {
       list.dash ??= /^ *-/.exec(line)?.[0];
       if (list.dash === undefined || /^[^\s-]/.test(line)) list = undefined;
-      else if (length > BATCH_LENGTH && line.startsWith(list.dash))
-        sink({ kind: 'List', ...(cut(list.start) as object) });
+      else if (length > BATCH_LENGTH && line.startsWith(list.dash)) {
+        for (const part of cut(list.start)) sink({ kind: 'List', ...(part as object) });
+      }
     }
     lines.push(line);
     length += line.length + 1;
@@ -47,6 +50,7 @@ export function yamlCutter(sink: Sink): Cutter {
       unfinishedLine = parts.pop() ?? '';
       parts.forEach(take);
       checkPieceSize(length + unfinishedLine.length);
+      checkBreakCount(lines.length);
     },
     end(): void {
       take(unfinishedLine);
@@ -55,9 +59,9 @@ export function yamlCutter(sink: Sink): Cutter {
   };
 }
 
-function parse(lines: readonly string[], lastLineNumber: number): unknown {
+function parse(lines: readonly string[], lastLineNumber: number): unknown[] {
   try {
-    return load(lines.join('\n'));
+    return parseYaml(lines.join('\n'), { maxValues: MAX_PIECE_VALUES }).filter((document) => document !== null);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // Not every error has a position, whatever the types say.

@@ -1,0 +1,54 @@
+// The fields that the plan reads of each kind. No API server has validated a saved object.
+import * as z from 'zod/mini';
+
+type Scalar = string | number | boolean | null;
+
+const isScalar = (value: unknown): value is Scalar => value === null || /^(string|number|boolean)$/.test(typeof value);
+const textOf = (value: Scalar): string => String(value ?? '');
+
+/** By hand, people write `true` and `9100` without quotes. */
+const text = z.pipe(z.custom<Scalar>(isScalar), z.transform(textOf));
+const maybe = (schema: z.ZodMiniType): z.ZodMiniType =>
+  z.pipe(
+    z.nullish(schema),
+    z.transform((value) => value ?? undefined),
+  );
+const fields = (shape: Record<string, z.ZodMiniType>): z.ZodMiniType => maybe(z.object(shape));
+
+// These two stop at the first error. z.record and z.array collect them all, which a long list has no room for.
+const texts = maybe(
+  z.pipe(
+    z.custom<Record<string, Scalar>>((map) => z.validate(z.object({}), map) && Object.values(map).every(isScalar)),
+    z.transform((map) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, textOf(value)]))),
+  ),
+);
+const listOf = (item: z.ZodMiniType): z.ZodMiniType => {
+  const upToFirstError = (list: unknown): unknown =>
+    Array.isArray(list) ? list.slice(0, list.findIndex((one) => !z.validate(item, one)) + 1 || undefined) : list;
+  return maybe(z.pipe(z.transform(upToFirstError), z.array(item)));
+};
+
+export const identitySchema = z.object({
+  metadata: z.object({ name: text, namespace: z.optional(text), labels: z.optional(z.unknown()) }),
+});
+
+const metadata = z.object({ name: text, labels: texts });
+const port = z.object({
+  name: maybe(text),
+  protocol: maybe(text),
+  port: z.number(),
+  targetPort: maybe(z.union([z.number(), z.string()])),
+});
+
+/** By kind. */
+export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
+  Node: z.object({
+    metadata,
+    status: fields({ addresses: listOf(z.object({ type: maybe(text), address: maybe(text) })) }),
+  }),
+  Service: z.object({
+    spec: fields({ type: maybe(text), clusterIP: maybe(text), clusterIPs: listOf(text), ports: listOf(port) }),
+    status: fields({ loadBalancer: fields({ ingress: listOf(z.object({ ip: maybe(text) })) }) }),
+  }),
+  ConfigMap: z.object({ data: texts, binaryData: texts, immutable: maybe(z.boolean()) }),
+};
