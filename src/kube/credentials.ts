@@ -1,8 +1,9 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { codeOf } from '../lib/errors.ts';
 import { now } from '../lib/time.ts';
 import { type KubeconfigChoice, loadKubeconfig } from './kubeconfig.ts';
+import type { Login } from './login.ts';
 
 export interface Endpoint {
   readonly server: string;
@@ -17,7 +18,7 @@ const AWAIT_PLUGIN_MS = 120_000;
 /** Turns the kubeconfig into the address, TLS options and headers of a request. */
 export class Credentials {
   readonly #choice: KubeconfigChoice;
-  #config: KubeConfig;
+  #config: Login;
   #shared: { endpoint: Promise<Endpoint>; until: number } | undefined;
 
   constructor(choice: KubeconfigChoice) {
@@ -26,7 +27,7 @@ export class Credentials {
     this.#choice = { kubeconfig: choice.kubeconfig, context: this.#config.getCurrentContext() };
   }
 
-  get config(): KubeConfig {
+  get config(): Login {
     return this.#config;
   }
 
@@ -35,15 +36,21 @@ export class Credentials {
     if (!this.#config.getCurrentUser()?.exec) return resolveEndpoint(this.#config);
     if (this.#shared && now() < this.#shared.until) return this.#shared.endpoint;
     const shared = { endpoint: resolveEndpoint(this.#config), until: now() + AWAIT_PLUGIN_MS };
-    const keepFor = (ms: number) => (): void => {
-      shared.until = now() + ms;
-    };
-    void shared.endpoint.then(keepFor(REUSE_PLUGIN_MS), keepFor(0));
+    void shared.endpoint.then(
+      () => {
+        shared.until = now() + REUSE_PLUGIN_MS;
+      },
+      () => {
+        shared.until = 0;
+        // The library would keep a reply that has no status, and fail on it for ever.
+        this.discard();
+      },
+    );
     this.#shared = shared;
     return shared.endpoint;
   }
 
-  /** For a token that was refused: the library keeps a token file for 60 s, longer than a Lease lasts. */
+  /** For a token that was refused: a token from a file is kept for 60 s, longer than a Lease lasts. */
   discard(): void {
     this.#adopt(this.#reread());
   }
@@ -51,10 +58,10 @@ export class Credentials {
   /** For a connection that failed, perhaps over a certificate. Tokens are kept unless the kubeconfig has changed. */
   refresh(): void {
     const config = this.#reread();
-    if (config?.exportConfig() !== this.#config.exportConfig()) this.#adopt(config);
+    if (config?.settings !== this.#config.settings) this.#adopt(config);
   }
 
-  #reread(): KubeConfig | undefined {
+  #reread(): Login | undefined {
     try {
       return loadKubeconfig(this.#choice);
     } catch {
@@ -62,26 +69,25 @@ export class Credentials {
     }
   }
 
-  #adopt(config: KubeConfig | undefined): void {
+  #adopt(config: Login | undefined): void {
     if (!config || config.getCurrentCluster()?.server !== this.#config.getCurrentCluster()?.server) return;
     this.#config = config;
     this.#shared = undefined;
   }
 }
 
-async function resolveEndpoint(config: KubeConfig): Promise<Endpoint> {
+async function resolveEndpoint(config: Login): Promise<Endpoint> {
   const cluster = config.getCurrentCluster();
   const options: Endpoint['options'] = { headers: {} };
   try {
     await config.applyToHTTPSOptions(options);
   } catch (error) {
     // The parser's own message quotes the plugin's output, which may be a token.
-    throw error instanceof SyntaxError ? new Error("the kubeconfig's exec plugin printed no JSON") : error;
+    if (error instanceof SyntaxError) throw new Error("the kubeconfig's exec plugin printed no JSON");
+    const isFromPlugin = error instanceof TypeError && !codeOf(error) && Boolean(config.getCurrentUser()?.exec);
+    throw isFromPlugin ? new Error("the kubeconfig's exec plugin printed no ExecCredential with a status") : error;
   }
-  // A token file may end in a line break, which no header can hold.
-  const { Authorization: authorization } = options.headers;
-  if (typeof authorization === 'string') options.headers.Authorization = authorization.trim();
   // The library's agent opens a connection for each request, so it is kept only where it speaks to a proxy.
   if (!cluster?.proxyUrl) delete options.agent;
-  return { server: (cluster?.server ?? '').replace(/\/+$/, ''), options };
+  return { server: cluster?.server ?? '', options };
 }

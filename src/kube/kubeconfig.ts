@@ -1,22 +1,59 @@
-import { existsSync, readFileSync } from 'node:fs';
+// Finds and reads the kubeconfig as kubectl does. The library's own loader rejects a file for an entry that is not in
+// use, throws where two files define one name, and ends by guessing http://localhost:8080.
+import { existsSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { KubeConfig, type User } from '@kubernetes/client-node';
-import { load, YAMLException } from 'js-yaml';
+import { YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../lib/errors.ts';
+import { rereadLimitedFile } from '../lib/read-file.ts';
 import { decodeText, quote } from '../lib/text.ts';
+import { parseYaml } from '../lib/yaml.ts';
+import type { ClusterFields, Entry, UserFields } from './kubeconfig-fields.ts';
+import { Login } from './login.ts';
+
+/** Room for a thousand clusters with their certificates. */
+const MAX_KIB = 8 * 1024;
+const MAX_VALUES = 200_000;
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface KubeconfigChoice {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
 }
 
-/** Finds the cluster as kubectl does. The library's own search would end by guessing http://localhost:8080. */
-export function loadKubeconfig(choice: KubeconfigChoice, env: NodeJS.ProcessEnv = process.env): KubeConfig {
-  const config = locate(choice, env);
-  if (choice.context !== undefined) config.setCurrentContext(choice.context);
-  checkContext(config);
-  return config;
+export class NoClusterError extends UserError {}
+
+interface Sections {
+  readonly cluster: ClusterFields;
+  readonly user: UserFields;
+  readonly context: { readonly cluster?: string; readonly user?: string };
+}
+
+interface ConfigFile {
+  /** Relative paths start here. */
+  readonly folder: string;
+  readonly content: Readonly<Record<string, unknown>>;
+}
+
+export function loadKubeconfig(choice: KubeconfigChoice, env: NodeJS.ProcessEnv = process.env): Login {
+  const files = locate(choice, env);
+  const name = choice.context ?? nameOf(files.map(({ content }) => content['current-context']).find(nameOf));
+  const contexts = entriesOf(files, 'context');
+  const context = contexts.get(name)?.fields;
+  if (name === '' || !context) {
+    const known = [...contexts.keys()].map(quote).join(', ') || 'none';
+    const fault = name === '' ? 'no current context' : `no context ${quote(name)}`;
+    throw new UserError(`The kubeconfig has ${fault}. Give --context one of its contexts: ${known}.`);
+  }
+  const none = { folder: '', fields: {} };
+  const cluster = entriesOf(files, 'cluster').get(nameOf(context.cluster)) ?? none;
+  const user = entriesOf(files, 'user').get(nameOf(context.user)) ?? none;
+  try {
+    return new Login(name, cluster, user);
+  } catch (error) {
+    throw new UserError(`The kubeconfig's context ${quote(name)} cannot be used: ${messageOf(error)}.`);
+  }
 }
 
 /** What is wrong with the kubeconfig, to be listed with the other faults of the configuration. */
@@ -29,74 +66,61 @@ export function kubeconfigFaults(choice: KubeconfigChoice): string[] {
   }
 }
 
-function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): KubeConfig {
-  if (kubeconfig !== undefined) return readFile(kubeconfig, '--kubeconfig');
+function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): ConfigFile[] {
+  if (kubeconfig !== undefined) return [readFile(kubeconfig, '--kubeconfig')];
   if (env.KUBECONFIG) {
-    const files = env.KUBECONFIG.split(delimiter).filter((file) => existsSync(file));
-    if (files.length === 0) throw new UserError(`KUBECONFIG ${quote(env.KUBECONFIG)} names no file that exists.`);
-    return merge(files.map((file) => readFile(file, 'KUBECONFIG')));
+    const paths = env.KUBECONFIG.split(delimiter).filter((path) => existsSync(path));
+    if (paths.length === 0) throw new UserError(`KUBECONFIG ${quote(env.KUBECONFIG)} names no file that exists.`);
+    return paths.map((path) => readFile(path, 'KUBECONFIG'));
   }
-  if (env.KUBERNETES_SERVICE_HOST && env.KUBERNETES_SERVICE_PORT) {
-    const config = new KubeConfig();
-    config.loadFromCluster();
-    return config;
-  }
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  if (host && port) return [inCluster(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`)];
   const usual = join(env.HOME ?? homedir(), '.kube', 'config');
-  if (existsSync(usual)) return readFile(usual, 'kubeconfig');
-  throw new UserError('No cluster is configured. Give --kubeconfig, set KUBECONFIG, or run in a pod.');
+  if (existsSync(usual)) return [readFile(usual, 'kubeconfig')];
+  throw new NoClusterError('No cluster is configured. Give --kubeconfig, set KUBECONFIG, or run in a pod.');
 }
 
-function readFile(file: string, source: string): KubeConfig {
-  const config = new KubeConfig();
+function inCluster(server: string): ConfigFile {
+  const name = 'inClusterContext';
+  const content = {
+    clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
+    users: [{ name, user: { tokenFile: 'token' } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    'current-context': name,
+  };
+  return { folder: SERVICE_ACCOUNT, content };
+}
+
+/** As in kubectl, only the first document counts. */
+function readFile(path: string, source: string): ConfigFile {
   try {
-    const text = decodeText(readFileSync(file));
-    const parsed = load(text);
-    if (typeof parsed !== 'object' || parsed === null) return config;
-    config.loadFromString(text);
-    config.makePathsAbsolute(dirname(resolve(file)));
-    config.users = config.users.map((user) => withTokenFile(user, parsed, dirname(file)));
-    return config;
+    const text = decodeText(rereadLimitedFile(resolve(path), MAX_KIB));
+    const documents = parseYaml(text, { maxValues: MAX_VALUES, allowDuplicateKeys: true });
+    return { folder: dirname(resolve(path)), content: documents.find(isObject) ?? {} };
   } catch (error) {
     // The parser's own message quotes the file, which holds credentials.
-    const detail = error instanceof YAMLException ? `line ${error.mark.line + 1} is not valid YAML` : messageOf(error);
-    throw new UserError(`${source} ${quote(file)} cannot be used: ${detail}.`);
+    const line = error instanceof YAMLException && ((error.mark as { line: number } | undefined)?.line ?? 0) + 1;
+    const detail = line ? `line ${line} is not valid YAML` : messageOf(error);
+    throw new UserError(`${source} ${quote(path)} cannot be used: ${detail}.`);
   }
 }
 
-/** The library overlooks a kubeconfig's `tokenFile`, although it can follow such a file. */
-function withTokenFile(user: User, parsed: object, folder: string): User {
-  const { users } = parsed as { users?: { name?: string; user?: { tokenFile?: string } }[] };
-  const tokenFile = users?.find((entry) => entry.name === user.name)?.user?.tokenFile;
-  if (!tokenFile) return user;
-  const authProvider = { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } };
-  return { ...user, token: undefined, authProvider };
+/** The first to define a name wins. Nothing is validated here, since most entries are not in use. */
+function entriesOf<Kind extends keyof Sections>(files: ConfigFile[], kind: Kind): Map<string, Entry<Sections[Kind]>> {
+  const entries = new Map<string, Entry<Sections[Kind]>>();
+  for (const { folder, content } of files) {
+    for (const item of [content[`${kind}s`]].flat().filter(isObject)) {
+      const name = nameOf(item.name);
+      if (name !== '' && !entries.has(name)) entries.set(name, { folder, fields: item[kind] ?? {} });
+    }
+  }
+  return entries;
 }
 
-/** The first file to define a name wins, as lookups take the first match. The library's merge throws instead. */
-function merge(configs: readonly KubeConfig[]): KubeConfig {
-  const merged = new KubeConfig();
-  merged.clusters = configs.flatMap((config) => config.clusters);
-  merged.users = configs.flatMap((config) => config.users);
-  merged.contexts = configs.flatMap((config) => config.contexts);
-  merged.currentContext = configs.find((config) => config.currentContext)?.currentContext ?? '';
-  return merged;
+function nameOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
 }
 
-function checkContext(config: KubeConfig): void {
-  const name = config.getCurrentContext() ?? '';
-  if (!config.getContextObject(name)) {
-    const known = config.contexts.map((context) => quote(context.name)).join(', ') || 'none';
-    const fault = name === '' ? 'no current context' : `no context ${quote(name)}`;
-    throw new UserError(`The kubeconfig has ${fault}. Give --context one of its contexts: ${known}.`);
-  }
-  const { server = '', skipTLSVerify } = config.getCurrentCluster() ?? {};
-  if (server.startsWith('http://') && !skipTLSVerify) {
-    throw new UserError(
-      `The kubeconfig's context ${quote(name)} would send credentials in plain HTTP. ` +
-        'Use https://, or allow it with "insecure-skip-tls-verify: true".',
-    );
-  }
-  if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
-    throw new UserError(`The kubeconfig's context ${quote(name)} needs a cluster whose server is an https:// URL.`);
-  }
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
 }
