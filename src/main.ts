@@ -1,8 +1,7 @@
 import { main } from './cli/program.ts';
 
-// A reader that stops early, such as head, is not an error.
-process.stdout.on('error', () => undefined);
-
-const status = await main(process.argv.slice(2));
-// Not left to the event loop: a hung exec plugin or DNS lookup would keep the process alive. Pipes are flushed first.
-process.stdout.write('', () => process.stderr.write('', () => process.exit(status)));
+// No top-level await: the single executable runs this as CommonJS.
+void main(process.argv.slice(2)).then((status) => {
+  // Not left to the event loop: a hung exec plugin or DNS lookup would keep the process alive.
+  process.stderr.write('', () => process.exit(status));
+});

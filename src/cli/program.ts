@@ -5,6 +5,7 @@ import { messageOf, UserError } from '../lib/errors.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { buildCommand, type CommandSpec, epilogueOf } from './command.ts';
 import { doctorCommand } from './doctor.ts';
+import { watchOutput } from './output.ts';
 import { planCommand } from './plan.ts';
 import { runCommand } from './run.ts';
 import { SETUP_SUMMARY, setupCommands } from './setup.ts';
@@ -13,6 +14,15 @@ const ERROR_STATUS = 2;
 
 /** Runs the command line and returns the exit status. */
 export async function main(args: readonly string[]): Promise<number> {
+  const flushOutput = watchOutput();
+  const status = await runCommandLine(args);
+  const failure = await flushOutput();
+  if (failure === undefined) return status;
+  process.stderr.write(`error: The output is incomplete, so do not use it: ${failure}.\n`);
+  return ERROR_STATUS;
+}
+
+async function runCommandLine(args: readonly string[]): Promise<number> {
   let status = 0;
   const program = new Command(PRODUCT)
     .description('Keeps DNS for OpenYurt nodes right: edge nodes resolve to the tunnel, cloud nodes to themselves.')

@@ -103,7 +103,7 @@ test("--from reads names and labels that look like numbers or dates as kubectl's
     return { ...node, metadata: { name: word, labels: { site: word.slice(0, 63), [word.slice(0, 63)]: '1_000' } } };
   };
   await cluster.create(tunnelService(), ...words.map(labelled));
-  const args = ['--output=hosts', `--edge-selector=site in (${words.map((word) => word.slice(0, 63))})`];
+  const args = ['--output=hosts', `--edge-selector=site in (${words.map((word) => word.slice(0, 63)).join()})`];
   const saved = async (format) => (await rig.kubectl(['get', 'nodes,services', '-A', `-o${format}`])).stdout;
   const fromJson = await planFrom(await saved('json'), ...args);
   expect(fromJson.stdout).toBe(hosts(Object.fromEntries(words.map((word) => [word, TUNNEL_IP]))));
