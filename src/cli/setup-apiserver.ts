@@ -2,14 +2,22 @@ import { type FlagTable, readFlags, type Values } from '../config/flags.ts';
 import { CLUSTER_FLAGS, RECORD_FLAGS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import { PRODUCT } from '../lib/product.ts';
-import { KUBEADM_MANIFEST } from '../topology/apiserver.ts';
+import { KUBEADM_MANIFEST, KUBEADM_PATCHES } from '../topology/apiserver.ts';
 import type { CommandSpec } from './command.ts';
 
 const folder = value.valueKind('folder', 'the path of a folder', (text) => text || undefined);
 
 const PATCH_FLAGS = {
   manifest: { kind: value.filePath, help: "kube-apiserver's static pod, or - for standard input (required)" },
-  nameserver: { kind: value.ipAddress, help: 'DNS server that has the records (default: our Service in the cluster)' },
+  nameserver: {
+    kind: value.ipAddress,
+    help: 'DNS server that has the records (default: our host resolver, or else our Service)',
+  },
+  dropNameserver: {
+    kind: value.ipAddresses,
+    repeatable: true,
+    help: "nameservers to take out of the pod, such as yurt-tunnel-dns's ClusterIP",
+  },
   resolvConf: { kind: value.filePath, help: "the control-plane host's resolver file (default: /etc/resolv.conf)" },
   clusterDomain: { ...RECORD_FLAGS.clusterDomain, help: 'search domains under this one are left out' },
   kubeletCa: { kind: value.oneOf(['remove', 'keep']), help: 'what to do with --kubelet-certificate-authority' },
@@ -19,7 +27,11 @@ const ACTION_FLAGS = {
   write: { kind: value.boolean, default: 'false', help: 'replace the file instead of printing the result' },
   backupDir: { kind: folder, help: `where --write keeps backups (default: ../${PRODUCT}-backups from the manifest)` },
   undo: { kind: value.boolean, default: 'false', help: 'remove our changes' },
-  kubeadmPatch: { kind: value.boolean, default: 'false', help: 'print a patch for "kubeadm upgrade --patches"' },
+  kubeadmPatches: {
+    kind: folder,
+    help: "kubeadm's --patches folder: --write keeps a patch there, and --undo removes it",
+  },
+  kubeadmPatch: { kind: value.boolean, default: 'false', help: 'print that patch instead of the manifest' },
 } as const satisfies FlagTable;
 
 const FLAGS = { ...PATCH_FLAGS, ...ACTION_FLAGS, ...CLUSTER_FLAGS } as const;
@@ -27,25 +39,36 @@ const FLAGS = { ...PATCH_FLAGS, ...ACTION_FLAGS, ...CLUSTER_FLAGS } as const;
 export const setupApiServerCommand: CommandSpec = {
   name: 'apiserver',
   summary: "patch kube-apiserver's static pod, so that it finds kubelets by name through our DNS",
-  groups: { Patch: PATCH_FLAGS, Action: ACTION_FLAGS, 'Cluster (only without --nameserver)': CLUSTER_FLAGS },
+  groups: {
+    Patch: PATCH_FLAGS,
+    Action: ACTION_FLAGS,
+    'Cluster (with --nameserver, read only if --kubeconfig is given)': CLUSTER_FLAGS,
+  },
   epilogue: `Examples, on each control-plane host:
   ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST}
-  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --nameserver 10.96.0.53 --write
-  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --undo --write
+  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --write --kubeadm-patches ${KUBEADM_PATCHES}
+  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --write --kubeadm-patches ${KUBEADM_PATCHES} --undo
 
 Exit status: 0 when done, 2 for an error.`,
   async action(given): Promise<number> {
     const { manifest = '', ...values } = readFlags(FLAGS, given, conflicts);
     const { setUpApiServer } = await import('../commands/setup/apiserver/setup-apiserver.ts');
-    await setUpApiServer({ ...values, manifest });
+    await setUpApiServer({ ...values, manifest, dropNameserver: values.dropNameserver.flat() });
     return 0;
   },
 };
 
-function conflicts({ manifest, write, undo, kubeadmPatch }: Partial<Values<typeof FLAGS>>): string[] {
+function conflicts(values: Partial<Values<typeof FLAGS>>): string[] {
+  const { manifest, write, undo, kubeadmPatch, nameserver, dropNameserver } = values;
   return [
     manifest === undefined && `--manifest: it is required. It takes the path of a file, such as ${KUBEADM_MANIFEST}.`,
     manifest === '-' && write && '--write: standard input cannot be replaced. Give --manifest a file.',
-    kubeadmPatch && (write || undo) && '--kubeadm-patch: it only prints, and cannot be used with --write or --undo.',
+    kubeadmPatch &&
+      (write || undo) &&
+      '--kubeadm-patch: it only prints, and cannot be used with --write or --undo. Did you mean --kubeadm-patches?',
+    nameserver !== undefined &&
+      dropNameserver?.flat().includes(nameserver) &&
+      `--drop-nameserver: ${nameserver} is also --nameserver.`,
+    undo && dropNameserver?.[0] && '--drop-nameserver: --undo restores the original nameservers, and cannot drop one.',
   ].filter((error) => typeof error === 'string');
 }

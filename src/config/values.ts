@@ -33,6 +33,9 @@ export const filePath = valueKind('file', 'the path of a file', (text) => (/[^/]
 export const anyName = valueKind('name', 'a name', (text) => text || undefined);
 export const port = valueKind('port', 'a port from 1 to 65535', parsePort);
 export const ipAddress = valueKind('ip', 'an IP address', canonicalAddress);
+export const ipAddresses = valueKind('ips', 'a list of IP addresses', (text) =>
+  allOrNothing(splitList(text).map(canonicalAddress)),
+);
 
 export const objectName = valueKind('name', 'a name of lower-case letters, digits, "-" and "."', (text) =>
   isObjectName(text) ? text : undefined,
@@ -65,8 +68,7 @@ export const addressTypes = valueKind('types', 'a list of node address types wit
 export const tunnelAddress = valueKind<PlanSettings['tunnelAddress']>(
   'choice',
   'cluster-ip, load-balancer, or a list of IP addresses',
-  (text) =>
-    match(['cluster-ip', 'load-balancer'] as const, text) ?? allOrNothing(splitList(text).map(canonicalAddress)),
+  (text) => match(['cluster-ip', 'load-balancer'] as const, text) ?? ipAddresses.parse(text),
 );
 
 export const hostAlias = valueKind<HostAlias>('ip=names', 'IP=name[,name...], such as 10.0.0.5=api.example', (text) => {

@@ -7,6 +7,10 @@ import { type CommandLine, flagUses, shellWords, wordsOf } from './command-line.
 /** Where kubeadm writes the static pod. */
 export const KUBEADM_MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 
+/** The usual folder for kubeadm's --patches. */
+export const KUBEADM_PATCHES = '/etc/kubernetes/patches';
+export const KUBEADM_KUBECONFIG = '/etc/kubernetes/admin.conf';
+
 /** On a pod that `setup apiserver` has patched. */
 export const UNDO_ANNOTATION = `${PRODUCT}/undo`;
 

@@ -1,40 +1,15 @@
-import {
-  chmodSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
 import { preferredAddressTypes } from '../../src/topology/apiserver.ts';
 import { flagValue } from '../../src/topology/command-line.ts';
 import { PODS } from '../support/cluster.ts';
-import { runProgram } from '../support/controller.ts';
+import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
 import { tunnelService } from '../support/objects.ts';
-import { scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
-const KUBEADM = readFileSync(new URL('../fixtures/kube-apiserver.yaml', import.meta.url), 'utf8');
 const NAMESERVER = '--nameserver=127.96.0.53';
-const read = (path) => readFileSync(path, 'utf8');
-
-/** The files of a control-plane host. */
-function host(text: string | Buffer = KUBEADM, resolvConf = 'nameserver 127.0.0.53\nsearch corp.example .') {
-  const root = scratch();
-  const folder = join(root, 'manifests');
-  const manifest = join(folder, 'kube-apiserver.yaml');
-  mkdirSync(folder);
-  writeFileSync(manifest, text);
-  writeFileSync(join(root, 'resolv.conf'), resolvConf);
-  const setup = (...args) =>
-    runProgram(['setup', 'apiserver', `--manifest=${manifest}`, `--resolv-conf=${root}/resolv.conf`, ...args]);
-  return { root, folder, manifest, setup, backups: join(root, 'tunnel-dns-controller-backups') };
-}
 
 test('finds our Service by its labels, and prints a pod that Kubernetes accepts', async ({ cluster, rig }) => {
   const { setup, manifest } = host();
@@ -53,7 +28,7 @@ test('finds our Service by its labels, and prints a pod that Kubernetes accepts'
 test("a pod outside the host's network gets no loopback nameserver", async () => {
   const { stdout, stderr } = await host(KUBEADM.replace('hostNetwork: true', 'hostNetwork: false')).setup(NAMESERVER);
   expect(parse(stdout).spec.dnsConfig.nameservers).toEqual(['127.96.0.53']);
-  expect(stderr).toContain('no other nameserver');
+  expect(stderr).toMatch(/no other nameserver.*cannot reach 127.96.0.53/s);
 });
 
 test('--write keeps the mode, backs up outside the folder, repeats and undoes', async () => {

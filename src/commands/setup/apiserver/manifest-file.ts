@@ -1,33 +1,28 @@
 // Reads and replaces a static pod's file. The kubelet runs every file in that folder, except hidden ones.
 import { isUtf8 } from 'node:buffer';
-import { createReadStream } from 'node:fs';
-import { chmod, chown, mkdir, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { chmod, chown, mkdir, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
+import { readLimitedFile } from '../../../lib/read-file.ts';
 import { quote } from '../../../lib/text.ts';
 import { parsePod } from './manifest.ts';
+import { MAX_KIB } from './yaml-parse.ts';
 
-/** A real manifest has about 4 KiB. */
-const MAX_KIB = 256;
 const NEW_PRIVATE_FILE = { flag: 'wx', mode: 0o600, flush: true } as const;
 
 /** `-` is standard input. */
-export async function readSmallFile(path: string): Promise<string> {
-  const stream = path === '-' ? process.stdin : createReadStream(path);
-  const bytes = await getStreamAsBuffer(stream, { maxBuffer: MAX_KIB * 1024 }).catch((error: unknown) => {
-    throw error instanceof MaxBufferError ? new UserError(`it is larger than the limit of ${MAX_KIB} KiB`) : error;
-  });
+export function readSmallFile(path: string): string {
+  const bytes = readLimitedFile(path, MAX_KIB);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new UserError('it is not UTF-8 text. Save it as UTF-8');
   return bytes.toString();
 }
 
 /** Returns the path of the backup. */
 export async function backUp(path: string, text: string, chosenFolder: string | undefined): Promise<string> {
-  const podFolder = await realpath(dirname(path));
-  const folder = await resolveLinks(resolve(chosenFolder ?? join(podFolder, '..', `${PRODUCT}-backups`)));
-  if ((folder + sep).startsWith(join(podFolder, sep))) {
+  const folder = await resolveLinks(chosenFolder ?? join(await realpath(dirname(path)), '..', `${PRODUCT}-backups`));
+  if (await isInPodFolder(folder, path)) {
     throw new UserError(`the kubelet would run a backup in ${quote(folder)}. Give --backup-dir a folder outside it`);
   }
   const backup = join(folder, `${basename(path)}.${new Date().toISOString().replace(/[-:]/g, '')}`);
@@ -40,15 +35,22 @@ export async function backUp(path: string, text: string, chosenFolder: string | 
   return backup;
 }
 
-/** Atomic, also across a power cut. The mode and the owner stay, and so does a symbolic link. */
-export async function replaceManifest(path: string, text: string): Promise<void> {
-  const target = await realpath(path);
-  const { mode, uid, gid } = await stat(target);
+export async function isInPodFolder(folder: string, manifest: string): Promise<boolean> {
+  return join(await resolveLinks(folder), sep).startsWith(join(await realpath(dirname(manifest)), sep));
+}
+
+/** Atomic, also across a power cut. A file that exists keeps its mode and owner, and a symbolic link stays one. */
+export async function writeAtomically(path: string, text: string): Promise<void> {
+  const target = await resolveLinks(path);
+  const existing = statSync(target, { throwIfNoEntry: false });
+  if (existing && !existing.isFile()) throw new UserError('it is not a regular file, and cannot be replaced');
   const temporary = join(dirname(target), `.${basename(target)}.${process.pid}.tmp`);
   try {
     await writeFile(temporary, text, NEW_PRIVATE_FILE);
-    await chown(temporary, uid, gid);
-    await chmod(temporary, mode);
+    if (existing) {
+      await chown(temporary, existing.uid, existing.gid);
+      await chmod(temporary, existing.mode);
+    }
     await rename(temporary, target);
   } finally {
     await rm(temporary, { force: true });
@@ -61,15 +63,16 @@ export async function duplicateManifests(path: string, podName: string | undefin
   for (const entry of await readdir(dirname(path), { withFileTypes: true })) {
     if (entry.name.startsWith('.') || entry.name === basename(path) || !entry.isFile()) continue;
     const other = join(dirname(path), entry.name);
-    const pod = await readSmallFile(other)
-      .then(parsePod)
-      .catch(() => undefined);
-    if (pod && pod.metadata?.name === podName) duplicates.push(other);
+    try {
+      if (parsePod(readSmallFile(other)).metadata?.name === podName) duplicates.push(other);
+    } catch {
+      // It is another program's pod, or no pod at all.
+    }
   }
   return duplicates;
 }
 
 /** Like realpath, for a path whose last parts may not exist yet. */
 function resolveLinks(path: string): Promise<string> {
-  return realpath(path).catch(async () => join(await resolveLinks(dirname(path)), basename(path)));
+  return realpath(path).catch(async () => join(await resolveLinks(dirname(resolve(path))), basename(resolve(path))));
 }

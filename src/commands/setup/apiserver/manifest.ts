@@ -5,10 +5,19 @@ import * as z from 'zod/mini';
 import { UserError } from '../../../lib/errors.ts';
 import { quote, splitList } from '../../../lib/text.ts';
 import { ADDRESS_TYPES_FLAG, isScripted, KUBELET_CA_FLAG, preferredAddressTypes } from '../../../topology/apiserver.ts';
-import { planResolver, type ResolverChoice } from './resolver.ts';
+import { planResolver, type ResolverChoice, type ResolverPlan } from './resolver.ts';
 import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } from './undo-record.ts';
-import { containerOf, revertWiring, type Wiring, wiringOf, withWiring } from './wiring.ts';
-import { parseSingleDocument, rewriteYaml } from './yaml-rewrite.ts';
+import {
+  checkListLengths,
+  containerOf,
+  nameserversOf,
+  revertWiring,
+  type Wiring,
+  wiringOf,
+  withWiring,
+} from './wiring.ts';
+import { parseDocuments } from './yaml-parse.ts';
+import { onlyDocument, rewriteYaml } from './yaml-rewrite.ts';
 
 const KUBELET_CA_CHOICE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
 The tunnel server answers for edge nodes with a certificate of its own, so kubectl logs and exec would fail with x509 errors.
@@ -27,7 +36,16 @@ const argument = z.union([z.string(), z.number(), z.boolean()]);
 const podSchema = z.object({
   metadata: z.object({ annotations: z.nullish(z.record(z.string(), z.unknown())) }),
   spec: z.object({
-    containers: z.array(z.object({ command: listOf(argument), args: listOf(argument) })),
+    containers: z.array(
+      z.object({
+        image: z.nullish(z.string()),
+        command: listOf(argument),
+        args: listOf(argument),
+        env: listOf(z.object({ name: z.string(), value: z.nullish(z.string()) })),
+        volumeMounts: listOf(z.object({ mountPath: z.string() })),
+      }),
+    ),
+    hostAliases: listOf(z.object({ hostnames: listOf(z.string()) })),
     dnsPolicy: z.nullish(z.string()),
     dnsConfig: z.nullish(
       z.object({
@@ -43,20 +61,20 @@ export interface PatchChoice extends ResolverChoice {
   readonly kubeletCa: 'remove' | 'keep' | undefined;
 }
 
-export interface Patched {
+export interface Patched extends Omit<ResolverPlan, 'resolver'> {
   readonly text: string;
   /** The pod as it is without our changes. */
   readonly original: V1Pod;
   readonly record: UndoRecord;
-  readonly droppedNameservers: readonly string[];
 }
 
 /** The errors thrown in this file complete the sentence "The manifest cannot be used: ...". */
 export function parsePod(text: string): V1Pod {
-  const { data } = parseSingleDocument(text);
+  const { data } = onlyDocument(parseDocuments(text));
   if (!z.object({ kind: z.literal('Pod') }).safeParse(data).success) throw new UserError('its kind is not "Pod"');
   const issue = podSchema.safeParse(data).error?.issues[0];
   if (issue) throw new UserError(`its ${issue.path.join('.')} is missing or of the wrong type`);
+  containerOf(data as V1Pod);
   return data as V1Pod;
 }
 
@@ -78,21 +96,25 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
   if (joined) throw new UserError(`kube-apiserver would not start with ${quote(joined)}. Put = in place of the space`);
   if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new UserError(KUBELET_CA_CHOICE);
 
-  const { resolver, dropped } = planResolver(before, choice);
+  // What an earlier run dropped stays out, also once its Service is gone and nothing tells what it was.
+  const stillAsked = nameserversOf(current);
+  const obsolete = [...choice.obsolete, ...nameserversOf(original).filter((address) => !stillAsked.includes(address))];
+  const { resolver, ...leftOut } = planResolver(before, { ...choice, obsolete });
   const after: Wiring = {
     addressTypes: [...new Set(['Hostname', ...splitList(preferredAddressTypes(container).join())])],
     kubeletCa: choice.kubeletCa === 'keep' ? before.kubeletCa : undefined,
     ...resolver,
   };
+  checkListLengths(after);
   const record: UndoRecord = { version: 1, before, after };
-  const result = { original, record, droppedNameservers: dropped };
+  const result = { original, record, ...leftOut };
   // Any change to the file would restart kube-apiserver.
   if (isDeepStrictEqual(wiringOf(current), after)) return { ...result, text };
 
   const wired = withWiring(original, after);
   const draft = rewriteYaml(originalText, withRecord(wired, record));
   const layout = layoutBetween(revertManifest(draft), originalText);
-  return { ...result, text: rewriteYaml(originalText, withRecord(wired, { ...record, layout })) };
+  return { ...result, text: layout ? rewriteYaml(originalText, withRecord(wired, { ...record, layout })) : draft };
 }
 
 /** A text that we never patched comes back as it is. */

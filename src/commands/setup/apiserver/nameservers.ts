@@ -1,43 +1,92 @@
-// Finds the nameservers for kube-apiserver: ours in the cluster, and the host's in its files.
-import type { V1Service } from '@kubernetes/client-node';
-import type { KubeClient } from '../../../kube/client.ts';
-import { SERVICES } from '../../../kube/resources.ts';
-import { messageOf, UserError } from '../../../lib/errors.ts';
+// Chooses our nameserver for kube-apiserver, and tells which of the pod's own are no longer wanted.
+import { BlockList, isIPv6 } from 'node:net';
+import type { V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
+import { canonicalAddress } from '../../../lib/addresses.ts';
+import { UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
-import { quote } from '../../../lib/text.ts';
+import { splitList } from '../../../lib/text.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
-import { readSmallFile } from './manifest-file.ts';
-import { isLoopback, parseResolvConf, type ResolvConf } from './resolver.ts';
+import { flagValue } from '../../../topology/command-line.ts';
+import { hostResolverAddress } from '../../../topology/host-resolver.ts';
+import { containerOf, nameserversOf } from './wiring.ts';
 
-const DNS_SERVICE_LABELS = `app.kubernetes.io/name=${PRODUCT},app.kubernetes.io/component=dns`;
-/** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */
-const HOST_FILES = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];
+const DNS_SERVICE_LABELS = Object.entries({ 'app.kubernetes.io/name': PRODUCT, 'app.kubernetes.io/component': 'dns' });
+/** The Services that OpenYurt's guides point kube-apiserver at. */
+const REPLACED_SERVICES: readonly unknown[] = ['yurt-tunnel-dns', 'raven-proxy-dns'];
+/** What kube-apiserver uses where --service-cluster-ip-range is not given. */
+const DEFAULT_SERVICE_RANGE = '10.0.0.0/24';
 
-export async function findOurNameserver(client: KubeClient, namespace: string): Promise<string> {
-  const services: V1Service[] = [];
-  await client.list(SERVICES, { namespace, labelSelector: DNS_SERVICE_LABELS }, (service) => services.push(service));
-  const addresses = services.flatMap((service) => serviceFacts(service).clusterAddresses.slice(0, 1));
-  const [address] = addresses;
-  if (addresses.length > 1) {
-    throw new UserError(`There are several DNS Services. Give --nameserver one of ${addresses.join(', ')}.`);
-  }
-  if (address) return address;
+export interface ClusterFacts {
+  /** Those of our namespace. */
+  readonly services: readonly V1Service[];
+  /** The metadata of our DaemonSets. */
+  readonly hostResolvers: readonly V1ObjectMeta[];
+  /** Undefined where they were not read. */
+  readonly allServices: readonly V1Service[] | undefined;
+  readonly nodeNames: readonly string[] | undefined;
+}
+
+export const NO_CLUSTER: ClusterFacts = {
+  services: [],
+  hostResolvers: [],
+  allServices: undefined,
+  nodeNames: undefined,
+};
+
+/** The host resolver where it is installed, or else our Service. Only a pod in the host's network reaches the former. */
+export function chooseNameserver(pod: V1Pod, { services, hostResolvers }: ClusterFacts, namespace: string): string {
+  const usable = hostResolvers.filter(({ deletionTimestamp }) => pod.spec?.hostNetwork && !deletionTimestamp);
+  const onHost = [...new Set(usable.flatMap((metadata) => hostResolverAddress(metadata) ?? []))];
+  const ofServices = services.filter(isOurService).flatMap((service) => addressesOf(service).slice(0, 1));
+  const [kind, addresses] = onHost.length > 0 ? ['host resolvers', onHost] : ['DNS Services', ofServices];
+  if (addresses.length > 1)
+    throw new UserError(`There are several ${kind}. Give --nameserver one of ${addresses.join(', ')}.`);
+  if (addresses[0]) return addresses[0];
+  const labels = DNS_SERVICE_LABELS.map((label) => label.join('=')).join();
   throw new UserError(
-    `No Service in namespace ${namespace} has a ClusterIP and the labels ${DNS_SERVICE_LABELS}. ` +
+    `Namespace ${namespace} has no host resolver that this pod can reach, and no Service with a ClusterIP and the labels ${labels}. ` +
       'Install the chart, correct --namespace, or give --nameserver the IP of a DNS server that has the records.',
   );
 }
 
-/** A nameserver on the host's loopback is reachable only from a pod in the host's network. */
-export async function readHostResolver(chosenFile: string | undefined, hostNetwork: boolean): Promise<ResolvConf> {
-  for (const file of chosenFile === undefined ? HOST_FILES : [chosenFile]) {
-    const text = await readSmallFile(file).catch((error: unknown) => {
-      if (chosenFile === undefined) return '';
-      throw new UserError(`--resolv-conf ${quote(file)} cannot be used: ${messageOf(error)}.`);
-    });
-    const conf = parseResolvConf(text);
-    const nameservers = conf.nameservers.filter((address) => hostNetwork || !isLoopback(address));
-    if (nameservers.length > 0) return { ...conf, nameservers };
+/** Those that serve the same records as ours. Behind it they would only take the place of one of the host's. */
+export function replacedNameservers({ services, allServices = services }: ClusterFacts): string[] {
+  return allServices
+    .filter((service) => isOurService(service) || REPLACED_SERVICES.includes(service.metadata?.name))
+    .flatMap(addressesOf);
+}
+
+/** The pod's nameservers that lie in the range for Services, but belong to none. */
+export function orphanedNameservers(pod: V1Pod, { allServices }: ClusterFacts): string[] {
+  return nameserversOf(pod).filter(
+    (address) => allServices && isInServiceRange(address, pod) && !hasAddress(allServices, address),
+  );
+}
+
+export function isClusterIp(address: string, pod: V1Pod, { services, allServices = services }: ClusterFacts): boolean {
+  return hasAddress(allServices, address) || isInServiceRange(address, pod);
+}
+
+function isInServiceRange(address: string, pod: V1Pod): boolean {
+  const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIPv6(ip) ? 'ipv6' : 'ipv4');
+  const ranges = new BlockList();
+  for (const range of splitList(flagValue(containerOf(pod), 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE)) {
+    const [, ip = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
+    const network = canonicalAddress(ip);
+    if (network && Number(bits) <= (isIPv6(network) ? 128 : 32))
+      ranges.addSubnet(network, Number(bits), familyOf(network));
   }
-  return parseResolvConf('');
+  return ranges.check(address, familyOf(address));
+}
+
+function isOurService({ metadata }: V1Service): boolean {
+  return DNS_SERVICE_LABELS.every(([key, value]) => metadata?.labels?.[key] === value);
+}
+
+function hasAddress(services: readonly V1Service[], address: string): boolean {
+  return services.some((service) => addressesOf(service).includes(address));
+}
+
+function addressesOf(service: V1Service): readonly string[] {
+  return serviceFacts(service).clusterAddresses;
 }

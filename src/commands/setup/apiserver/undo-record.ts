@@ -1,4 +1,4 @@
-// What --undo needs, kept in an annotation so that it travels with the manifest. docs/setup.md describes the format.
+// What --undo needs, kept in an annotation so that it travels with the manifest. docs/formats.md describes the format.
 import { createHash } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
 import { diffWordsWithSpace } from 'diff';
@@ -8,10 +8,15 @@ import { UNDO_ANNOTATION } from '../../../topology/apiserver.ts';
 import { applySplices, type Splice } from '../splice.ts';
 import { wiringSchema, withoutUndefined } from './wiring.ts';
 
+/** In words. Comparing two texts takes the square of this. */
+const MAX_LAYOUT_CHANGES = 1_000;
+
 /** Turns the reverted text into the original, where they differ in quotes, comments or the place of a flag. */
 const layoutSchema = z.object({
   sha256: z.string(),
-  splices: z.array(z.object({ start: z.number(), end: z.number(), text: z.string() })),
+  splices: z
+    .array(z.object({ start: z.number(), end: z.number(), text: z.string() }))
+    .check(z.maxLength(MAX_LAYOUT_CHANGES)),
 });
 
 const recordSchema = z.object({
@@ -44,9 +49,15 @@ export function withRecord(pod: V1Pod, record: UndoRecord | undefined): V1Pod {
 
 export function layoutBetween(reverted: string, original: string): Layout {
   if (reverted === original) return undefined;
+  const changes = diffWordsWithSpace(reverted, original, { maxEditLength: MAX_LAYOUT_CHANGES });
+  if (!changes) {
+    throw new UserError(
+      `--undo would have to restore more than the limit of ${MAX_LAYOUT_CHANGES} words of its layout`,
+    );
+  }
   const splices: Splice[] = [];
   let offset = 0;
-  for (const { added, removed, value } of diffWordsWithSpace(reverted, original)) {
+  for (const { added, removed, value } of changes) {
     const end = added ? offset : offset + value.length;
     const start = added && splices.at(-1)?.end === offset ? splices.pop()?.start : undefined;
     if (added || removed) splices.push({ start: start ?? offset, end, text: added ? value : '' });

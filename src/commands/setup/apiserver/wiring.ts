@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
 import * as z from 'zod/mini';
+import { validAddresses } from '../../../lib/addresses.ts';
 import { UserError } from '../../../lib/errors.ts';
 import {
   ADDRESS_TYPES_FLAG,
@@ -11,7 +12,10 @@ import {
 } from '../../../topology/apiserver.ts';
 import { flagUses, flagValue } from '../../../topology/command-line.ts';
 
-const strings = z.optional(z.array(z.string()));
+/** Kubernetes allows 32 search domains, and the other lists are shorter. Editing one takes quadratic time. */
+const MAX_LIST_LENGTH = 100;
+
+const strings = z.optional(z.array(z.string()).check(z.maxLength(MAX_LIST_LENGTH)));
 
 /** What the pod does not set is undefined. The undo record stores this, so its shape is a released format. */
 export const wiringSchema = z.object({
@@ -36,14 +40,26 @@ export function wiringOf(pod: V1Pod): Wiring {
   const container = containerOf(pod);
   const { dnsPolicy, dnsConfig } = pod.spec ?? {};
   const hasTypes = flagUses(container, ADDRESS_TYPES_FLAG).length > 0;
-  return {
+  return checkListLengths({
     addressTypes: hasTypes ? [...new Set(preferredAddressTypes(container))] : undefined,
     kubeletCa: flagValue(container, KUBELET_CA_FLAG),
     dnsPolicy: dnsPolicy ?? undefined,
     nameservers: nonEmpty(dnsConfig?.nameservers),
     searches: nonEmpty(dnsConfig?.searches),
     options: nonEmpty(dnsConfig?.options?.map(({ name = '', value }) => (value ? `${name}:${value}` : name))),
-  };
+  });
+}
+
+export function checkListLengths(wiring: Wiring): Wiring {
+  const [list] =
+    Object.entries(wiring).find(([, value]) => Array.isArray(value) && value.length > MAX_LIST_LENGTH) ?? [];
+  if (list)
+    throw new UserError(`kube-apiserver's ${list} would have more than the limit of ${MAX_LIST_LENGTH} entries`);
+  return wiring;
+}
+
+export function nameserversOf(pod: V1Pod): string[] {
+  return validAddresses(pod.spec?.dnsConfig?.nameservers ?? []);
 }
 
 /** A copy of the pod, changed only where its wiring differs. */

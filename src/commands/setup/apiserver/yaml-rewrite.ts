@@ -1,44 +1,46 @@
 // Changes the data of a YAML or JSON text by small splices. Printing the document again would reflow all of it.
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
-import { isMap, isScalar, isSeq, type ParsedNode, parseAllDocuments, type YAMLMap, type YAMLSeq } from 'yaml';
+import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
 import { UserError } from '../../../lib/errors.ts';
-import { printable } from '../../../lib/text.ts';
 import { applySplices, type Splice } from '../splice.ts';
+import { countTokens, type ParsedDocument, parseDocuments } from './yaml-parse.ts';
 import { insertItem, removeItem, replaceNode } from './yaml-splices.ts';
 
-/** Far more than a manifest needs. It ends the attempt where a splice does not have its intended effect. */
+/** A manifest needs about ten. This also ends the attempt where a splice does not have its intended effect. */
 const MAX_SPLICES = 100;
+/** The text is parsed again after each splice, so a large one is allowed fewer. */
+const MAX_TOKENS_PARSED = 200_000;
 
 type Fields = Readonly<Record<string, unknown>>;
 
-export function parseSingleDocument(text: string): { root: ParsedNode; data: unknown } {
-  const documents = parseAllDocuments(text, { merge: true, logLevel: 'silent' });
-  const [error] = documents.flatMap(({ errors }) => errors);
-  if (/\r(?!\n)/.test(text)) throw new UserError('it has lines that end with CR alone. Save it with LF or CRLF');
-  if (error && text.includes('\u00a0')) throw new UserError('it has no-break spaces (U+00A0). Use plain spaces');
-  if (error) throw new UserError(`it is not valid YAML or JSON: ${printable(error.message.replace(/:?\n.*/s, ''))}`);
-  const nonEmpty = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
-  const [document] = nonEmpty;
-  if (!document?.contents) throw new UserError('it is empty');
-  if (nonEmpty.length > 1) throw new UserError(`it has ${nonEmpty.length} documents, but a static pod has only one`);
-  try {
-    // Through JSON, so that aliases are copies, and a change to one place is a change to that place alone.
-    return { root: document.contents, data: JSON.parse(JSON.stringify(document.toJS())) };
-  } catch (cause) {
-    throw new UserError('it has a YAML alias that cannot be resolved', { cause });
-  }
+export function onlyDocument(documents: readonly ParsedDocument[]): ParsedDocument {
+  const [document] = documents;
+  if (!document) throw new UserError('it is empty');
+  if (documents.length > 1) throw new UserError(`it has ${documents.length} documents, but a static pod has only one`);
+  return document;
 }
 
-/** The text is read again after each splice, so the result is known to hold exactly `wanted`. */
+/** The result is known to hold exactly `wanted`, and to be within the limits of what we read. */
 export function rewriteYaml(text: string, wanted: unknown): string {
+  const limit = Math.min(MAX_SPLICES, Math.floor(MAX_TOKENS_PARSED / countTokens(text)));
   let result = text;
-  for (let count = 0; count < MAX_SPLICES; count++) {
-    const { root, data } = parseSingleDocument(result);
+  for (let count = 0; count <= limit; count++) {
+    const { root, data } = parseResult(result);
     if (isDeepStrictEqual(data, wanted)) return result;
     result = applySplices(result, [nextSplice(result, root, data, wanted, false)]);
   }
-  throw new UserError('its layout cannot be edited safely. Write it without YAML merge keys and tags');
+  throw new UserError(
+    `it cannot be changed within the limit of ${limit} edits. Write it without repeated flags, YAML merge keys and tags`,
+  );
+}
+
+function parseResult(text: string): ParsedDocument {
+  try {
+    return onlyDocument(parseDocuments(text));
+  } catch (error) {
+    throw error instanceof UserError ? new UserError(`with our changes, ${error.message}`) : error;
+  }
 }
 
 function nextSplice(text: string, node: ParsedNode, current: unknown, wanted: unknown, inFlow: boolean): Splice {

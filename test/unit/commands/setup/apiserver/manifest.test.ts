@@ -15,7 +15,7 @@ const CA = '--kubelet-certificate-authority';
 const OURS = '10.96.0.53';
 
 function patch(text, { resolvConf = 'nameserver 192.0.2.53', ...choice } = {}) {
-  const defaults = { nameserver: OURS, clusterDomain: 'cluster.local', kubeletCa: 'remove' };
+  const defaults = { nameserver: OURS, clusterDomain: 'cluster.local', kubeletCa: 'remove', obsolete: [] };
   return patchManifest(text, { ...defaults, host: parseResolvConf(resolvConf), ...choice }).text;
 }
 const withFlags = (lines) => KUBEADM.replace(TYPES_LINE, lines);
@@ -46,6 +46,8 @@ test("kubeadm's manifest changes in the flag, the resolver and one annotation", 
     - ${OURS}
     - 192.0.2.53
     options:
+    - name: ndots
+      value: "0"
     - name: timeout
       value: "2"
 `;
@@ -141,6 +143,15 @@ describe('the resolver', () => {
     expect(dnsConfig(KUBEADM, host.join('')).nameservers).toEqual([OURS, '192.0.2.1', '192.0.2.2']);
   });
 
+  test("asks for the name itself first with no search domain too, where Go would search the host's own", () => {
+    expect(dnsConfig(KUBEADM, 'search .').options).toContainEqual({ name: 'ndots', value: '0' });
+  });
+
+  test('has no more search domains than an older kubelet takes', () => {
+    const domains = ['a', 'b', 'c', 'd', 'e'].map((letter) => `${letter.repeat(55)}.example`);
+    expect(dnsConfig(KUBEADM, `search ${domains.join(' ')}`).searches).toEqual(domains.slice(0, 4));
+  });
+
   test("tries the host's search domains only after the name itself, and never the cluster's", () => {
     const config = dnsConfig(KUBEADM, 'search Corp.Example. . a.svc.cluster.local\noptions rotate ndots:5 edns0');
     expect(config.searches).toEqual(['corp.example']);
@@ -170,4 +181,36 @@ test.each([
   [patch(KUBEADM).replace('"version":1', '"version":2'), 'newer format'],
 ])('refusal %#', (text, message) => {
   expect(() => patch(text)).toThrow(message);
+});
+
+describe('limits', () => {
+  const times = (count, item, separator = ',') =>
+    Array.from({ length: count }, (_, index) => item(index)).join(separator);
+
+  test.each(
+    Object.entries({
+      'a long list': withSpec(`  a: [${'1,'.repeat(125_000)}]\n`),
+      'deep nesting': withSpec(`  a: ${'['.repeat(20_000)}${']'.repeat(20_000)}\n`),
+      'nesting that exhausts the stack': withSpec(`  a: ${'['.repeat(9_000)}${']'.repeat(9_000)}\n`),
+      'an alias of its own parent': withSpec('  a: &a [*a]\n'),
+      'many keys': withSpec(`  a: {${times(3_000, (index) => `k${index}`)}}\n`),
+      'aliases of a long text': withSpec(`  a: &a ${'x'.repeat(200_000)}\n  b: [${'*a,'.repeat(90)}]\n`),
+      'a flag repeated': withFlags(TYPES_LINE.repeat(2_000)),
+      'a flag with a long list': withFlags(`    - ${TYPES}=${times(30_000, String)}\n`),
+      'many search domains': withSpec(`  dnsConfig: {searches: [${times(4_000, (index) => `a${index}`)}]}\n`),
+      'a layout too unusual to record': withFlags(`${TYPES_LINE}    - >-\n      ${CA}=${'a\n      '.repeat(5_000)}a\n`),
+      'no room left for our changes': `${KUBEADM}#${'x'.repeat(256 * 1024 - KUBEADM.length - 10)}\n`,
+    }),
+  )('a manifest with %s is refused, with the limit named', (_, text) => {
+    expect(() => patch(text)).toThrow(/the limit of \d+/);
+  });
+
+  test("the host's resolver options are limited too", () => {
+    expect(() => patch(KUBEADM, { resolvConf: `options ${times(30_000, String, ' ')}` })).toThrow('the limit of');
+  });
+
+  test('a manifest with 2,000 flags is patched', () => {
+    const text = withFlags(TYPES_LINE + times(2_000, (index) => `    - --flag-${index}=a\n`, ''));
+    expect(revertManifest(patch(text))).toBe(text);
+  });
 });
