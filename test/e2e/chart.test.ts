@@ -1,14 +1,10 @@
 // From `helm install` to `kubectl logs` on an edge node, and back.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { scratch } from '../support/process.ts';
-import { eventually, fixture, inNamespace, OURS, theNode } from './cluster.ts';
-import { settings } from './settings.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { unwireApiServer, wireApiServer } from './apiserver.ts';
+import { eventually, inNamespace, OURS, theNode } from './cluster.ts';
 
 const system = inNamespace('kube-system');
 const node = await theNode();
-const originalResolvConf = readFileSync(settings.E2E_APISERVER_RESOLV_CONF);
 const ourPods = async () => (await system.get('pods', OURS)).items;
 const output = () => system.get('configmap', 'yurt-tunnel-nodes');
 let tunnelIP: string;
@@ -22,7 +18,7 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
-  writeFileSync(settings.E2E_APISERVER_RESOLV_CONF, originalResolvConf);
+  unwireApiServer();
   await system.labelEdge(node.name, false);
   await system.uninstall();
   await system.remove('pods', '--selector=e2e');
@@ -38,33 +34,15 @@ test('the chart installs the built image, and the records follow a label', async
 });
 
 test('the kubelet gives a static pod patched by `setup apiserver` the intended resolv.conf', async () => {
-  const [draft, hostResolvConf] = ['pod.yaml', 'resolv.conf'].map((name) => join(scratch(), name));
-  writeFileSync(draft, fixture('static-pod.yaml').replace('IMAGE', settings.E2E_IMAGE));
-  writeFileSync(hostResolvConf, 'nameserver 127.0.0.2\nsearch default.svc.cluster.local\n');
-  const patched = await system.run('setup', 'apiserver', `--manifest=${draft}`, `--resolv-conf=${hostResolvConf}`);
-  expect(patched).toContain('--kubelet-preferred-address-types=Hostname,InternalIP,ExternalIP');
-
-  const manifest = join(settings.E2E_STATIC_POD_DIR, 'e2e-apiserver.yaml');
-  const mirrors = async () => (await system.get('pods', '--namespace=default', '--selector=e2e=static')).items;
-  writeFileSync(manifest, patched);
-  onTestFinished(async () => {
-    rmSync(manifest);
-    await eventually('the static pod to go', async () => (await mirrors()).length === 0);
-  });
-  const resolvConf = await eventually(
-    'the static pod',
-    async () => (await mirrors())[0].status.containerStatuses[0].state.terminated.message,
-  );
+  const { manifest, resolvConf } = await wireApiServer();
+  expect(manifest).toContain('--kubelet-preferred-address-types=Hostname,InternalIP,ExternalIP');
   expect(resolvConf.match(/^(nameserver|search) .*/gm)).toEqual([`nameserver ${dnsIP}`, 'nameserver 127.0.0.2']);
-  // From here on, the real kube-apiserver resolves with that same file.
-  writeFileSync(settings.E2E_APISERVER_RESOLV_CONF, resolvConf);
 });
 
 test('kubectl logs and exec reach the kubelet of the edge node through the tunnel Service', async () => {
-  const relayed = async () => (await system.kubectl(['logs', 'relay'])).match(/relayed/g)?.length ?? 0;
-  const before = await eventually('logs through the relay', relayed);
+  const before = await eventually('logs through the relay', system.relayed);
   expect(await system.kubectl(['exec', 'relay', '--', 'node', '--print', '6 * 7'])).toBe('42\n');
-  expect(await relayed()).toBeGreaterThan(before);
+  expect(await system.relayed()).toBeGreaterThan(before);
 });
 
 test('doctor finds the install healthy within ten seconds', async () => {

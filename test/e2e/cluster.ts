@@ -11,6 +11,8 @@ import { until } from '../support/wait.ts';
 import { imageValues, settings } from './settings.ts';
 
 export const OURS = '--selector=app.kubernetes.io/name=tunnel-dns-controller';
+export const HOST_RESOLVERS = '--selector=app.kubernetes.io/name=tunnel-dns-controller-host-resolver';
+export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const KUBECONFIG = `--kubeconfig=${settings.E2E_KUBECONFIG}`;
 
 export const fixture = (name: string) => readFileSync(join(import.meta.dirname, 'fixtures', name), 'utf8');
@@ -39,6 +41,15 @@ export function inNamespace(namespace: string) {
     await eventually(`pod ${name}`, async () => (await get('pod', name)).status.phase !== 'Pending');
   }
 
+  /** Installs or upgrades a chart, and returns the notes. */
+  const installChart = (chart: string, { dns = {}, ...values }, ...flags: string[]) =>
+    helm(['upgrade', '--install', RELEASE, chart, ...common, ...flags], {
+      namespace,
+      image: imageValues(settings.E2E_IMAGE),
+      dns: { image: imageValues(settings.E2E_COREDNS_IMAGE), ...dns },
+      ...values,
+    });
+
   return {
     kubectl,
     get,
@@ -58,18 +69,16 @@ export function inNamespace(namespace: string) {
         metadata: { name: 'x-tunnel-server-internal-svc' },
         spec: { selector: { e2e: 'relay' }, ports: KUBELET_SERVICE_PORTS },
       }),
-    /** Installs or upgrades, and returns the notes. */
-    install: ({ dns = {}, ...values }, ...flags: string[]) =>
-      helm(['upgrade', '--install', RELEASE, CHART, ...common, ...flags], {
-        namespace,
-        image: imageValues(settings.E2E_IMAGE),
-        dns: { image: imageValues(settings.E2E_COREDNS_IMAGE), ...dns },
-        ...values,
-      }),
+    installChart,
+    install: (values: object, ...flags: string[]) => installChart(CHART, values, ...flags),
     async uninstall() {
       await helm(['uninstall', RELEASE, '--ignore-not-found', ...common]);
-      await eventually('our pods to go', async () => (await get('pods', OURS)).items.length === 0);
+      for (const selector of [OURS, HOST_RESOLVERS]) {
+        await eventually('our pods to go', async () => (await get('pods', selector)).items.length === 0);
+      }
     },
+    /** How many connections the stand-in for the tunnel has passed on, read with `kubectl logs` through it. */
+    relayed: async () => (await kubectl(['logs', 'relay'])).match(/relayed/g)?.length ?? 0,
     /** Runs a command of ours, which must succeed, and returns its output. */
     async run(...args: string[]) {
       const { status, stdout, stderr } = await runProgram([...args, ...common]);

@@ -3,9 +3,10 @@ import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MANIFESTS } from '../support/chart.ts';
 import { scratch } from '../support/process.ts';
-import { inNamespace, OURS, theNode } from './cluster.ts';
+import { CONTROL_PLANE, HOST_RESOLVERS, inNamespace, OURS, theNode } from './cluster.ts';
 import { imageValues, settings } from './settings.ts';
 
+const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
 const system = inNamespace('kube-system');
 
 /** The overlay that docs/install.md describes. */
@@ -19,8 +20,20 @@ function overlay() {
     image('tunnel-dns-controller', settings.E2E_IMAGE),
     image('coredns/coredns', settings.E2E_COREDNS_IMAGE),
   ];
+  // Root, since the CoreDNS image may be older than 1.11.
+  const securityContext = { runAsUser: 0, runAsNonRoot: false };
+  const asRoot = {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    metadata: { name: HOST_RESOLVER, namespace: 'kube-system' },
+    spec: { template: { spec: { containers: [{ name: 'coredns', securityContext }] } } },
+  };
+  const patches = [{ patch: JSON.stringify(asRoot) }];
   cpSync(dirname(MANIFESTS), join(folder, 'base'), { recursive: true });
-  writeFileSync(join(folder, 'kustomization.yaml'), JSON.stringify({ resources: ['base'], images }));
+  writeFileSync(
+    join(folder, 'kustomization.yaml'),
+    JSON.stringify({ resources: ['base', 'base/host-resolver'], images, patches }),
+  );
   return `--kustomize=${folder}`;
 }
 
@@ -34,6 +47,7 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
     await system.remove('configmap', 'yurt-tunnel-nodes', 'yurt-tunnel-server-cfg');
   });
   await system.labelEdge(node.name, false);
+  await system.kubectl(['label', '--overwrite', 'node', node.name, `${CONTROL_PLANE}=`]);
   await system.createTunnelService();
   await system.kubectl(['create', 'configmap', 'yurt-tunnel-server-cfg', '--from-literal=http-proxy-ports=9100']);
 
@@ -45,10 +59,12 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
   await expect.poll(ports).toContainEqual(expect.objectContaining({ name: 'dnat-9100' }));
   await system.startPod('answer', 'await-answer.js', await system.clusterIP('tunnel-dns'), node.name, node.address);
   await system.awaitSuccess('answer');
+  await expect.poll(async () => (await system.get('daemonset', HOST_RESOLVER)).status.numberReady).toBe(1);
 
   const before = await system.get('configmap', 'yurt-tunnel-nodes');
   await system.kubectl(['apply', source]);
   await system.remove(source);
   await expect.poll(pods).toEqual([]);
+  await expect.poll(async () => (await system.get('pods', HOST_RESOLVERS)).items).toEqual([]);
   expect(await system.get('configmap', 'yurt-tunnel-nodes')).toEqual(before);
 });
