@@ -35,6 +35,11 @@ controller:
   nodeAddressTypes: [InternalIP, ExternalIP]
   hostnameAliases: safe
   clusterDomain: cluster.local
+  # Names that no node may take, such as [registry, "*.infra.example"].
+  protectedNames: []
+  # Also protects the hosts in kube-apiserver's flags and in webhook URLs.
+  # It grants the right to read every pod in kube-system, and the webhook configurations.
+  discoverProtectedNames: true
   # Fixed records to publish, such as {ip: 192.0.2.1, hostnames: [api.example]}.
   hostAliases: []
   dnsSyncPeriod: 10m

@@ -243,6 +243,7 @@ spec:
           args:
             - --namespace=kube-system
             - "--cluster-domain=cluster.local"
+            - "--discover-protected-names=true"
             - "--dns-sync-period=10m"
             - "--edge-selector=openyurt.io/is-edge-worker=true"
             - "--hostname-aliases=safe"
