@@ -1,0 +1,77 @@
+// Follows the README's install, and then each way to upgrade, uninstall and install in docs/install.md.
+import assert from 'node:assert/strict';
+import { Resolver } from 'node:dns/promises';
+import { readdirSync, readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { SERVICES } from '../support/cluster.ts';
+import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost, TUNNEL } from './host.ts';
+import { readmeInstall, readPage } from './pages.ts';
+import { APPS } from './workloads.ts';
+
+const IMAGE = 'registry.example/tunnel-dns-controller:0.1.0';
+const readme = readmeInstall();
+const page = readPage('docs/install.md');
+const host = await startHost();
+const { cluster } = host;
+const original = readFileSync(MANIFEST, 'utf8');
+const yamlUnder = (heading: string) => parse(page.blocks(heading, 1, 'yaml')[0]);
+
+async function assertInstalled() {
+  for (const path of ['deployments/tunnel-dns-controller', 'daemonsets/tunnel-dns-controller-host-resolver']) {
+    assert.equal((await cluster.get(`${APPS}/${path}`)).spec.template.spec.containers[0].image, IMAGE);
+  }
+  await host.eventually('the DNS Service to answer', async () => {
+    const resolver = new Resolver({ timeout: 1_000, tries: 1 });
+    resolver.setServers([(await cluster.get(`${SERVICES}/tunnel-dns`)).spec.clusterIP]);
+    return (await resolver.resolve4('edge-1')).join() === TUNNEL;
+  });
+}
+
+await host.run(readPage('docs/migration.md').blocks('3. Turn the built-in controller off')[0]);
+await assert.rejects(host.assertNamesResolve(), /connection refused/);
+
+// Twice, since each step is safe to repeat.
+for (const commands of [readme.chart, readme.setup, readme.chart, readme.setup]) await host.run(commands);
+await host.assertNamesResolve();
+assert.deepEqual(readManifest().spec.dnsConfig.nameservers, ['127.0.10.53', HOST_NAMESERVER]);
+assert.equal(readdirSync(PATCHES).length, 1);
+await host.join();
+await host.run(readme.doctor);
+
+await host.run('rm values.yaml');
+for (const commands of page.blocks('Upgrade', 2)) await host.run(commands);
+await assertInstalled();
+await host.assertNamesResolve();
+
+const records = await cluster.records();
+for (const commands of page.blocks('Uninstall', 2)) await host.run(commands);
+assert.equal(readFileSync(MANIFEST, 'utf8'), original);
+assert.deepEqual(readdirSync(PATCHES), []);
+assert.equal(await cluster.records(), records);
+
+// The second goes over the first, as when someone outgrows the plain manifests.
+for (const commands of page.blocks('Without Helm', 2)) {
+  await host.run(commands);
+  await assertInstalled();
+}
+await host.run('kubectl delete --kustomize my-install');
+
+// Argo CD renders a chart with no cluster, under the Application's name, and applies the result.
+const { metadata, spec } = yamlUnder('Argo CD');
+host.write('argo.yaml', spec.source.helm.valuesObject);
+await host.run(
+  `helm template ${metadata.name} ${spec.source.path} --values argo.yaml --kube-version 1.34 | kubectl apply --filename -`,
+);
+await assertInstalled();
+
+const { dnsConfig } = yamlUnder('metrics-server');
+for (const { nameservers } of [dnsConfig, yamlUnder('kube-prometheus-stack').prometheus.prometheusSpec.dnsConfig]) {
+  assert.deepEqual(nameservers, [(await cluster.get(`${SERVICES}/tunnel-dns`)).spec.clusterIP]);
+}
+await host.run('kubectl --namespace kube-system create deployment metrics-server --image metrics-server');
+await cluster.patch(`${APPS}/deployments/metrics-server`, { spec: { template: { spec: { dnsConfig } } } });
+await host.run(page.blocks('metrics-server')[0]);
+assert.equal((await cluster.get(`${APPS}/deployments/metrics-server`)).spec.template.spec.dnsPolicy, 'None');
+
+page.assertAllRead();
+process.exit(0);

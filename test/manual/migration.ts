@@ -1,0 +1,74 @@
+// Starts from the wiring of OpenYurt's own guide, and follows docs/migration.md there and back.
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { stringify } from 'yaml';
+import { OUTPUT, SERVICES } from '../support/cluster.ts';
+import { BUILT_IN } from './built-in-controller.ts';
+import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost } from './host.ts';
+import { readmeInstall, readPage } from './pages.ts';
+
+const page = readPage('docs/migration.md');
+const host = await startHost();
+const { cluster } = host;
+const oldDns = async () => (await cluster.get(`${SERVICES}/yurt-tunnel-dns`)).spec.clusterIP;
+const nameservers = () => readManifest().spec.dnsConfig.nameservers;
+
+/** After each step, old names resolve at once, and so does a new node's if a controller runs. */
+async function step([commands]: string[], { controllerRuns = true } = {}) {
+  const output = await host.run(commands);
+  await host.assertNamesResolve();
+  if (controllerRuns) await host.join();
+  return output;
+}
+
+await host.run('kubectl apply --filename yurt-tunnel-dns.yaml');
+const pod = readManifest();
+const [container] = pod.spec.containers;
+container.command = container.command.map((flag) =>
+  flag.replace('InternalIP,ExternalIP,Hostname', 'Hostname,InternalIP,ExternalIP'),
+);
+pod.spec.dnsPolicy = 'None';
+pod.spec.dnsConfig = {
+  nameservers: [await oldDns()],
+  searches: ['kube-system.svc.cluster.local', 'svc.cluster.local', 'cluster.local'],
+  options: [{ name: 'ndots', value: '5' }],
+};
+writeFileSync(MANIFEST, stringify(pod));
+await host.join();
+await host.assertNamesResolve();
+
+await step(page.blocks('1. Preview'));
+await step([readmeInstall().chart]);
+assert.equal(await cluster.leaseHolder(), BUILT_IN);
+await step(page.blocks('3. Turn the built-in controller off'));
+assert.notEqual(await cluster.leaseHolder(), BUILT_IN);
+
+const [wire, doctor] = page.blocks('4. Point kube-apiserver at us', 2);
+const [undo, rewire] = page.blocks('2. Point kube-apiserver at it', 2);
+await step([wire]);
+// The way back for those who have not retired anything yet.
+await step([undo]);
+assert.equal(readFileSync(MANIFEST, 'utf8'), stringify(pod));
+assert.deepEqual(readdirSync(PATCHES), []);
+await step([wire]);
+assert.deepEqual(nameservers(), ['127.0.10.53', HOST_NAMESERVER]);
+await step([doctor]);
+
+const { uid } = (await cluster.get(OUTPUT)).metadata;
+await step(page.blocks('5. Retire yurt-tunnel-dns'));
+assert.equal((await cluster.get(OUTPUT)).metadata.uid, uid);
+// Nothing of it is left but the records, and we outlive the prune that the page warns of.
+const pruned = await step([
+  'kubectl delete --filename yurt-tunnel-dns.yaml --ignore-not-found --wait=false --output name',
+]);
+assert.equal(pruned.trim(), 'configmap/yurt-tunnel-nodes');
+
+await step(page.blocks('1. Bring yurt-tunnel-dns back'));
+await step([rewire]);
+assert.deepEqual(nameservers(), [await oldDns(), HOST_NAMESERVER]);
+await step(page.blocks('3. Uninstall'), { controllerRuns: false });
+await step(page.blocks('4. Turn the built-in controller on'));
+assert.equal(await cluster.leaseHolder(), BUILT_IN);
+
+page.assertAllRead();
+process.exit(0);
