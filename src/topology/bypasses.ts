@@ -1,9 +1,10 @@
 // Finds what takes the query for a node's name before it reaches the records in the cluster's CoreDNS.
 import type { V1Service } from '@kubernetes/client-node';
+import { isHostName } from '../lib/names.ts';
 import { PRODUCT } from '../lib/product.ts';
 import { capped, quote } from '../lib/text.ts';
 import { serviceFacts } from '../plan/snapshot.ts';
-import { coreDnsContainer, corefilePath } from './coredns.ts';
+import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from './coredns.ts';
 import { type Directive, isInZone, parseServerKey, plainKeys } from './corefile.ts';
 import { type LoadedServer, loadServers } from './corefile-imports.ts';
 import { servicesOf } from './dns-servers.ts';
@@ -46,7 +47,7 @@ interface Route extends LoadedServer {
 }
 
 export function bypassConfigMaps(dns: Workload, workloads: readonly Workload[]): string[] {
-  const caches = findPrograms(workloads, NODE_LOCAL_DNS).map(({ workload }) => workload);
+  const caches = cachesInFrontOf(dns, workloads).map(({ workload }) => workload);
   return [...new Set([dns, ...caches].flatMap(({ pod }) => mountedConfigMaps(pod)))];
 }
 
@@ -78,12 +79,17 @@ export function findBypasses(
       ? [{ cause: cause(dns, route), fix: zoneFix(route, path, route.file === wired.file) }]
       : templateBypasses(dns, route),
   );
-  const inCaches = findPrograms(workloads, NODE_LOCAL_DNS).flatMap((cache) =>
+  const inCaches = cachesInFrontOf(dns, workloads).flatMap((cache) =>
     routes(serversOf(cache, configMaps), '53', names)
       .filter((route) => missesRecords(cache, route))
       .map((route) => ({ cause: cause(cache.workload, route), fix: CACHE_FIX })),
   );
   return [...inCoreDns, ...inCaches];
+}
+
+function cachesInFrontOf(dns: Workload, workloads: readonly Workload[]): Program[] {
+  if (!chooseClusterDns(workloads).map(titleOf).includes(titleOf(dns))) return [];
+  return findPrograms(workloads, NODE_LOCAL_DNS).filter(({ workload }) => !isScaledToZero(workload));
 }
 
 function serversOf({ workload, container }: Program, configMaps: ConfigMapData): LoadedServer[] {
@@ -94,7 +100,7 @@ function serversOf({ workload, container }: Program, configMaps: ConfigMapData):
   return main ? loadServers(main, files) : [];
 }
 
-/** CoreDNS gives a query to the one block with the longest zone. The root is always there: it gets the next node. */
+/** CoreDNS gives a query to the one block with the longest zone. With no names yet, only the root counts. */
 function routes(servers: readonly LoadedServer[], port: string | undefined, names: readonly string[]): Route[] {
   const byZone = new Map<string, Route>();
   for (const server of servers) {
@@ -102,7 +108,7 @@ function routes(servers: readonly LoadedServer[], port: string | undefined, name
       if (key.port === port) byZone.set(key.zone, { ...server, zone: key.zone, names: [] });
     }
   }
-  for (const name of names) {
+  for (const name of names.filter(isHostName)) {
     const zones = name.split('.').map((_, index, labels) => `${labels.slice(index).join('.')}.`);
     byZone.get(zones.find((zone) => byZone.has(zone)) ?? '.')?.names.push(name);
   }

@@ -64,8 +64,9 @@ export class PodRefresher implements Reconciler {
     const round = this.#queue.nextRound(due);
     const results = await Promise.allSettled(round.map((name) => this.#annotate(name, patch, term)));
     const pods = round.filter((_, index) => results[index]?.status === 'fulfilled');
-    if (pods.length > 0) this.#context.log.info({ pods, hash }, 'pods refreshed');
-    // A cloud pod that always fails is in every round. It is reported once it is alone, so that it slows no other.
+    const failed = round.filter((name) => !pods.includes(name));
+    if (pods.length > 0) this.#context.log.info({ pods, failed, hash }, 'pods refreshed');
+    // A cloud pod that always fails is in every round. A backoff for its sake would slow all the others.
     const failure = results.find(
       (result) => result.status === 'rejected' && (pods.length === 0 || hasStatus(result.reason, 429)),
     );

@@ -30,11 +30,11 @@ const coreDns = deployment(
 const ours = deployment('ours', { 'app.kubernetes.io/name': 'tunnel-dns-controller' }, { containers: [] });
 const services = [service('127.96.0.10', coreDns.podLabels), service('127.96.0.53', ours.podLabels)];
 
-function bypasses({ custom = {}, Corefile = COREFILE, cache, names = NAMES }) {
+function bypasses({ custom = {}, Corefile = COREFILE, cache, names = NAMES, dns = coreDns }) {
   const workloads = [coreDns, ours, ...(cache ? [toWorkload('DaemonSet', cache.daemonSet)] : [])];
   const data = { coredns: { Corefile }, custom, records: {}, 'node-local-dns': { Corefile: cache?.Corefile } };
   const configMaps = new Map(bypassConfigMaps(coreDns, workloads).map((name) => [name, data[name]]));
-  return findBypasses(coreDns, { workloads, services, configMaps }, RECORDS, names);
+  return findBypasses(dns, { workloads, services, configMaps }, RECORDS, names);
 }
 const taken = (options) => NAMES.filter((name) => bypasses(options).some(({ cause }) => cause.includes(` ${name}`)));
 
@@ -72,6 +72,23 @@ test.for([
   ['127.96.0.53', []],
 ])('node-local-dns that forwards other names to %s', ([target, names]) => {
   expect(taken({ cache: nodeLocalDns(target) })).toEqual(names);
+});
+
+test('node-local-dns takes nothing where it selects no node', () => {
+  const cache = nodeLocalDns();
+  cache.daemonSet.status = { observedGeneration: 1, desiredNumberScheduled: 0 };
+  expect(bypasses({ cache })).toEqual([]);
+});
+
+test("node-local-dns stands only in front of the cluster's DNS", () => {
+  const dns = { ...coreDns, name: 'yurt-tunnel-dns', podLabels: {} };
+  expect(bypasses({ cache: nodeLocalDns(), dns })).toEqual([]);
+});
+
+test('what is no host name in the records is left out', () => {
+  expect(
+    bypasses({ custom: { 'a.server': 'example {\n}' }, names: ['\u001b[2J.example', `${'a.'.repeat(200)}example`] }),
+  ).toEqual([]);
 });
 
 test('node-local-dns is named before any record exists, and with a Corefile that is no template', () => {
