@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { PROBLEM_REASONS } from '../../src/plan/problems.ts';
+import { readPage } from '../manual/pages.ts';
 import { renderChart, selects } from '../support/chart.ts';
 import { serveHostsFile } from '../support/coredns.ts';
 import { edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
@@ -426,5 +427,27 @@ describe.skipIf(!programs)('real Prometheus', () => {
     const static_configs = [{ targets: [`127.168.1.2:${port}`], labels }];
     const query = await startPrometheus({ scrape_configs: [{ job_name, relabel_configs, static_configs }] });
     await expect.poll(() => query('up == 1')).toMatchObject([{ metric: { instance: `localhost:${port}` } }]);
+  });
+
+  test("the docs' values for kube-prometheus-stack scrape each node by its name", async ({ start }) => {
+    const { port } = new URL((await start()).metricsUrl);
+    const values = parse(readPage('docs/install.md').blocks('kube-prometheus-stack', 1, 'yaml')[0]);
+    // The Prometheus Operator sets `node` on a kubelet's target before these rules run.
+    const jobs = [
+      ...Object.values(values.kubelet.serviceMonitor).map((rules) => [rules, 'node']),
+      [values['prometheus-node-exporter'].prometheus.monitor.relabelings, '__meta_kubernetes_pod_node_name'],
+    ];
+    const scrape_configs = jobs.map(([rules, label], index) => ({
+      job_name: `job-${index}`,
+      relabel_configs: rules.map(({ sourceLabels, targetLabel, ...rule }) => ({
+        ...rule,
+        source_labels: sourceLabels,
+        target_label: targetLabel,
+      })),
+      static_configs: [{ targets: [`127.168.1.2:${port}`], labels: { [label]: 'localhost' } }],
+    }));
+    const query = await startPrometheus({ scrape_configs });
+    await expect.poll(() => query(`up{instance="localhost:${port}"} == 1`)).toHaveLength(5);
+    expect(await query('up{metrics_path="/metrics"}')).toHaveLength(4);
   });
 });
