@@ -3,7 +3,6 @@ import { type Cluster, LEASE, LEASES, NODES, OUTPUT, SERVICE } from '../support/
 import { EDGE_LABEL, hosts } from '../support/objects.ts';
 
 export const BUILT_IN = 'yurt-tunnel-server';
-/** Long enough for a restart of kube-apiserver, during which we do not renew. */
 const LEASE_SECONDS = 15;
 
 /** Returns one round of its work. */

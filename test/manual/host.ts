@@ -28,7 +28,7 @@ const MASTER = '127.1.0.1';
 
 export const readManifest = () => parse(readFileSync(MANIFEST, 'utf8'));
 
-function resolvConfOf({ nameservers, searches = ['.'], options = [] }) {
+function resolvConfOf({ nameservers, searches = ['.'], options = [] as Record<string, string>[] }) {
   const words = options.map(({ name, value }) => (value ? `${name}:${value}` : name));
   return [
     ...nameservers.map((ip) => `nameserver ${ip}`),

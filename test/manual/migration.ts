@@ -1,8 +1,8 @@
 // Starts from the wiring of OpenYurt's own guide, and follows docs/migration.md there and back.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { stringify } from 'yaml';
 import { OUTPUT, SERVICES } from '../support/cluster.ts';
+import { KUBEADM, openYurtWiring } from '../support/control-plane-host.ts';
 import { BUILT_IN } from './built-in-controller.ts';
 import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost } from './host.ts';
 import { readmeInstall, readPage } from './pages.ts';
@@ -22,18 +22,11 @@ async function step([commands]: string[], { controllerRuns = true } = {}) {
 }
 
 await host.run('kubectl apply --filename yurt-tunnel-dns.yaml');
-const pod = readManifest();
-const [container] = pod.spec.containers;
-container.command = container.command.map((flag) =>
-  flag.replace('InternalIP,ExternalIP,Hostname', 'Hostname,InternalIP,ExternalIP'),
+const original = KUBEADM.replace('InternalIP,ExternalIP,Hostname', 'Hostname,InternalIP,ExternalIP').replace(
+  '  hostNetwork:',
+  `${openYurtWiring(await oldDns())}$&`,
 );
-pod.spec.dnsPolicy = 'None';
-pod.spec.dnsConfig = {
-  nameservers: [await oldDns()],
-  searches: ['kube-system.svc.cluster.local', 'svc.cluster.local', 'cluster.local'],
-  options: [{ name: 'ndots', value: '5' }],
-};
-writeFileSync(MANIFEST, stringify(pod));
+writeFileSync(MANIFEST, original);
 await host.join();
 await host.assertNamesResolve();
 
@@ -48,7 +41,7 @@ const [undo, rewire] = page.blocks('2. Point kube-apiserver at it', 2);
 await step([wire]);
 // The way back for those who have not retired anything yet.
 await step([undo]);
-assert.equal(readFileSync(MANIFEST, 'utf8'), stringify(pod));
+assert.equal(readFileSync(MANIFEST, 'utf8'), original);
 assert.deepEqual(readdirSync(PATCHES), []);
 await step([wire]);
 assert.deepEqual(nameservers(), ['127.0.10.53', HOST_NAMESERVER]);

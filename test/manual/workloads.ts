@@ -88,7 +88,8 @@ export function standInForWorkloads(rig: Rig, cluster: Cluster, hostResolvConf: 
               /^\.:(10)?53 \{/m,
               `.:53 {\nbind ${await dnsAddressOf(cluster, template.metadata.labels)}`,
             );
-        stops.push((await startCoreDns(() => bound)).stop);
+        const coreDns = await startCoreDns(() => bound);
+        stops.push(() => coreDns.stop());
       }
     }
     await createPod(cluster, name, template, 'master');
