@@ -1,4 +1,4 @@
-import { appendFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
 import { expect } from 'vitest';
@@ -6,7 +6,9 @@ import { realNode } from '../bench/real-node.ts';
 import { runProgram } from '../support/controller.ts';
 import { status } from '../support/faults.ts';
 import {
+  apiServerMirror,
   cloudNode,
+  controlPlane,
   edgeNode,
   hosts,
   KUBELET_SERVICE_PORTS,
@@ -14,7 +16,9 @@ import {
   TUNNEL_IP,
   tunnelConfig,
   tunnelService,
+  webhookConfiguration,
 } from '../support/objects.ts';
+import { ROOT } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
 import { isWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
@@ -130,6 +134,38 @@ test("--from ignores another project's Node of the same name", async () => {
   expect((await planFrom(input, '--output=hosts', `--tunnel-address=${TUNNEL_IP}`)).stdout).toBe(
     hosts({ edge: TUNNEL_IP }),
   );
+});
+
+test.for(['json', 'yaml'])("--from protects the same names, from kubectl's %s", async (format, { cluster, rig }) => {
+  const mirror = apiServerMirror('cp', ['--etcd-servers=https://$(ETCD):2379'], { dnsConfig: { searches: ['corp'] } });
+  mirror.spec.containers[0].env = [{ name: 'ETCD', value: 'etcd' }];
+  const unlabelled = apiServerMirror('cp', ['--etcd-servers=https://free'], {}, 'other');
+  unlabelled.metadata.name = 'unlabelled';
+  const nodes = ['etcd', 'etcd.corp', 'policy', 'inject', 'free'].map((name) => edgeNode(name));
+  const webhooks = [webhookConfiguration('https://policy'), webhookConfiguration('https://inject', 'Mutating')];
+  await cluster.create(
+    tunnelService(),
+    controlPlane(cloudNode('cp', '127.1.0.1')),
+    ...nodes,
+    ...webhooks,
+    mirror,
+    unlabelled,
+  );
+  const [, args] = /^kubectl (get .*) -o json > cluster.json$/m.exec(readFileSync(join(ROOT, 'docs/plan.md'), 'utf8'));
+  const { stdout: saved } = await rig.kubectl([...args.split(' '), `-o${format}`]);
+  const { stdout } = await planFrom(saved, '--output=hosts');
+  expect(stdout).toBe(hosts({ cp: '127.1.0.1', free: TUNNEL_IP }));
+  expect(stdout).toBe((await plan(`--kubeconfig=${rig.kubeconfig}`, '--output=hosts')).stdout);
+});
+
+test('--from skips a malformed Pod or webhook configuration, with a warning', async () => {
+  const objects = [
+    apiServerMirror('cp', [], { containers: [{ args: 'x' }] }),
+    { ...webhookConfiguration(''), webhooks: 1 },
+  ];
+  const { status, stderr } = await planFrom(JSON.stringify(objects));
+  expect(stderr).toMatch(/is skipped: spec.containers.0.args .*"policy" is skipped: webhooks /s);
+  expect(status).toBeLessThan(2);
 });
 
 test('--from takes objects written by hand, and says what it lacks or skips', async () => {

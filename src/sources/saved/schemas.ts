@@ -40,6 +40,18 @@ const port = z.object({
   targetPort: maybe(z.union([z.number(), z.string()])),
 });
 
+const container = z.object({
+  name: maybe(text),
+  image: maybe(text),
+  command: listOf(text),
+  args: listOf(text),
+  env: listOf(z.object({ name: text, value: maybe(text) })),
+});
+const webhookConfiguration = z.object({
+  metadata,
+  webhooks: listOf(z.object({ clientConfig: fields({ url: maybe(text) }) })),
+});
+
 /** By kind. */
 export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
   Node: z.object({
@@ -51,4 +63,14 @@ export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
     status: fields({ loadBalancer: fields({ ingress: listOf(z.object({ ip: maybe(text) })) }) }),
   }),
   ConfigMap: z.object({ data: texts, binaryData: texts, immutable: maybe(z.boolean()) }),
+  Pod: z.object({
+    metadata,
+    spec: fields({
+      nodeName: maybe(text),
+      containers: listOf(container),
+      dnsConfig: fields({ searches: listOf(text) }),
+    }),
+  }),
+  ValidatingWebhookConfiguration: webhookConfiguration,
+  MutatingWebhookConfiguration: webhookConfiguration,
 };
