@@ -3,13 +3,15 @@ WORKDIR /build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
-COPY scripts/build.js scripts/
+COPY scripts/*.js scripts/
 COPY src src
 RUN npm run build
 
 FROM node:24-slim
 # A small young generation keeps a list of thousands of Nodes from swelling the heap: see docs/performance.md.
-ENV NODE_OPTIONS="--max-semi-space-size=4 --max-old-space-size=128"
+ENV NODE_OPTIONS="--max-semi-space-size=1 --max-old-space-size=128"
 COPY --from=build /build/dist/main.js /app/main.mjs
+COPY --from=build /build/dist/THIRD_PARTY_LICENSES.txt /licenses/
+COPY LICENSE /licenses/
 USER 65532:65532
 ENTRYPOINT ["node", "/app/main.mjs"]

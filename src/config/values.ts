@@ -95,7 +95,8 @@ export const bindAddress = valueKind<BindAddress | 'off'>(
 );
 
 const UNIT_MS: Readonly<Record<string, number>> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 3.6e6 };
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
+// Escaped, since one character past ASCII doubles the memory that the bundle's text takes.
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|\u00b5s|ms|s|m|h)/g;
 /** Timers overflow a little above this. */
 const MAX_DURATION_MS = 576 * 3.6e6;
 

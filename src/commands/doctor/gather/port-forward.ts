@@ -1,5 +1,6 @@
 import { Duplex, PassThrough, Writable } from 'node:stream';
-import { type KubeConfig, PortForward } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { PortForward } from '@kubernetes/client-node/dist/portforward.js';
 import { messageOf } from '../../../lib/errors.ts';
 import { DeadlineError, withDeadline } from '../../../lib/time.ts';
 import { DEADLINE_MS } from './reader.ts';
