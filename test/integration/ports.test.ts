@@ -57,8 +57,12 @@ test('a bad entry and a taken name are reported, and the rest apply', async ({ c
   await cluster.create(tunnelService({ ports: [taken] }), tunnelConfig({ 'http-proxy-ports': '70000,53,9100' }));
   const controller = await start();
   await expect.poll(() => cluster.ports()).toEqual([taken, dnat(9100, 10264)]);
-  await expect.poll(() => cluster.events('BadPortEntry')).toMatchObject([{ message: /"70000" in http-proxy-ports/ }]);
-  await expect.poll(() => cluster.events('PortConflict')).toMatchObject([{ message: /another port named dnat-53/ }]);
+  await expect
+    .poll(() => cluster.events('BadPortEntry'))
+    .toMatchObject([{ message: expect.stringContaining('"70000" in http-proxy-ports') }]);
+  await expect
+    .poll(() => cluster.events('PortConflict'))
+    .toMatchObject([{ message: expect.stringContaining('another port named dnat-53') }]);
   await cluster.patch(CONFIG, { data: { 'http-proxy-ports': '9100' } });
   await controller.waitForLog({ resolved: 'bad_port_entry' });
   expect(await controller.metric('problems')).toBe(0);

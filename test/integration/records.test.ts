@@ -83,7 +83,9 @@ describe('nodes', () => {
     expect(await cluster.records()).toContain('127.1.0.1\tbare');
     expect(await controller.metric('problems')).toBe(0);
     expect(controller.logged({ problem: 'no_node_address' })).toHaveLength(1);
-    expect(await cluster.events('NoNodeAddress')).toMatchObject([{ type: 'Warning', message: /bare/ }]);
+    expect(await cluster.events('NoNodeAddress')).toMatchObject([
+      { type: 'Warning', message: expect.stringContaining('bare') },
+    ]);
   });
 
   test('nodes that lost their edge label keep their records, and are reported', async ({ cluster, start }) => {
