@@ -48,8 +48,9 @@ describe('nodes', () => {
     expect(controller.logged('records written')[1].changed).toEqual(['a']);
   });
 
-  test('dual stack gives both families to both kinds of node', async ({ cluster, start }) => {
-    const tunnel = [TUNNEL_IP, 'fd00:96::a'];
+  test('dual stack gives both families to both kinds of node', async ({ cluster, rig, start }) => {
+    // In 1.18 a Service has one address, and the new fields are dropped.
+    const tunnel = rig.dualStack ? [TUNNEL_IP, 'fd00:96::a'] : [TUNNEL_IP];
     await cluster.create(tunnelService({ ipFamilyPolicy: 'RequireDualStack', clusterIPs: tunnel }));
     await cluster.create(edgeNode('edge'), cloudNode('cloud', '127.1.0.1', '::1', '127.1.0.2'));
     await start();
@@ -167,7 +168,8 @@ describe('the tunnel address', () => {
   });
 
   test('load-balancer waits while it is pending', async ({ cluster, start }) => {
-    await cluster.create(tunnelService({ type: 'LoadBalancer' }), edgeNode('edge'));
+    // Older releases refuse port 10250 on a load balancer.
+    await cluster.create(tunnelService({ type: 'LoadBalancer', ports: [{ port: 10263 }] }), edgeNode('edge'));
     const controller = await start(['--tunnel-address=load-balancer']);
     await controller.waitForLog(/has no load-balancer IP yet/);
     await expect.poll(() => cluster.records()).toBe('');

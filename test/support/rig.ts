@@ -75,8 +75,8 @@ export async function startRig(options: RigOptions = {}) {
       '--service-account-issuer=https://kubernetes.default.svc',
       // No controller runs here to make the default ServiceAccount.
       '--disable-admission-plugins=ServiceAccount',
-      // It would listen on 8080 too.
-      ...(version === '1.18' ? ['--insecure-port=0'] : []),
+      // It would listen on 8080 too, and refuse a port's appProtocol.
+      ...(version === '1.18' ? ['--insecure-port=0', '--feature-gates=ServiceAppProtocol=true'] : []),
       ...(options.apiServerArgs ?? []),
     ];
     apiServer = startProcess(program, args, { env: SERVER_ENV });
