@@ -1,24 +1,17 @@
-// Every fault of the chaos test. Each starts, lasts for a while, and ends.
-import { type Cluster, OUTPUT } from '../support/cluster.ts';
+// Safety: whatever breaks, no output is ever wrong, and all are right again once the faults stop.
+import { PRODUCT } from '../../src/lib/product.ts';
+import * as admission from '../support/admission.ts';
+import { OUTPUT } from '../support/cluster.ts';
+import { QUICK_ELECTION } from '../support/controller.ts';
 import * as faults from '../support/faults.ts';
 import { type Call, type Fault, isWrite, type Match } from '../support/proxy.ts';
-import type { Rig } from '../support/rig.ts';
-import type { Random } from './random.ts';
-import type { Replica } from './replica.ts';
-
-export interface FaultContext {
-  rig: Rig;
-  cluster: Cluster;
-  random: Random;
-  /** Either replica. */
-  target: Replica;
-  /** The replica that may be killed. The other lives throughout, so that a leak has time to show. */
-  restartable: Replica;
-  /** Waits a short while, or with `long`, past the Lease. */
-  hold: (long?: boolean) => Promise<void>;
-}
+import type { FaultContext, Lane, Scenario } from './scenario.ts';
 
 const WATCHES = { verb: 'watch' };
+const INPUTS = [
+  ...['nodes', 'services', 'leases'].map((resource) => ({ resource })),
+  ...['yurt-tunnel-nodes', 'yurt-tunnel-server-cfg'].map((name) => ({ name })),
+];
 const LATER_PAGES = (call: Call) => call.query.has('continue');
 const MATCHES: Match[] = [{}, isWrite, WATCHES, { verb: 'list' }, { resource: 'leases' }, { resource: 'nodes' }];
 
@@ -52,7 +45,26 @@ const editOutput =
     await cluster.delete(OUTPUT);
   };
 
-export const FAULTS: Record<string, (scene: FaultContext) => Promise<unknown>> = {
+const judgeWrites =
+  (answer: admission.Answer) =>
+  async ({ webhook, hold }: FaultContext) => {
+    // Only the controller's, so that the churn goes on.
+    webhook.answer = (request) => (request.options.fieldManager === PRODUCT ? answer : admission.allow)(request);
+    await hold(true);
+    webhook.answer = admission.allow;
+  };
+
+export async function blockLog({ target, hold }: FaultContext) {
+  const unblock = target.log.block();
+  await hold(true).finally(unblock);
+}
+
+const REQUESTS: Lane = {
+  latency: (context) => answerWith(faults.latency(context.random.between(100, 2_000)), {}, true)(context),
+  'slow replies': (context) => answerWith(faults.slowReply(context.random.between(100, 2_000)), {}, true)(context),
+  '503 for one in 3': answerWith(faults.oneIn(3, faults.status(503)), {}, true),
+  'webhook refuses': judgeWrites(admission.refuse('not allowed')),
+  'webhook undoes': judgeWrites(admission.undo),
   'status 401': answerWith(faults.status(401)),
   'status 403': answerWith(faults.status(403)),
   'status 409': answerWith(faults.status(409), isWrite),
@@ -75,6 +87,16 @@ export const FAULTS: Record<string, (scene: FaultContext) => Promise<unknown>> =
     await hold();
     rule.remove();
   },
+  async 'rival writer'({ cluster, hold }) {
+    for (let round = 0; round < 3; round++) {
+      await cluster.patch(`${OUTPUT}?fieldManager=rival`, { data: { 'tunnel-nodes': `# ${round}` } }).catch(() => {});
+      await hold();
+    }
+  },
+};
+
+const PROCESSES: Lane = {
+  'log blocked': blockLog,
   async 'CA rotation'({ target, hold }) {
     const publish = await target.proxy.rotateCa();
     await hold();
@@ -85,34 +107,24 @@ export const FAULTS: Record<string, (scene: FaultContext) => Promise<unknown>> =
     await hold(true);
     target.process.signal('SIGCONT');
   },
-  kill: ({ restartable, hold }) => restartable.restart('SIGKILL', hold),
-  'graceful stop': ({ restartable, hold }) => restartable.restart('SIGTERM', hold),
+  kill: ({ replicas, hold }) => replicas[1].restart('SIGKILL', hold),
+  'graceful stop': ({ replicas, hold }) => replicas[1].restart('SIGTERM', hold),
   'output edited': editOutput({ data: { 'tunnel-nodes': '' } }),
   'output immutable': editOutput({ immutable: true }),
   'output full': editOutput({ data: { 'tunnel-nodes': '', filler: 'x'.repeat(2 ** 20) } }),
-  async 'rival writer'({ cluster, hold }) {
-    for (let round = 0; round < 3; round++) {
-      await cluster.patch(`${OUTPUT}?fieldManager=rival`, { data: { 'tunnel-nodes': `# ${round}` } }).catch(() => {});
-      await hold();
-    }
-  },
   async 'API server killed'({ rig, hold }) {
     await rig.killApiServer();
     await hold();
     await rig.startApiServer();
   },
-  'store restored': ({ rig }) => rig.restore(),
+  async 'store restored'({ rig, replicas }) {
+    await rig.restore();
+    // A real restore takes minutes, and breaks every watch. One that was between two requests could miss ours.
+    for (const { proxy } of replicas) {
+      for (const match of INPUTS) proxy.inject({ ...WATCHES, ...match }, faults.reset, 1);
+      proxy.disturb(WATCHES, (response) => response.destroy());
+    }
+  },
 };
 
-/** These do not mix with their own kind, or with each other. */
-export const EXCLUSIVE = [
-  'pause',
-  'kill',
-  'graceful stop',
-  'CA rotation',
-  'API server killed',
-  'store restored',
-  'output edited',
-  'output immutable',
-  'output full',
-];
+export const EVERY_FAULT: Scenario = { args: QUICK_ELECTION, lanes: [PROCESSES, REQUESTS], longHoldMs: [3_000, 6_000] };

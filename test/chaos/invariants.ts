@@ -1,16 +1,44 @@
+import assert from 'node:assert/strict';
+import { type Call, isOutputWrite } from '../support/proxy.ts';
 import { PERMANENT } from './churn.ts';
+import type { Replica } from './replica.ts';
+
+export const namesIn = (text = '') => new Set(text.split('\n').map((line) => line.split('\t')[1] ?? ''));
 
 /** Returns a check to be given the successive texts of one output. It throws at the first violation. */
-export function outputChecker(output: string) {
+function outputChecker(output: string) {
   let present = new Set<string>();
   const gone = new Set<string>();
   return (text: string) => {
-    const names = new Set(text.split('\n').map((line) => line.split('\t')[1] ?? ''));
+    const names = namesIn(text);
     const lacking = PERMANENT.find((name) => !names.has(name));
     if (lacking) throw new Error(`${output} lacks ${lacking}, which existed throughout`);
     const returned = [...names].find((name) => gone.has(name));
     if (returned) throw new Error(`${returned} came back into ${output} after its record was gone`);
     for (const name of present) if (/^transient-\d+$/.test(name) && !names.has(name)) gone.add(name);
     present = names;
+  };
+}
+
+/** Writes are read at the proxies, where none is missed, as one would be by a watch across a restart. */
+export function invariants(replicas: Replica[]) {
+  const checkOutput = outputChecker('the ConfigMap');
+  const checkFiles = replicas.map((_, index) => outputChecker(`the hosts file of replica ${index}`));
+  let pending: Call[] = [];
+  let writes = 0;
+  return {
+    writes: () => writes,
+    now: () => {
+      pending.push(...replicas.flatMap(({ proxy }) => proxy.forgetCalls().filter(isOutputWrite)));
+      for (const call of pending.filter(({ status }) => status < 300).sort((a, b) => a.at - b.at)) {
+        checkOutput(JSON.parse(call.body).data['tunnel-nodes']);
+        writes++;
+      }
+      pending = pending.filter(({ status, at }) => status === undefined && performance.now() - at < 30_000);
+      for (const [index, replica] of replicas.entries()) {
+        assert(replica.restarting || replica.process.running(), `replica ${index} ended by itself`);
+        checkFiles[index](replica.hostsText());
+      }
+    },
   };
 }

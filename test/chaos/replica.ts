@@ -1,24 +1,29 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type ControllerOptions, QUICK_ELECTION, startController } from '../support/controller.ts';
+import { type ControllerOptions, startController } from '../support/controller.ts';
+import { PROGRAM } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
 import { startProxy } from '../support/proxy.ts';
 import type { Rig } from '../support/rig.ts';
+import { logPipe } from './log-pipe.ts';
 
 export type Replica = Awaited<ReturnType<typeof startReplica>>;
 
-/** A controller with a network and a hosts file of its own, which outlive its restarts as a pod's would. */
+/** A controller with a network, a log and a hosts file of its own, which outlive its restarts as a pod's would. */
 export async function startReplica(rig: Rig, args: string[], runtime: Partial<ControllerOptions>) {
   const proxy = await startProxy(rig);
   const file = join(scratch(), 'hosts');
+  const log = logPipe();
   const start = () =>
     startController({
       ...runtime,
+      command: [...log.prefix, ...(runtime.command ?? [process.execPath, PROGRAM])],
       kubeconfig: proxy.kubeconfig,
-      args: [...QUICK_ELECTION, `--hosts-file=${file}`, ...args],
+      args: [`--hosts-file=${file}`, ...args],
     });
   const replica = {
     proxy,
+    log,
     process: await start(),
     restarting: false,
     hostsText: () => readFileSync(file, 'utf8'),

@@ -1,52 +1,41 @@
-// The chaos test at length, under the image's Node and flags, with the memory and handles of one replica over time.
+// The chaos test at length. Most of its time goes on waiting, so several seeds run at once, each with its own servers.
+import { fork } from 'node:child_process';
 import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { imageRuntime } from '../support/image-runtime.ts';
-import { PROGRAM } from '../support/paths.ts';
 import { requireTools } from '../support/require-tools.ts';
-import { startRig } from '../support/rig.ts';
-import { median } from '../support/statistics.ts';
-import { runChaos } from './chaos.ts';
-
-const MIB = 1024 * 1024;
-const GAUGES = {
-  'RSS MiB': ['process_resident_memory_bytes', MIB],
-  'heap MiB': ['nodejs_heap_size_used_bytes', MIB],
-  'open files': ['process_open_fds', 1],
-  'handles and timers': ['nodejs_active_resources', 1],
-};
 
 const { values } = parseArgs({
-  options: { minutes: { type: 'string', default: '15' }, faults: { type: 'string', default: '300' } },
-});
-const seed = Number(process.env.SEED ?? randomInt(2 ** 31));
-requireTools(['etcd', 'kube-apiserver']);
-const { node, env } = imageRuntime();
-const rig = await startRig();
-const began = performance.now();
-const minutes = () => ((performance.now() - began) / 60_000).toFixed(1);
-const samples: number[][] = [];
-
-console.log(`SEED=${seed}\n${['minute', 'faults', ...Object.keys(GAUGES)].join('\t')}`);
-const { faults, writes } = await runChaos(rig, {
-  seed,
-  minutes: Number(values.minutes),
-  faults: Number(values.faults),
-  runtime: { command: [node, PROGRAM], env },
-  async observe(replica, count) {
-    const sample = [];
-    for (const [name, unit] of Object.values(GAUGES))
-      sample.push(Math.round((await replica.process.metric(name)) / unit));
-    if (samples.push(sample) % 10 === 1) console.log([minutes(), count, ...sample].join('\t'));
+  options: {
+    minutes: { type: 'string', default: '0' },
+    faults: { type: 'string', default: '2000' },
+    seeds: { type: 'string', default: '4' },
   },
-}).finally(() => rig.stop());
-console.log(`\nNo violation in ${minutes()} minutes, ${faults} faults and ${writes} writes.`);
-
-// The first third is left out, since the heap is still finding its size.
-for (const [column, name] of Object.keys(GAUGES).entries()) {
-  const third = (part: number) =>
-    median(samples.slice((samples.length * part) / 3, (samples.length * (part + 1)) / 3).map((row) => row[column]));
-  const flat = third(2) <= third(1) * 1.05 + 2;
-  console.log(`${name}: median ${third(1)} in the middle third, ${third(2)} in the last: ${flat ? 'flat' : 'GROWING'}`);
-  if (!flat) process.exitCode = 1;
+});
+const [minutes, faults, seeds] = [values.minutes, values.faults, values.seeds].map(Number);
+if (!(minutes >= 0 && faults >= 0 && Number.isInteger(seeds) && seeds > 0)) {
+  throw new Error('--minutes and --faults take a number, and --seeds a whole number from 1.');
 }
+const firstSeed = Number(process.env.SEED ?? randomInt(2 ** 31));
+requireTools(['etcd', 'kube-apiserver']);
+const runtime = imageRuntime();
+const began = performance.now();
+
+let total = 0;
+const statuses = await Promise.all(
+  Array.from({ length: seeds }, async (_, index) => {
+    const job = { seed: firstSeed + index, minutes, faults: Math.ceil(faults / seeds), ...runtime };
+    const child = fork(new URL('soak-seed.ts', import.meta.url), [JSON.stringify(job)]);
+    child.on('message', (count: number) => {
+      total += count;
+    });
+    return (await once(child, 'close'))[0];
+  }),
+);
+
+const failed = statuses.flatMap((status, index) => (status === 0 ? [] : firstSeed + index));
+const took = `${((performance.now() - began) / 60_000).toFixed(1)} minutes`;
+if (failed.length === 0) console.log(`\nNo violation in ${total} faults over ${seeds} seeds, in ${took}.`);
+else console.log(`\nFAILED with SEED=${failed.join(' and ')}. Run one again with --seeds 1.`);
+process.exitCode = failed.length === 0 ? 0 : 1;

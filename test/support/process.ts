@@ -23,7 +23,9 @@ export function startProcess(
   const child = spawn('/bin/sh', ['-c', SUPERVISED, 'sh', command, ...args], { ...options, detached: true });
   const tail: string[] = [];
   for (const input of [child.stdout, child.stderr]) {
-    createInterface({ input }).on('line', (line) => {
+    createInterface({ input }).on('line', (text) => {
+      // A test may have filled the pipe with zeros.
+      const line = text.replaceAll('\0', '');
       if (tail.push(line) > KEPT_LINES) tail.shift();
       options.onLine?.(line);
     });

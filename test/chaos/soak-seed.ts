@@ -1,0 +1,54 @@
+// One seed of the soak, under the image's Node and flags, with the memory and handles of one replica over time.
+import { PROGRAM } from '../support/paths.ts';
+import { startRig } from '../support/rig.ts';
+import { median } from '../support/statistics.ts';
+import { runChaos } from './chaos.ts';
+import { EVERY_FAULT } from './faults.ts';
+import { SLOW_SERVER } from './slow-server.ts';
+
+const MIB = 1024 * 1024;
+const GAUGES = {
+  'RSS MiB': ['process_resident_memory_bytes', MIB],
+  'heap MiB': ['nodejs_heap_size_used_bytes', MIB],
+  'open files': ['process_open_fds', 1],
+  'handles and timers': ['nodejs_active_resources', 1],
+};
+/** Its faults last several times as long as the others. */
+const SLOW_SERVER_SHARE = 0.05;
+
+const { seed, minutes, faults, node, env } = JSON.parse(process.argv[2]);
+const runtime = { command: [node, PROGRAM], env };
+const say = (text: string) => console.log(`SEED=${seed} ${text}`);
+const samples: number[][] = [];
+
+async function observe(replica, count: number) {
+  const sample = [];
+  for (const [name, unit] of Object.values(GAUGES))
+    sample.push(Math.round((await replica.process.metric(name)) / unit));
+  const readings = Object.keys(GAUGES).map((name, column) => `${name} ${sample[column]}`);
+  if (samples.push(sample) % 20 === 1) say(`after ${count} faults: ${readings.join(', ')}`);
+}
+
+const rig = await startRig();
+try {
+  const slow = await runChaos(rig, SLOW_SERVER, { seed, runtime, minutes: 0, faults: faults * SLOW_SERVER_SHARE });
+  const delays = slow.joinDelaysMs.map((ms) => ms / 1000);
+  say(
+    `slow server: ${slow.faults} faults and ${delays.length} joins, published after ${median(delays).toFixed(1)} s ` +
+      `(median) and ${Math.max(...delays).toFixed(1)} s at most`,
+  );
+  const mixed = await runChaos(rig, EVERY_FAULT, { seed, runtime, minutes, faults: faults - slow.faults, observe });
+  say(`every fault: ${mixed.faults} faults and ${mixed.writes} writes`);
+  process.send(slow.faults + mixed.faults);
+} finally {
+  await rig.stop();
+}
+
+// The first third is left out, since the heap is still finding its size.
+for (const [column, name] of Object.keys(GAUGES).entries()) {
+  const third = (part: number) =>
+    median(samples.slice((samples.length * part) / 3, (samples.length * (part + 1)) / 3).map((row) => row[column]));
+  const flat = third(2) <= third(1) * 1.05 + 2;
+  say(`${name}: median ${third(1)} in the middle third, ${third(2)} in the last: ${flat ? 'flat' : 'GROWING'}`);
+  if (!flat) process.exitCode = 1;
+}
