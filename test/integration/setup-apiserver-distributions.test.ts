@@ -197,7 +197,8 @@ describe('other ways to run kube-apiserver', () => {
     const { setup, manifest } = host(text);
     const { status, stdout, stderr } = await setup(NAMESERVER, '--write');
     expect([status, stdout, read(manifest)]).toEqual([2, '', text]);
-    for (const part of [`it is ${what}`, setting, 'kubelet-preferred-address-types']) expect(stderr).toContain(part);
+    for (const part of [`it is ${what}`, setting, 'kubelet-preferred-address-types', 'after a reboot'])
+      expect(stderr).toContain(part);
   });
 
   test("a comment does not make kubeadm's manifest another's", async () => {

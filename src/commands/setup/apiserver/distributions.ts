@@ -8,9 +8,9 @@ const ARGUMENT = `${ADDRESS_TYPES_FLAG}=${TYPES}`;
 const RESOLV_CONF = '/etc/kube-apiserver-resolv.conf';
 const NO_KUBELET_CA = `yurt-tunnel's certificate names no edge node, so with it --${KUBELET_CA_FLAG} must be empty. No kubelet is then verified.`;
 
-const USE_HOST_RESOLVER =
-  `Check that the host resolver runs on this host, at ${DEFAULT_HOST_RESOLVER_ADDRESS}. ` +
-  'If it does not, use an address of our DNS that this host can reach.';
+const checkNameserver = (nameserver: string): string =>
+  `Check that our DNS answers kube-apiserver's host at ${nameserver}, or use another address of it. If etcd is known ` +
+  'by a host name, do not use a ClusterIP: kube-apiserver may then not start after a reboot.';
 
 export interface Advice {
   /** Completes the sentence "It is ...". */
@@ -99,7 +99,7 @@ const DISTRIBUTIONS: readonly Distribution[] = [
     signs: [/kube-apiserver/, /\bkind"?: *["']?(Deployment|StatefulSet|DaemonSet)\b/],
     steps: () => [
       `Where its pod template is defined, set --${ARGUMENT}, "dnsPolicy: None" and a dnsConfig. List first an address of our ` +
-        'DNS that this pod can reach, then its present nameservers and search domains, and the option ndots:0.',
+        'DNS that this pod can reach, which is not a loopback address, then its present nameservers and search domains, and the option ndots:0.',
     ],
   },
   {
@@ -118,14 +118,15 @@ export function isKubeadms({ metadata }: V1Pod): boolean {
 }
 
 /** What the file is, and what to set there as lines of a list. Undefined for a plain static pod, such as kubeadm's. */
-export function otherDistribution(path: string, text: string, nameserver: string | undefined): Advice | undefined {
+export function otherDistribution(
+  path: string,
+  text: string,
+  nameserver = DEFAULT_HOST_RESOLVER_ADDRESS,
+): Advice | undefined {
   const content = `${path}\n${text.replace(/^[ \t]*#.*/gm, '')}`;
   if (content.includes('kubernetes.io/config.mirror')) return MIRROR_POD;
   const found = DISTRIBUTIONS.find(({ signs }) => signs.every((sign) => sign.test(content)));
   if (!found) return undefined;
-  const steps = found.steps(nameserver ?? DEFAULT_HOST_RESOLVER_ADDRESS);
-  return {
-    what: found.what,
-    steps: [...(nameserver ? [] : [USE_HOST_RESOLVER]), ...steps, NO_KUBELET_CA].map((step) => `  - ${step}`),
-  };
+  const steps = [checkNameserver(nameserver), ...found.steps(nameserver), NO_KUBELET_CA];
+  return { what: found.what, steps: steps.map((step) => `  - ${step}`) };
 }

@@ -62,8 +62,9 @@ async function readFiles(settings: ApiServerSetup): Promise<Found> {
     const text = readSmallFile(manifest);
     const other = undo ? undefined : otherDistribution(manifest, text, settings.nameserver);
     const pod = parseOrExplain(text, other);
-    if (other)
+    if (other) {
       report(`warning: an edit of this file will not last: it is ${other.what}. Do this instead:`, ...other.steps);
+    }
     const originalText = revertManifest(text);
     return { text, pod, originalText, original: parsePod(originalText) };
   });
@@ -81,7 +82,7 @@ function parseOrExplain(text: string, other: Advice | undefined): V1Pod {
   } catch (error) {
     if (!other || !(error instanceof UserError)) throw error;
     const steps = other.steps.join('\n').replace(/\.$/, '');
-    throw new UserError(`it is ${other.what}. Only a static pod can be edited. Do this instead:\n${steps}`);
+    throw new UserError(`it is ${other.what}. This command cannot edit it. Do this instead:\n${steps}`);
   }
 }
 
@@ -149,8 +150,9 @@ async function writeFiles({ text, pod, patches }: Found, wanted: Wanted, setting
     }
     return wanted.text === text ? undefined : backUp(manifest, text, backupDir);
   });
-  if (patches)
+  if (patches) {
     report(...(await withFileErrors('--kubeadm-patches', patches.path, () => storePatch(patches, wanted.patch))));
+  }
   if (backup === undefined) return;
   await withFileErrors('--manifest', manifest, () => writeAtomically(manifest, wanted.text));
   report(
