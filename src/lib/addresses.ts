@@ -12,7 +12,9 @@ export function canonicalAddress(text: string): string | undefined {
 
 /** The valid addresses among `texts`, in order and without repeats. */
 export function validAddresses(texts: readonly (string | undefined)[]): string[] {
-  return [...new Set(texts.flatMap((text) => canonicalAddress(text?.trim() ?? '') ?? []))];
+  // A trimmed string keeps the whole text alive, and the API server takes an address with a megabyte of spaces.
+  const trim = (text: string): string => (text === text.trim() ? text : structuredClone(text.trim()));
+  return [...new Set(texts.flatMap((text) => canonicalAddress(trim(text ?? '')) ?? []))];
 }
 
 export function firstOfEachFamily(addresses: readonly string[]): string[] {

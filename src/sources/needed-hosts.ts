@@ -21,5 +21,5 @@ export function apiServerFacts(pod: V1Pod): ApiServerFacts {
 }
 
 export function webhookFacts({ webhooks = [] }: V1ValidatingWebhookConfiguration): WebhookFacts {
-  return { hosts: hostsOfUrls(webhooks.flatMap(({ clientConfig }) => clientConfig?.url ?? [])) };
+  return structuredClone({ hosts: hostsOfUrls(webhooks.flatMap(({ clientConfig }) => clientConfig?.url ?? [])) });
 }
