@@ -21,7 +21,16 @@ const dnsAddress = value.valueKind<DnsAddress>(
 );
 
 const DOCTOR_FLAGS = {
-  node: { kind: value.objectName, help: 'follow this node through every step (default: all nodes, or a sample)' },
+  node: {
+    kind: value.objectName,
+    help: 'follow this node through every step (default: all nodes, and calls to one in each site)',
+  },
+  selector: { kind: value.selector, help: 'check only the nodes with these labels' },
+  all: {
+    kind: value.boolean,
+    default: 'false',
+    help: 'call the kubelet of every Ready node, and not one in each site',
+  },
   output: { kind: value.oneOf(['text', 'json']), default: 'text', help: 'how the checks are printed' },
   dnsServer: { kind: dnsAddress, repeatable: true, help: 'ask this server over TCP, and not the replicas; repeatable' },
 } as const satisfies FlagTable;
@@ -35,16 +44,23 @@ export const doctorCommand: CommandSpec = {
 Examples:
   ${PRODUCT} doctor
   ${PRODUCT} doctor --node edge-1
+  ${PRODUCT} doctor --selector apps.openyurt.io/nodepool=site-07 --all
   ${PRODUCT} doctor --dns-server 10.96.0.53 --output json
 
-Exit status: 0 when no check failed, 1 when some failed, 2 for an error.`,
+Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when nothing could be checked.`,
   async action(given): Promise<number> {
-    const options = readFlags({ ...DOCTOR_FLAGS, ...SETTINGS_FLAGS }, given);
-    const [{ diagnose }, { formatReport, wantsColor }] = await Promise.all([
+    const options = readFlags({ ...DOCTOR_FLAGS, ...SETTINGS_FLAGS }, given, ({ node, selector, all }) =>
+      node !== undefined && (selector || all)
+        ? ['--node: it follows one node, so leave out --selector and --all.']
+        : [],
+    );
+    const [{ diagnose }, { formatReport, wantsColor }, { progressOn }] = await Promise.all([
       import('../commands/doctor/doctor.ts'),
       import('../commands/doctor/report.ts'),
+      import('../commands/doctor/progress.ts'),
     ]);
-    const results = await diagnose(options, given);
+    const progress = progressOn(process.stderr, given.env);
+    const results = await diagnose(options, given, progress.update).finally(progress.clear);
     process.stdout.write(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
     return results.some(({ status }) => status === 'fail') ? 1 : 0;
   },

@@ -1,5 +1,6 @@
 import type {
   CoreV1Event,
+  V1CertificateSigningRequest,
   V1ConfigMap,
   V1DaemonSet,
   V1Deployment,
@@ -54,6 +55,14 @@ export interface Lease extends KubeObject {
   };
 }
 
+type GatewayEndpoints = { nodeName?: string; type?: string }[] | null;
+
+/** Raven's. */
+export interface Gateway extends KubeObject {
+  spec?: { exposeType?: string; proxyConfig?: { proxyHTTPSPort?: string }; endpoints?: GatewayEndpoints };
+  status?: { activeEndpoints?: GatewayEndpoints };
+}
+
 /** The fields of both a Deployment and a DaemonSet. */
 export interface WorkloadObject extends Pick<V1Deployment, 'metadata'> {
   readonly spec?: V1Deployment['spec'] & V1DaemonSet['spec'];
@@ -91,6 +100,16 @@ export const MUTATING_WEBHOOKS: Resource<V1MutatingWebhookConfiguration> = {
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'MutatingWebhookConfiguration',
   plural: 'mutatingwebhookconfigurations',
+};
+export const CERTIFICATE_REQUESTS: Resource<V1CertificateSigningRequest> = {
+  apiVersion: 'certificates.k8s.io/v1',
+  kind: 'CertificateSigningRequest',
+  plural: 'certificatesigningrequests',
+};
+export const GATEWAYS: Resource<Gateway> = {
+  apiVersion: 'raven.openyurt.io/v1beta1',
+  kind: 'Gateway',
+  plural: 'gateways',
 };
 export const WORKLOADS = {
   deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },

@@ -4,6 +4,7 @@ import type { V1Service } from '@kubernetes/client-node';
 import type { Settings } from '../config/settings.ts';
 import { validAddresses } from '../lib/addresses.ts';
 import { serviceFacts } from '../plan/snapshot.ts';
+import { flagValue } from './command-line.ts';
 import {
   type Corefile,
   CorefileError,
@@ -34,11 +35,13 @@ export interface DnsServer extends Program {
   /** The plugins that a query for a node's name may pass. */
   readonly plugins: readonly Directive[];
   readonly records: RecordsSource;
+  /** Where a server block of the cluster domain forwards to. */
+  readonly clusterUpstreams: readonly string[];
 }
 
 export function toDnsServer(program: Program, source: CorefileSource | undefined, settings: Settings): DnsServer {
   const ours = isOurs(program.workload);
-  const server = { ...program, ours, corefileName: source?.name, plugins: [] };
+  const server = { ...program, ours, corefileName: source?.name, plugins: [], clusterUpstreams: [] };
   if (!source) return { ...server, records: { state: 'unknown', why: 'its Corefile is not in an existing ConfigMap' } };
   let corefile: Corefile;
   try {
@@ -49,7 +52,8 @@ export function toDnsServer(program: Program, source: CorefileSource | undefined
   }
   const plugins = pluginsForNodes(corefile, settings.clusterDomain);
   const imports = corefile.imports.length > 0 || plugins.some(({ name }) => name === 'import');
-  return { ...server, plugins, records: recordsSourceOf(program, plugins, imports, settings) };
+  const clusterUpstreams = upstreamsOf(corefile, settings.clusterDomain);
+  return { ...server, plugins, clusterUpstreams, records: recordsSourceOf(program, plugins, imports, settings) };
 }
 
 export function servesRecords({ records }: DnsServer): boolean {
@@ -65,16 +69,31 @@ export function servicesOf({ workload }: Program, services: readonly V1Service[]
   });
 }
 
-/** The addresses at which the records are served, those of our own DNS first. */
+/** Where clients reach this server: on their own host, or through a Service. */
+export function addressesOf(server: Program, services: readonly V1Service[]): string[] {
+  const { hostAddress } = server.workload;
+  if (hostAddress !== undefined) return [hostAddress];
+  return servicesOf(server, services).flatMap((service) => {
+    const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
+    return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
+  });
+}
+
+/** The addresses at which the records are served: the host resolver's first, and then those of our own DNS. */
 export function nameserversOf(servers: readonly DnsServer[], services: readonly V1Service[]): string[] {
+  const rank = ({ ours, workload }: DnsServer): number => Number(ours) + Number(workload.hostAddress !== undefined);
   return servers
     .filter(servesRecords)
-    .sort((a, b) => Number(b.ours) - Number(a.ours))
-    .flatMap((server) => servicesOf(server, services))
-    .flatMap((service) => {
-      const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
-      return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
-    });
+    .sort((a, b) => rank(b) - rank(a))
+    .flatMap((server) => addressesOf(server, services));
+}
+
+function upstreamsOf(corefile: Corefile, zone: string): string[] {
+  const targets = corefile.servers
+    .filter(({ keys }) => keys.some((key) => parseServerKey(key).zone === `${zone}.`))
+    .flatMap((block) => pluginsOf(block, corefile))
+    .flatMap(({ name, args }) => (name === 'forward' ? args.slice(1) : []));
+  return validAddresses(targets.map((target) => target.replace(/^(?:\[(.*)\]|([\d.]+)):53$/, '$1$2')));
 }
 
 /** Those of the servers for "." and, since nodes may all be in one domain, of any other with a hosts block. */
@@ -96,8 +115,10 @@ function recordsSourceOf(
   settings: Settings,
 ): RecordsSource {
   const { workload, container } = program;
-  const { recordsConfigmap, recordsKey, hostsFile } = settings;
+  const { recordsConfigmap, recordsKey } = settings;
   const writer = workload.pod.containers.find(({ name }) => name === 'controller');
+  // The host resolver's controller has flags of its own.
+  const hostsFile = (workload.hostAddress && writer && flagValue(writer, 'hosts-file')) || settings.hostsFile;
   const written = writer && hostsFile !== undefined ? volumeFile(writer, hostsFile) : undefined;
   const blocks = plugins.filter(({ name }) => name === 'hosts');
 

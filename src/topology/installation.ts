@@ -9,6 +9,8 @@ import { isOurs, titleOf, type Workload } from './programs.ts';
 /** These name files and contexts inside the pod. */
 const NOT_INHERITED = ['kubeconfig', 'context'];
 
+const INSTANCE_LABEL = 'app.kubernetes.io/instance';
+
 export interface Installation {
   readonly workload: Workload;
   readonly container: V1Container;
@@ -21,6 +23,11 @@ export function toInstallation(workload: Workload, container: V1Container, env: 
     text.replace(/\$\((\w+)\)/g, (all, name: string) => env[name] ?? all),
   );
   return { workload, container, given: parseArguments(SETTINGS_FLAGS, words, env) };
+}
+
+/** Whether the user has left it open which tunnel is meant. */
+export function namesNoTunnel(user: Given): boolean {
+  return !isGiven(user, 'profile') && !isGiven(user, 'tunnelService');
 }
 
 /** Each setting is the user's, or else the Deployment's where that is valid, or else the default. */
@@ -56,8 +63,13 @@ export function withoutOtherInstalls(
   workloads: readonly Workload[],
   installation: Installation | undefined,
 ): Workload[] {
-  const chosen = installation && titleOf(installation.workload);
-  return workloads.filter((workload) => chosen === undefined || !isOurs(workload) || titleOf(workload) === chosen);
+  if (!installation) return [...workloads];
+  const { workload: chosen } = installation;
+  const isChosen = (workload: Workload): boolean =>
+    workload.hostAddress === undefined
+      ? titleOf(workload) === titleOf(chosen)
+      : workload.podLabels[INSTANCE_LABEL] === chosen.podLabels[INSTANCE_LABEL];
+  return workloads.filter((workload) => !isOurs(workload) || isChosen(workload));
 }
 
 function isGiven({ flags, env }: Given, key: string): boolean {

@@ -1,14 +1,42 @@
 // OpenYurt's own programs, as far as their pods tell.
-import type { V1Container } from '@kubernetes/client-node';
+import type { V1Container, V1Service } from '@kubernetes/client-node';
+import { PROFILES, type ProfileName } from '../plan/profiles.ts';
 import { flagUses } from './command-line.ts';
+import { isScaledToZero } from './coredns.ts';
 import { findPrograms, type Program, type Workload } from './programs.ts';
 
 export const KUBELET_PORT = 10250;
+export const READ_ONLY_PORT = 10255;
 
-const PROGRAMS = { server: /^yurt-?tunnel-server$/, agent: /^yurt-?tunnel-agent$/, manager: /^yurt-manager$/ };
+export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
+export const POOL_LABEL = 'apps.openyurt.io/nodepool';
 
+const PROGRAMS = {
+  server: /^yurt-?tunnel-server$/,
+  agent: /^yurt-?tunnel-agent$/,
+  manager: /^yurt-manager$/,
+  raven: /^raven-agent$/,
+};
+
+/** One that runs comes before one that is scaled to zero. */
 export function findYurt(program: keyof typeof PROGRAMS, workloads: readonly Workload[]): Program | undefined {
-  return findPrograms(workloads, PROGRAMS[program])[0];
+  const found = findPrograms(workloads, PROGRAMS[program]);
+  return found.find(({ workload }) => !isScaledToZero(workload)) ?? found[0];
+}
+
+/** The tunnel that a cluster runs, by the strongest sign. One that has moved to Raven may keep yurt-tunnel's remains. */
+export function detectProfile(
+  workloads: readonly Workload[],
+  services: readonly V1Service[],
+  hasRavenConfig: boolean,
+): ProfileName | undefined {
+  const hasService = (profile: ProfileName): boolean =>
+    services.some(({ metadata }) => metadata?.name === PROFILES[profile].tunnelService);
+  const server = findYurt('server', workloads);
+  if (server && !isScaledToZero(server.workload)) return 'yurt-tunnel';
+  if (hasService('raven')) return 'raven';
+  if (hasService('yurt-tunnel')) return 'yurt-tunnel';
+  return hasRavenConfig || findYurt('raven', workloads) ? 'raven' : undefined;
 }
 
 /** Whether a field manager is OpenYurt's. A Go program's is the name of its binary. */

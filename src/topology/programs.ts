@@ -2,6 +2,7 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import type { WorkloadObject } from '../kube/resources.ts';
 import { PRODUCT } from '../lib/product.ts';
+import { hostResolverAddress, isHostResolver } from './host-resolver.ts';
 import { selectorText } from './workloads.ts';
 
 export interface Workload {
@@ -16,6 +17,8 @@ export interface Workload {
   readonly selector: string;
   readonly podLabels: Readonly<Record<string, string>>;
   readonly pod: V1PodSpec;
+  /** Where it answers on each host, if it is our host resolver. */
+  readonly hostAddress: string | undefined;
 }
 
 /** A container of a workload. */
@@ -36,11 +39,13 @@ export function toWorkload(kind: Workload['kind'], object: WorkloadObject): Work
     selector: selectorText(spec?.selector),
     podLabels: spec?.template.metadata?.labels ?? {},
     pod: spec?.template.spec ?? { containers: [] },
+    hostAddress: hostResolverAddress(spec?.template.metadata) ?? hostResolverAddress(metadata),
   };
 }
 
+/** The controller's Deployment, or the host resolver. */
 export function isOurs({ podLabels }: Workload): boolean {
-  return podLabels['app.kubernetes.io/name'] === PRODUCT;
+  return podLabels['app.kubernetes.io/name'] === PRODUCT || isHostResolver(podLabels);
 }
 
 /** As kubectl names it. */

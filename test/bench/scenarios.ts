@@ -5,6 +5,7 @@ import { configMap } from '../support/objects.ts';
 import { median } from '../support/statistics.ts';
 import { until } from '../support/wait.ts';
 import { dns } from './dns.ts';
+import { benchDoctor } from './doctor.ts';
 import { conditionsAt } from './real-node.ts';
 import { startComplete, startStandby, times } from './steps.ts';
 import { inParallel, nodeName, type World } from './world.ts';
@@ -119,4 +120,6 @@ async function heartbeats(world: World) {
   };
 }
 
-export const SCENARIOS = { start, latency, dns, handover, burst, memory, heartbeats };
+const doctor = (world: World) => benchDoctor(world.size());
+
+export const SCENARIOS = { start, latency, dns, handover, burst, memory, heartbeats, doctor };

@@ -11,11 +11,10 @@ import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
 import { DNS_IP } from '../support/doctor/isolated-rig.ts';
 import { agentService, apiServerPod, clusterDns, OURS, pod } from '../support/doctor/objects.ts';
-import { DAEMON_SETS, testWith, type World } from '../support/doctor/world.ts';
+import { DAEMON_SETS } from '../support/doctor/stage.ts';
+import { test, type World } from '../support/doctor/world.ts';
 import { cloudNode, configMap, edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { freePort, scratch } from '../support/process.ts';
-
-const test = testWith();
 
 const editOurPod = (world: World, change: (spec) => void) =>
   world.edit(`${DEPLOYMENTS}/${OURS}`, ({ spec }) => change(spec.template.spec));
@@ -24,11 +23,6 @@ const editCorefile = (world: World, from: string | RegExp, to: string) =>
   world.edit(`${CONFIG_MAPS}/${OURS}-corefile`, ({ data }) =>
     Object.assign(data, { Corefile: data.Corefile.replace(from, to) }),
   );
-
-async function replaceApiServer(world: World, object) {
-  await world.cluster.delete(`${PODS}/kube-apiserver?gracePeriodSeconds=0`);
-  await world.cluster.create(object);
-}
 
 /** Runs the fix on the pod's manifest, and publishes the result as a kubelet would. */
 async function expectSetupWorks(world: World, object, { id, fix }) {
@@ -39,7 +33,7 @@ async function expectSetupWorks(world: World, object, { id, fix }) {
     .exec(fix)[1]
     .replace('/etc/kubernetes/manifests/kube-apiserver.yaml', manifest);
   await world.paste(`${command} --resolv-conf ${resolvConf}`);
-  await replaceApiServer(world, parse(readFileSync(manifest, 'utf8')));
+  await world.replaceApiServer(parse(readFileSync(manifest, 'utf8')));
   await expectPass(world, id);
 }
 
@@ -49,7 +43,7 @@ describe('dns-config', () => {
     await world.cluster.create(...clusterDns());
     await world.sync();
     await world.paste((await expectFailure(world, 'dns-config', /No CoreDNS in namespace kube-system serves/)).fix);
-    await replaceApiServer(world, apiServerPod({ dnsPolicy: 'ClusterFirstWithHostNet', dnsConfig: undefined }));
+    await world.replaceApiServer(apiServerPod({ dnsPolicy: 'ClusterFirstWithHostNet', dnsConfig: undefined }));
     const report = await world.doctor();
     expect(report.withStatus('pass')).toEqual(report.checks);
     expect(report.of('dns-config').message).toContain('kube-system/coredns');
@@ -160,13 +154,13 @@ describe('apiserver-flags', () => {
     ['Hostname is not first', internalFirst, /"InternalIP" before Hostname/],
     ['a kubelet CA is set', ['--kubelet-certificate-authority=/ca.crt'], /refuses the tunnel's certificate/],
   ])('%s', async ([, flags, message], { world }) => {
-    await replaceApiServer(world, apiServerPod({ flags }));
+    await world.replaceApiServer(apiServerPod({ flags }));
     await expectSetupWorks(world, apiServerPod({ flags }), await expectFailure(world, 'apiserver-flags', message));
   });
 
   test('a kubelet CA that setup was told to keep is judged by a call through the tunnel', async ({ world }) => {
     const object = apiServerPod({ flags: ['--kubelet-certificate-authority=/ca.crt'] });
-    await replaceApiServer(world, object);
+    await world.replaceApiServer(object);
     const { id, fix } = await expectFailure(world, 'apiserver-flags', /refuses the tunnel's certificate/);
     await expectSetupWorks(world, object, { id, fix: fix.replace('--kubelet-ca=remove', '--kubelet-ca=keep') });
     world.tunnel.answer = 503;
@@ -174,7 +168,7 @@ describe('apiserver-flags', () => {
   });
 
   test('under Raven, a stock kube-apiserver is at fault only while the proxy is on', async ({ world }) => {
-    await replaceApiServer(world, apiServerPod({ flags: internalFirst, dnsPolicy: undefined, dnsConfig: undefined }));
+    await world.replaceApiServer(apiServerPod({ flags: internalFirst, dnsPolicy: undefined, dnsConfig: undefined }));
     const statuses = async () => {
       const report = await world.doctor('--profile=raven');
       return ['apiserver-flags', 'apiserver-resolver'].map((id) => report.of(id).status);
@@ -185,7 +179,7 @@ describe('apiserver-flags', () => {
   });
 
   test('iptables mode on the same host makes it a warning', async ({ world }) => {
-    await replaceApiServer(world, apiServerPod({ flags: internalFirst, host: 'cloud-1' }));
+    await world.replaceApiServer(apiServerPod({ flags: internalFirst, host: 'cloud-1' }));
     await expectWarning(world, 'apiserver-flags', /only while the tunnel server runs on that host/);
   });
 });
@@ -193,7 +187,7 @@ describe('apiserver-flags', () => {
 describe('apiserver-resolver', () => {
   test("its pod uses the host's resolver, and the tunnel server is on another host", async ({ world }) => {
     const object = apiServerPod({ dnsPolicy: undefined, dnsConfig: undefined });
-    await replaceApiServer(world, object);
+    await world.replaceApiServer(object);
     world.routes.set('kube-apiserver', world.staleDns.port);
     const message = /host's resolver first.*iptables mode does not help, since the tunnel server is on cloud-1/;
     const failure = await expectFailure(world, 'apiserver-resolver', message);
@@ -202,12 +196,12 @@ describe('apiserver-resolver', () => {
   });
 
   test('our DNS is only its second nameserver', async ({ world }) => {
-    await replaceApiServer(world, apiServerPod({ dnsConfig: { nameservers: ['127.0.0.2', DNS_IP] } }));
+    await world.replaceApiServer(apiServerPod({ dnsConfig: { nameservers: ['127.0.0.2', DNS_IP] } }));
     await expectFailure(world, 'apiserver-resolver', /asks 127\.0\.0\.2 first/);
   });
 
   test('its hostAliases shadow a node', async ({ world }) => {
-    await replaceApiServer(world, apiServerPod({ hostAliases: [{ ip: TUNNEL_IP, hostnames: ['etcd', 'cloud-1'] }] }));
+    await world.replaceApiServer(apiServerPod({ hostAliases: [{ ip: TUNNEL_IP, hostnames: ['etcd', 'cloud-1'] }] }));
     await expectFailure(world, 'apiserver-resolver', /hostAliases .* give cloud-1 the address 127\.96\.0\.10/);
   });
 });
@@ -270,8 +264,7 @@ describe('kubelet-reach', () => {
     ['nothing', /edge-1: timeout/],
     [503, /edge-1: the tunnel has no connection to it/],
     [404, /edge-1: a kubelet answers that does not know the node's pod/],
-    [401, /edge-1: its client certificate is not accepted/],
-    [403, /edge-1: its client certificate is not accepted/],
+    [403, /edge-1: its kubelet does not authorize the user of the tunnel server's client certificate/],
   ])('the tunnel answers %s', async ([answer, message], { world }) => {
     world.tunnel.answer = answer;
     await expectFailure(world, 'kubelet-reach', message);

@@ -1,30 +1,21 @@
 // The first half of the chain, from the API server to the records. Each test breaks a working set-up in one way.
-import { describe, expect, onTestFinished } from 'vitest';
+
+import { describe, expect } from 'vitest';
 import { CONFIG, LEASE, OUTPUT, PODS, SERVICE } from '../support/cluster.ts';
 import { DEPLOYMENTS, SLICES } from '../support/doctor/deployments.ts';
 import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
-import { apiServerPod, OURS, service, TUNNEL_SERVER, workload } from '../support/doctor/objects.ts';
-import { RBAC, testWith, type World } from '../support/doctor/world.ts';
+import { CLOUD_IP } from '../support/doctor/isolated-rig.ts';
+import { NO_HANDSHAKE } from '../support/doctor/kubelet.ts';
+import { apiServerPod, clusterDns, OURS, service, TUNNEL_SERVER } from '../support/doctor/objects.ts';
+import { RBAC } from '../support/doctor/stage.ts';
+import { keepDoing, test, type World } from '../support/doctor/world.ts';
 import { cloudNode, configMap, edgeNode, tunnelService } from '../support/objects.ts';
 
-const test = testWith();
 const OUR_DEPLOYMENT = `${DEPLOYMENTS}/${OURS}`;
 const TUNNEL_DEPLOYMENT = `${DEPLOYMENTS}/${TUNNEL_SERVER}`;
 
-async function scale(world: World, path: string, replicas: number) {
-  await world.cluster.patch(path, { spec: { replicas } });
-  await world.sync();
-}
-
 const addArgs = (world: World, ...args: string[]) =>
   world.edit(OUR_DEPLOYMENT, ({ spec }) => spec.template.spec.containers[0].args.push(...args));
-
-/** Does `work` again and again, until the test ends or the returned function is called. */
-function keepDoing(work: () => Promise<unknown>) {
-  const timer = setInterval(() => work().catch(() => {}), 200);
-  onTestFinished(() => clearInterval(timer));
-  return () => clearInterval(timer);
-}
 
 const renewAs = (world: World, manager: string, renewTime = () => new Date()) =>
   keepDoing(() =>
@@ -51,11 +42,37 @@ describe('api-access', () => {
 
   test("the rights follow the Deployment's settings", async ({ world }) => {
     await addArgs(world, '--refresh-pods=k8s-app=kube-dns');
-    await expectFailure(world, 'api-access', /may not list\/watch\/patch pods\.$/);
+    await expectFailure(world, 'api-access', /may not patch pods\.$/);
   });
 });
 
 describe('tunnel-service', () => {
+  test("port 10250 leads to the server's port for HTTP", async ({ world }) => {
+    await world.edit(SERVICE, ({ spec }) => Object.assign(spec.ports[0], { targetPort: 10264 }));
+    world.tunnel.noHandshake = NO_HANDSHAKE.plainHttp;
+    const report = await world.doctor();
+    expect(report.withStatus('fail')).toMatchObject([
+      { id: 'tunnel-service', message: expect.stringMatching(/sends port 10250 to 10264, but .* HTTPS on 10263/) },
+      { id: 'kubelet-reach', message: expect.stringContaining("leads to the tunnel server's port for HTTP") },
+    ]);
+    await expectFixWorks(world, report.of('tunnel-service'));
+  });
+
+  test("a tunnelled node's kubelet is on another port", async ({ world }) => {
+    await world.cluster.setStatus('edge-1', { daemonEndpoints: { kubeletEndpoint: { Port: 10351 } } });
+    const report = await world.doctor();
+    expect(report.withStatus('fail')).toMatchObject([
+      { id: 'tunnel-service', message: expect.stringMatching(/no TCP port 10351, .* for edge-1\.$/) },
+      {
+        id: 'kubelet-reach',
+        message: expect.stringContaining('lacks port 10351'),
+        fix: report.of('tunnel-service').fix,
+      },
+    ]);
+    await expectFixWorks(world, report.of('tunnel-service'));
+    expect((await world.cluster.ports()).at(-1)).toMatchObject({ port: 10351, targetPort: 10263 });
+  });
+
   test('missing', async ({ world }) => {
     await world.cluster.delete(SERVICE);
     await expectFixWorks(world, await expectFailure(world, 'tunnel-service', /does not exist/));
@@ -80,8 +97,25 @@ describe('tunnel-service', () => {
 });
 
 describe('tunnel-endpoints', () => {
+  test('three servers, each with the default --server-count', async ({ world }) => {
+    await world.scale(TUNNEL_SERVER, 3);
+    world.tunnel.answer = (host) => (host === 'edge-1' ? 503 : 200);
+    const report = await world.doctor();
+    expect(report.withStatus('fail')).toMatchObject([
+      { id: 'tunnel-endpoints', message: expect.stringContaining('runs 3 servers with --server-count=1') },
+      { id: 'kubelet-reach', message: expect.stringContaining('--server-count is too low or its agent is down') },
+    ]);
+    await expectFixWorks(world, report.of('tunnel-endpoints'));
+    expect(await world.argsOf(TUNNEL_SERVER)).toContain('--server-count=3');
+  });
+
+  test('the server listens on loopback', async ({ world }) => {
+    await world.editContainer(TUNNEL_SERVER, ({ args }) => args.push('--bind-address', '127.0.0.1'));
+    await expectFixWorks(world, await expectFailure(world, 'tunnel-endpoints', /loopback --bind-address/));
+  });
+
   test('no tunnel server', async ({ world }) => {
-    await scale(world, TUNNEL_DEPLOYMENT, 0);
+    await world.scale(TUNNEL_SERVER, 0);
     await expectFixWorks(world, await expectFailure(world, 'tunnel-endpoints', /No ready tunnel server/));
   });
 
@@ -95,7 +129,7 @@ describe('tunnel-endpoints', () => {
 
 describe('controller', () => {
   test('nobody holds the Lease', async ({ world }) => {
-    await scale(world, OUR_DEPLOYMENT, 0);
+    await world.scale(OURS, 0);
     await expectFixWorks(world, await expectFailure(world, 'controller', /Nobody holds Lease \S+\.$/));
   });
 
@@ -118,7 +152,7 @@ describe('controller', () => {
   });
 
   test('the built-in controller holds the Lease', async ({ world }) => {
-    await world.edit(TUNNEL_DEPLOYMENT, ({ spec }) => delete spec.template.spec.containers[0].args);
+    await world.editContainer(TUNNEL_SERVER, ({ args }) => args.shift());
     const stopBuiltIn = renewAs(world, TUNNEL_SERVER);
     await expect.poll(world.cluster.leaseHolder).toBe('other');
     const { fix } = await expectFailure(world, 'controller', /The built-in controller .* holds Lease/);
@@ -136,11 +170,11 @@ describe('controller', () => {
   });
 
   test('records that were adopted from the built-in controller are no fault', async ({ world }) => {
-    await scale(world, OUR_DEPLOYMENT, 0);
+    await world.scale(OURS, 0);
     const text = await world.cluster.records();
     for (const value of ['', text])
       await world.cluster.patch(`${OUTPUT}?fieldManager=${TUNNEL_SERVER}`, { data: { 'tunnel-nodes': value } });
-    await scale(world, OUR_DEPLOYMENT, 1);
+    await world.scale(OURS, 1);
     await expectPass(world, 'controller');
   });
 
@@ -151,18 +185,33 @@ describe('controller', () => {
     await expectFixWorks(world, await expectWarning(world, 'controller', /still on in Deployment/));
   });
 
-  test("Raven's built-in controller is on", async ({ world }) => {
-    await world.cluster.create(workload('Deployment', 'yurt-manager', { args: ['--controllers=*'] }));
-    await addArgs(world, '--profile=raven');
-    await world.sync();
-    expect((await world.doctor()).of('controller')).toMatchObject({
-      status: 'fail',
-      fix: expect.stringContaining('-gateway-dns-controller'),
+  describe('the built-in controller is the only one that works', () => {
+    async function onlyBuiltIn(world: World, stopOurs: () => Promise<unknown>) {
+      await stopOurs();
+      await world.sync();
+      await world.editContainer(TUNNEL_SERVER, ({ args }) => args.shift());
+      const stop = renewAs(world, TUNNEL_SERVER);
+      await expect.poll(world.cluster.leaseHolder).toBe('other');
+      const report = await world.doctor();
+      expect(JSON.stringify(report.checks)).not.toContain('enable-dns-controller');
+      stop();
+      return report;
+    }
+
+    test('we are not installed yet', async ({ world }) => {
+      await world.cluster.create(...clusterDns());
+      const report = await onlyBuiltIn(world, () => world.cluster.delete(OUR_DEPLOYMENT));
+      const install = expect.stringMatching(/^Install tunnel-dns-controller/);
+      expect(report.withStatus('fail')).toMatchObject([
+        { id: 'controller', message: expect.stringContaining('is not installed'), fix: install },
+        { id: 'dns-config', fix: install },
+      ]);
     });
-    await world.edit(`${DEPLOYMENTS}/yurt-manager`, ({ spec }) =>
-      spec.template.spec.containers[0].args.unshift('--controllers=-gateway-dns-controller'),
-    );
-    await expectPass(world, 'controller');
+
+    test('ours is scaled to zero', async ({ world }) => {
+      const report = await onlyBuiltIn(world, () => world.scale(OURS, 0));
+      expect(report.of('controller').fix).toMatch(/scale deployment\/tunnel-dns-controller --replicas=1$/);
+    });
   });
 });
 
@@ -202,6 +251,37 @@ describe('records', () => {
 });
 
 describe('ports', () => {
+  test('the tunnel server has other ports than the defaults', async ({ world }) => {
+    await world.editContainer(TUNNEL_SERVER, (container) => {
+      container.args.push('--secure-port=11263', '--insecure-port', '$(HTTP_PORT)');
+      container.env.push({ name: 'HTTP_PORT', value: '11264' });
+    });
+    const failures = (await world.doctor()).withStatus('fail');
+    expect(failures).toMatchObject([
+      { id: 'tunnel-service', message: expect.stringContaining('HTTPS on 11263') },
+      { id: 'ports', message: expect.stringContaining('--secure-port=11263 --insecure-port=11264, but') },
+    ]);
+    for (const { fix } of failures) await world.paste(fix);
+    const targets = async () => (await world.cluster.ports()).map(({ targetPort }) => targetPort);
+    await expect.poll(targets).toEqual([11263, 11264, 11264]);
+    const report = await world.doctor();
+    expect(report.withStatus('pass')).toEqual(report.checks);
+  });
+
+  test.for([
+    ["with the host's address in a variable", ({ args }) => args.pop(), 'NODE_IP'],
+    [
+      'with no such variable',
+      (container) => Object.assign(container, { args: [container.args[0]], env: [] }),
+      'TUNNEL_SERVER_IP',
+    ],
+  ])('HTTP ports, and no --insecure-bind-address, %s', async ([, change, variable], { world }) => {
+    await world.editContainer(TUNNEL_SERVER, change);
+    await expectFixWorks(world, await expectFailure(world, 'ports', /--insecure-bind-address .* ports: 9100\.$/));
+    const { args, env } = (await world.cluster.get(TUNNEL_DEPLOYMENT)).spec.template.spec.containers[0];
+    expect([args.at(-1), env.at(-1).name]).toEqual([`--insecure-bind-address=$(${String(variable)})`, variable]);
+  });
+
   test('configured ports that the Service lacks', async ({ world }) => {
     await jam(world);
     await world.edit(SERVICE, ({ spec }) =>
@@ -231,6 +311,18 @@ describe('node-addresses', () => {
   ])('an edge node with %s', async ([, addresses, message], { world }) => {
     await world.cluster.setStatus('edge-1', { addresses });
     await expectFailure(world, 'node-addresses', message);
+  });
+
+  test('a node whose name is protected', async ({ world }) => {
+    await world.replaceApiServer(apiServerPod({ flags: ['--etcd-servers=https://edge-1:2379'], host: 'cloud-1' }));
+    await world.cluster.label('cloud-1', { 'node-role.kubernetes.io/control-plane': '' });
+    await expectFailure(world, 'node-addresses', /edge-1 has no record, because its name is protected/);
+  });
+
+  test('a Node that is left over shares its address with a live one', async ({ world }) => {
+    await world.cluster.create(cloudNode('cloud-0', CLOUD_IP));
+    await world.cluster.setStatus('cloud-0', { conditions: [{ type: 'Ready', status: 'Unknown' }] });
+    await expectWarning(world, 'node-addresses', /cloud-0, cloud-1 all resolve to/);
   });
 
   test('a cloud node with no address', async ({ world }) => {

@@ -10,14 +10,14 @@ import { CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { bareEnv, runProgram } from '../support/controller.ts';
 import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { expectFailure } from '../support/doctor/expectations.ts';
-import { createWorld, RBAC, startStage, testWith } from '../support/doctor/world.ts';
+import { RBAC } from '../support/doctor/stage.ts';
+import { test, worldWith } from '../support/doctor/world.ts';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { freePort, runProcess } from '../support/process.ts';
 
-const test = testWith();
 const IDS = `api-access tunnel-service tunnel-endpoints controller records ports node-addresses dns-config dns-answers
-  apiserver-flags apiserver-resolver kubelet-reach agent-address`.split(/\s+/);
+  apiserver-flags apiserver-resolver kubelet-reach agent-address scrapers`.split(/\s+/);
 
 describe('a healthy cluster', () => {
   test('passes every check, by calls that arrive, and nothing is written', async ({ world }) => {
@@ -26,10 +26,10 @@ describe('a healthy cluster', () => {
         [CONFIG_MAPS, SERVICES, PODS, DEPLOYMENTS].map(async (path) => (await world.cluster.get(path)).items),
       );
     const before = await objects();
-    const started = performance.now();
     const { checks } = await world.doctor();
-    expect(performance.now() - started).toBeLessThan(10_000);
-    expect(checks).toEqual(IDS.map((id) => ({ id, status: 'pass', message: expect.stringMatching(/\.$/), fix: '' })));
+    expect(checks).toEqual(
+      IDS.map((id) => ({ id, status: 'pass', message: expect.stringMatching(/\.$/), fix: '', findings: [] })),
+    );
     expect(world.tunnel.calls.sort()).toEqual(['Shop-2:10250', 'edge-1:10250']);
     expect(world.cloudKubelet.calls).toEqual(['cloud-1:10250']);
     expect(await objects()).toEqual(before);
@@ -43,7 +43,7 @@ describe('a healthy cluster', () => {
     expect(stdout.split('\n').map((line) => line.split(/ +/, 2).join(' '))).toEqual([
       ...IDS.map((id) => `pass ${id}`),
       '',
-      '13 passed.',
+      '14 passed.',
       '',
     ]);
   });
@@ -71,7 +71,7 @@ describe('what cannot be seen is skipped', () => {
     await world.cluster.delete(`${PODS}/kube-apiserver?gracePeriodSeconds=0`);
     const report = await world.doctor();
     expect(report.withStatus('skip').map(({ id }) => id)).toEqual(['apiserver-flags', 'apiserver-resolver']);
-    expect(report.withStatus('pass')).toHaveLength(11);
+    expect(report.withStatus('pass')).toHaveLength(12);
   });
 
   /** The flag that makes doctor a user with only these rules. */
@@ -89,11 +89,15 @@ describe('what cannot be seen is skipped', () => {
     return `--kubeconfig=${rig.kubeconfigFor({ token })}`;
   }
 
-  test('a user with no rights', async ({ world }) => {
-    const { checks } = await world.doctor(await asUserWith(world, 'nobody', []));
-    expect(checks).toEqual(
-      IDS.map((id) => ({ id, status: 'skip', message: expect.stringContaining('you lack the right to'), fix: '' })),
-    );
+  test('a user with no rights gets an error, and no clean bill', async ({ world }) => {
+    const kubeconfig = await asUserWith(world, 'nobody', []);
+    for (const flags of [[], ['--output=json'], ['--profile=raven', '--leader-elect=false']]) {
+      expect(await runProgram(['doctor', kubeconfig, ...flags])).toEqual({
+        status: 2,
+        stdout: '',
+        stderr: expect.stringMatching(/^error: nothing could be checked .*you lack the right to .*"Rights"/),
+      });
+    }
   });
 
   test('a user who may only read objects', async ({ world }) => {
@@ -130,7 +134,7 @@ describe('api-access', () => {
   async function expectNoContact({ status, stdout }, message: RegExp) {
     const [first, ...rest] = JSON.parse(stdout).checks;
     expect(first).toMatchObject({ id: 'api-access', status: 'fail', message: expect.stringMatching(message) });
-    expect(rest.map((check) => check.status)).toEqual(Array(12).fill('skip'));
+    expect(rest.map((check) => check.status)).toEqual(Array(13).fill('skip'));
     expect(status).toBe(1);
     return first;
   }
@@ -170,23 +174,20 @@ describe('api-access', () => {
 });
 
 describe('kubelet-reach, where the flags of kube-apiserver cannot be seen', () => {
-  async function worldWith(flag: string) {
-    const stage = await startStage([flag]);
-    onTestFinished(stage.stop);
-    const world = await createWorld(stage);
-    onTestFinished(() => world.controller().stop());
-    await world.cluster.delete(`${PODS}/kube-apiserver?gracePeriodSeconds=0`);
+  async function managedWith(flag: string) {
+    const world = await worldWith({ apiServerArgs: [flag] });
+    await world.replaceApiServer(undefined);
     return world;
   }
 
   test('certificate', async () => {
-    const world = await worldWith(`--kubelet-certificate-authority=${(await makeCertificate('ca')).certFile}`);
+    const world = await managedWith(`--kubelet-certificate-authority=${(await makeCertificate('ca')).certFile}`);
     const { fix } = await expectFailure(world, 'kubelet-reach', /edge-1: it refuses the certificate \(.*x509/);
     expect(fix).toContain('--kubelet-ca=remove');
   });
 
   test('Hostname is not first', async () => {
-    const world = await worldWith('--kubelet-preferred-address-types=InternalIP');
+    const world = await managedWith('--kubelet-preferred-address-types=InternalIP');
     await expectFailure(world, 'kubelet-reach', /edge-1: it dials 127\.168\.1\.2 without DNS/);
   });
 });

@@ -17,6 +17,7 @@ export interface RigOptions {
   apiServerArgs?: string[];
   /** The name by which kube-apiserver finds etcd. It must resolve to 127.0.0.1. */
   etcdHost?: string;
+  apiServerEnv?: Record<string, string>;
 }
 
 /** These servers live for minutes, so memory is better spent than CPU on collecting it. */
@@ -79,7 +80,7 @@ export async function startRig(options: RigOptions = {}) {
       ...(version === '1.18' ? ['--insecure-port=0', '--feature-gates=ServiceAppProtocol=true'] : []),
       ...(options.apiServerArgs ?? []),
     ];
-    apiServer = startProcess(program, args, { env: SERVER_ENV });
+    apiServer = startProcess(program, args, { env: { ...SERVER_ENV, ...options.apiServerEnv } });
     const ready = async () => (await api.get('/readyz')) && api.get('/api/v1/namespaces/kube-system');
     const dead = () => [etcd, apiServer].find((child) => !child.running());
     await until('kube-apiserver', () => dead() ?? ready(), 150_000, 100);

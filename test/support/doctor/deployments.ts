@@ -1,6 +1,6 @@
 // Stands in for kube-controller-manager and the kubelet: it gives Deployments their pods, runs the controller as its
 // Deployment says, and puts the tunnel server's pods behind its Service.
-import { type Cluster, PODS, SERVICE } from '../cluster.ts';
+import { type Cluster, collectionOf, PODS, SERVICE } from '../cluster.ts';
 import { type Controller, startController } from '../controller.ts';
 import { OURS, pod, TUNNEL_SERVER } from './objects.ts';
 
@@ -15,7 +15,7 @@ export function standInForDeployments(cluster: Cluster, kubeconfig: string, host
   async function startPod(object) {
     await cluster.create(object);
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
-    await cluster.patch(`${PODS}/${object.metadata.name}/status`, { status });
+    await cluster.patch(`${collectionOf(object)}/${object.metadata.name}/status`, { status });
   }
   const podsOf = async (name: string) => (await cluster.get(`${PODS}?labelSelector=of=${name}`)).items;
 
@@ -38,7 +38,7 @@ export function standInForDeployments(cluster: Cluster, kubeconfig: string, host
   }
 
   async function syncEndpoints() {
-    await cluster.delete(SLICES);
+    await cluster.delete(`${SLICES}/tunnel`);
     if (!(await cluster.get(SERVICE))) return;
     await cluster.post(SLICES, {
       metadata: { name: 'tunnel', labels: { 'kubernetes.io/service-name': SERVICE.split('/').at(-1) } },

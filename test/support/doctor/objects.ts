@@ -6,6 +6,7 @@ import { CLOUD_IP, DNS_IP } from './isolated-rig.ts';
 
 export const OURS = 'tunnel-dns-controller';
 export const TUNNEL_SERVER = 'yurt-tunnel-server';
+export const POOL = 'apps.openyurt.io/nodepool';
 const namespace = 'kube-system';
 
 export function workload(kind: string, name: string, container: object, spec: object = {}, app = name) {
@@ -50,6 +51,12 @@ export function apiServerPod({
   );
 }
 
+/** An edge node with further labels. */
+export function edgeNodeIn(name: string, labels: object) {
+  const node = edgeNode(name);
+  return { ...node, metadata: { name, labels: { ...node.metadata.labels, ...labels } } };
+}
+
 export const agentService = (spec: object = {}, metadata: object = {}) =>
   service(
     'x-tunnel-server-svc',
@@ -91,7 +98,15 @@ export function healthyObjects() {
     tunnelService({ selector: { 'k8s-app': TUNNEL_SERVER } }),
     tunnelConfig({ 'http-proxy-ports': '9100' }),
     agentService(),
-    workload('Deployment', TUNNEL_SERVER, { args: ['--enable-dns-controller=false'] }),
+    workload(
+      'Deployment',
+      TUNNEL_SERVER,
+      {
+        args: ['--enable-dns-controller=false', '--bind-address=$(NODE_IP)', '--insecure-bind-address=$(NODE_IP)'],
+        env: [{ name: 'NODE_IP', valueFrom: { fieldRef: { fieldPath: 'status.hostIP' } } }],
+      },
+      { hostNetwork: true },
+    ),
     workload('DaemonSet', 'yurt-tunnel-agent', { args: ['--tunnelserver-addr=tunnel.example:31008'] }),
     pod('agent-1', 'edge-1'),
     pod('agent-2', 'edge-2'),

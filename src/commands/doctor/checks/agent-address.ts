@@ -31,6 +31,7 @@ interface Dialled {
 
 export const agentAddress: Check = {
   id: 'agent-address',
+  subject: () => `service/${AGENT_SERVICE}`,
   skipReason(evidence): string | undefined {
     if (evidence.settings.profile === 'raven') return "Raven's agents take their addresses from its Gateways.";
     if (findYurt('agent', evidence.workloads()) || agentService(evidence)) return undefined;

@@ -5,7 +5,7 @@ import { printable } from '../../../lib/text.ts';
 import { titleOf, type Workload } from '../../../topology/programs.ts';
 import type { Evidence } from '../evidence/evidence.ts';
 import { serviceAccountOf } from '../evidence/rights.ts';
-import { type Check, type Finding, fail, listed, warn } from './check.ts';
+import { about, type Check, type Finding, fail, listed, warn } from './check.ts';
 import { kubectl } from './fixes.ts';
 
 export const apiAccess: Check = {
@@ -47,21 +47,28 @@ export function judgeContact(error: unknown, server: string): Finding | undefine
   );
 }
 
-function missingRights(evidence: Evidence): Finding | undefined {
+function missingRights(evidence: Evidence): (Finding | undefined)[] {
   const workload = evidence.installation()?.workload;
-  const denied = evidence.deniedRights();
-  if (!workload || denied.length === 0) return undefined;
+  const { needed, optional } = evidence.deniedRights();
+  if (!workload) return [];
   const { namespace, name } = serviceAccountOf(workload);
-  const rules = toRules(denied);
-  const lacks = rules.map(({ verbs, resource, name: object }) =>
-    `${verbs.join('/')} ${resource.plural} ${object ?? ''}`.trim(),
-  );
-  // The controller works without Events.
-  const finding = denied.every(({ resource }) => resource === EVENTS) ? warn : fail;
-  return finding(
-    `ServiceAccount ${namespace}/${name} may not ${listed(lacks)}.`,
-    rules.flatMap((rule) => grant(evidence, workload, rule)).join(' && '),
-  );
+  const report = (finding: typeof fail, rights: readonly Access[], consequence: string): Finding | undefined => {
+    const rules = toRules(rights);
+    if (rules.length === 0) return undefined;
+    const lacks = rules.map(({ verbs, resource, name: object }) =>
+      `${verbs.join('/')} ${resource.plural} ${object ?? ''}`.trim(),
+    );
+    const message = `ServiceAccount ${namespace}/${name} may not ${listed(lacks)}.${consequence}`;
+    const fix = rules.flatMap((rule) => grant(evidence, workload, rule)).join(' && ');
+    return about(`serviceaccount/${name}`, finding(message, fix));
+  };
+  const events = optional.filter(({ resource }) => resource === EVENTS);
+  const sources = optional.filter(({ resource }) => resource !== EVENTS);
+  return [
+    report(fail, needed, ''),
+    report(warn, sources, ' The controller works without that, but then protects only the names that it is given.'),
+    report(warn, events, ' The controller works without Events.'),
+  ];
 }
 
 interface Rule extends Access {
@@ -71,8 +78,8 @@ interface Rule extends Access {
 function toRules(rights: readonly Access[]): Rule[] {
   const rules = new Map<string, Rule>();
   for (const right of rights) {
-    const key = `${right.resource.plural}/${right.name}`;
-    rules.set(key, { ...right, verbs: [...(rules.get(key)?.verbs ?? []), right.verb] });
+    const key = `${right.resource.plural}/${right.namespace}/${right.name}`;
+    rules.set(key, { ...right, verbs: [...new Set(rules.get(key)?.verbs).add(right.verb)] });
   }
   return [...rules.values()];
 }

@@ -1,30 +1,42 @@
 import { PRODUCT } from '../../../lib/product.ts';
 import { quote, splitList } from '../../../lib/text.ts';
-import { flagUses } from '../../../topology/command-line.ts';
+import { flagUses, shellWords } from '../../../topology/command-line.ts';
 import { badSettings } from '../../../topology/installation.ts';
 import { findYurt, isBuiltIn, isSwitchedOff } from '../../../topology/openyurt.ts';
-import { objectOf, type Program, titleOf } from '../../../topology/programs.ts';
+import { type Program, titleOf } from '../../../topology/programs.ts';
 import { type Evidence, orElse } from '../evidence/evidence.ts';
 import { type Check, type Finding, fail, skip, warn } from './check.ts';
-import { INSTALL, jsonPatch, restart, startPods } from './fixes.ts';
+import { INSTALL, isNotInstalled, restart, startPods } from './fixes.ts';
+import { setFlagsFix } from './set-flags.ts';
 
 const TUNNEL_SWITCH = 'enable-dns-controller';
 const RAVEN_CONTROLLER = 'gateway-dns-controller';
 
 export const controller: Check = {
   id: 'controller',
-  probes: [heldByAnother, notRunning, writtenByAnother, builtInIsOn],
+  subject: ({ settings }) => `lease/${settings.leaderElectResourceName}`,
+  probes: [notInstalled, heldByAnother, notRunning, writtenByAnother, builtInIsOn],
   passed: (evidence) =>
     evidence.settings.leaderElect
       ? `${quote(evidence.lease().holder)} holds and renews ${leaseTitle(evidence)}.`
       : 'The controller is ready, and runs without a Lease.',
 };
 
+/** The built-in controller is then the only one, and must stay on. So the other probes keep quiet. */
+function notInstalled(evidence: Evidence): Finding | undefined {
+  if (!isNotInstalled(evidence)) return undefined;
+  const { renewed, holder, manager } = evidence.lease();
+  if (renewed && manager === undefined) return undefined;
+  const lease = `${renewed ? quote(holder) : 'Nobody'} holds ${leaseTitle(evidence)}`;
+  return fail(`The controller is not installed. ${lease}.`, INSTALL);
+}
+
 function heldByAnother(evidence: Evidence): Finding | undefined {
   const { renewed, manager, holder } = evidence.lease();
   if (!renewed || manager === PRODUCT) return undefined;
   if (manager === undefined)
     return skip(`${leaseTitle(evidence)} has no managedFields, which would tell whose ${quote(holder)} is.`);
+  if (isNotInstalled(evidence)) return undefined;
   const who = isBuiltIn(manager) ? 'The built-in controller' : 'Another program';
   return fail(
     `${who} (${quote(manager)}, as ${quote(holder)}) holds ${leaseTitle(evidence)}.`,
@@ -38,7 +50,7 @@ function writtenByAnother(evidence: Evidence): Finding | undefined {
   const termBegan = Date.parse(evidence.lease().since ?? '');
   const writer =
     others[0] ?? claims.find(({ manager, time }) => isBuiltIn(manager) && Date.parse(time) > termBegan)?.manager;
-  if (writer === undefined) return undefined;
+  if (writer === undefined || isNotInstalled(evidence)) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
   const writes = `still writes ConfigMap ${namespace}/${recordsConfigmap}.`;
   return isBuiltIn(writer)
@@ -58,7 +70,7 @@ function notRunning(evidence: Evidence): Finding | undefined {
     return workload.readyReplicas > 0 ? undefined : fail(`${titleOf(workload)} has no ready pod.`, start(evidence));
   }
   const { renewed, holder, waitedMs } = evidence.lease();
-  if (renewed) return undefined;
+  if (renewed || isNotInstalled(evidence)) return undefined;
   if (holder === '') return fail(`Nobody holds ${leaseTitle(evidence)}.`, start(evidence));
   if (waitedMs <= leaderElectRetryPeriod) return skip(`${leaseTitle(evidence)} is renewed too rarely to wait for.`);
   const seconds = Math.round(waitedMs / 1000);
@@ -70,7 +82,7 @@ function notRunning(evidence: Evidence): Finding | undefined {
 
 function builtInIsOn(evidence: Evidence): Finding | undefined {
   const program = enabledBuiltIn(evidence);
-  if (!program) return undefined;
+  if (!program || isNotInstalled(evidence)) return undefined;
   const isOn = `The built-in controller is still on in ${titleOf(program.workload)}`;
   return evidence.settings.profile === 'raven'
     ? fail(`${isOn}, and writes the records whoever holds our Lease.`, turnOffBuiltIn(evidence))
@@ -83,23 +95,39 @@ function enabledBuiltIn(evidence: Evidence): Program | undefined {
     return server && !isSwitchedOff(server.container, TUNNEL_SWITCH) ? server : undefined;
   }
   const manager = findYurt('manager', evidence.workloads());
-  const names = manager ? flagUses(manager.container, 'controllers').flatMap(({ value }) => splitList(value)) : [];
-  // The first mention decides. "gatewaydns" is its older name.
-  const mention = names.find((name) => [RAVEN_CONTROLLER, 'gatewaydns'].includes(name.replace(/^-/, '')));
-  const isOn = mention === undefined ? names.length === 0 || names.includes('*') : !mention.startsWith('-');
+  const names = manager ? controllersOf(manager) : [];
+  // The first mention decides.
+  const mention = names.find(isRavenController);
+  const isOn = mention === undefined ? names.includes('*') : !mention.startsWith('-');
   return isOn ? manager : undefined;
 }
 
+function controllersOf({ container }: Program): string[] {
+  const names = flagUses({ args: shellWords(container) }, 'controllers').flatMap(({ value }) => splitList(value));
+  return names.length > 0 ? names : ['*'];
+}
+
+/** "gatewaydns" is its older name. */
+function isRavenController(entry: string): boolean {
+  return [RAVEN_CONTROLLER, 'gatewaydns'].includes(entry.replace(/^-/, ''));
+}
+
 function turnOffBuiltIn(evidence: Evidence): string {
-  if (evidence.settings.profile === 'raven')
-    return `Put -${RAVEN_CONTROLLER} first in yurt-manager's --controllers, as in --controllers=-${RAVEN_CONTROLLER},*`;
-  const flag = `--${TUNNEL_SWITCH}=false`;
+  // With ours down, that would leave no controller at all.
+  const ours = orElse(evidence.installation, undefined)?.workload;
+  const weLead = orElse(() => evidence.lease().renewed && evidence.lease().manager === PRODUCT, false);
+  if (ours?.readyReplicas === 0 && !weLead) return start(evidence);
+
   const program = orElse(() => enabledBuiltIn(evidence), undefined);
-  if (!program) return `Start every yurt-tunnel-server with ${flag}.`;
-  const { workload, container } = program;
-  const path = `/spec/template/spec/containers/${workload.pod.containers.indexOf(container)}/args`;
-  const operation = container.args ? { op: 'add', path: `${path}/-`, value: flag } : { op: 'add', path, value: [flag] };
-  return jsonPatch(evidence, workload.namespace, objectOf(workload), [operation]);
+  const isRaven = evidence.settings.profile === 'raven';
+  if (!program || !(ours || weLead)) {
+    return isRaven
+      ? `Once our controller runs, put -${RAVEN_CONTROLLER} first in yurt-manager's --controllers, and keep the rest of that list.`
+      : `Once our controller runs, start every yurt-tunnel-server with --${TUNNEL_SWITCH}=false.`;
+  }
+  if (!isRaven) return setFlagsFix(evidence, program, { [TUNNEL_SWITCH]: 'false' });
+  const others = controllersOf(program).filter((name) => !isRavenController(name));
+  return setFlagsFix(evidence, program, { controllers: [`-${RAVEN_CONTROLLER}`, ...others].join() });
 }
 
 function start(evidence: Evidence): string {

@@ -1,11 +1,12 @@
 import { sameAddresses } from '../../../lib/addresses.ts';
 import { truncate } from '../../../lib/text.ts';
 import { servesRecords } from '../../../topology/dns-servers.ts';
-import { titleOf } from '../../../topology/programs.ts';
+import { objectOf, titleOf } from '../../../topology/programs.ts';
 import type { DnsReplies } from '../evidence/calls.ts';
 import type { Evidence } from '../evidence/evidence.ts';
-import { type Check, count, type Finding, fail, skip } from './check.ts';
+import { about, type Check, count, type Finding, fail, listed, skip } from './check.ts';
 import { kubectl, startPods } from './fixes.ts';
+import { hasReadyPod } from './nameservers.ts';
 
 export const dnsAnswers: Check = {
   id: 'dns-answers',
@@ -13,23 +14,45 @@ export const dnsAnswers: Check = {
     if (options.dnsServer.length > 0 || dnsServers().some(servesRecords)) return undefined;
     return 'No CoreDNS is known to serve the records; name a server with --dns-server.';
   },
-  probes: [noReplica, (evidence) => evidence.dnsReplies().map((replies) => judgeReplies(replies, evidence))],
-  passed({ dnsReplies, state }): string {
+  probes: [
+    noReplica,
+    nobodyAsked,
+    (evidence) =>
+      evidence
+        .dnsReplies()
+        .map((replies) => about(replies.pod ? `pod/${replies.pod}` : replies.target, judgeReplies(replies, evidence))),
+  ],
+  passed(evidence): string {
+    const { dnsReplies, state } = evidence;
     const { followed, plan } = state();
     const { records } = plan.records;
     const servers = count(dnsReplies().length, 'DNS server');
-    if (followed) return `${servers} resolved ${followed.name} to ${records.get(followed.name)?.join(', ')}.`;
+    if (followed)
+      return `${servers} resolved ${followed.name} to ${records.get(followed.name)?.join(', ')}.${notAsked(evidence)}`;
     const asked = dnsReplies()[0]?.asked.length ?? 0;
-    return `${servers} answered as planned for ${asked < records.size ? `${asked} of ` : ''}${count(records.size, 'name')}.`;
+    return `${servers} answered as planned for ${asked < records.size ? `${asked} of ` : ''}${count(records.size, 'name')}.${notAsked(evidence)}`;
   },
 };
 
-function noReplica(evidence: Evidence): Finding[] {
+function noReplica(evidence: Evidence): (Finding | undefined)[] {
   if (evidence.options.dnsServer.length > 0) return [];
   return evidence
     .dnsServers()
-    .filter((server) => servesRecords(server) && !evidence.dnsReplies().some((replies) => replies.server === server))
-    .map(({ workload }) => fail(`${titleOf(workload)} has no ready DNS replica.`, startPods(evidence, workload)));
+    .filter((server) => servesRecords(server) && !hasReadyPod(server, evidence))
+    .map(({ workload }) =>
+      about(objectOf(workload), fail(`${titleOf(workload)} has no ready DNS replica.`, startPods(evidence, workload))),
+    );
+}
+
+function nobodyAsked(evidence: Evidence): Finding | undefined {
+  return evidence.dnsReplies().length === 0 ? skip(`No DNS server was asked.${notAsked(evidence)}`) : undefined;
+}
+
+function notAsked({ options, dnsReplicas, dnsReplies }: Evidence): string {
+  if (options.dnsServer.length > 0) return '';
+  const asked = new Set(dnsReplies().map(({ pod }) => pod));
+  const hosts = dnsReplicas().flatMap(({ pod, node }) => (asked.has(pod) ? [] : [node ?? pod]));
+  return hosts.length > 0 ? ` To ask the host resolver on ${listed(hosts)}, run doctor on that host.` : '';
 }
 
 function judgeReplies(replies: DnsReplies, evidence: Evidence): Finding | undefined {
@@ -53,7 +76,8 @@ function judgeReplies(replies: DnsReplies, evidence: Evidence): Finding | undefi
 
 function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string {
   if (!server || pod === undefined) return 'Make that server serve the records over TCP, or correct --dns-server.';
-  if (error?.kind === 'refused') return "Set the DNS Service's targetPort to the port that the Corefile serves.";
+  if (error?.kind === 'refused' && server.workload.hostAddress === undefined)
+    return "Set the DNS Service's targetPort to the port that the Corefile serves.";
   const remove = kubectl(evidence, server.workload.namespace, 'delete', `pod/${pod}`);
   if (server.records.state === 'served' && server.records.live) return remove;
   return `A mounted ConfigMap lags by a minute or two, unless the controller has --refresh-pods. If it lasts, run: ${remove}`;

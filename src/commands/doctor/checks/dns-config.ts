@@ -1,10 +1,12 @@
 import { quote } from '../../../lib/text.ts';
+import { chooseClusterDns } from '../../../topology/coredns.ts';
 import type { Directive } from '../../../topology/corefile.ts';
 import { type DnsServer, servesRecords, servicesOf } from '../../../topology/dns-servers.ts';
-import { titleOf } from '../../../topology/programs.ts';
+import { objectOf, titleOf } from '../../../topology/programs.ts';
 import type { Evidence } from '../evidence/evidence.ts';
-import { type Check, type Finding, fail, listed, skip, warn } from './check.ts';
-import { INSTALL, setupCoreDns } from './fixes.ts';
+import { about, type Check, type Finding, fail, listed, skip, warn } from './check.ts';
+import { bypasses, wrongClusterDns, wrongClusterDomain } from './dns-routes.ts';
+import { INSTALL, isNotInstalled, setupCoreDns } from './fixes.ts';
 
 /** kubeadm's `cache 30` is as long as a wrong answer should last. */
 const MAX_SECONDS = 30;
@@ -14,11 +16,16 @@ const DEFAULT_SECONDS = 3600;
 type ServerProbe = (server: DnsServer, evidence: Evidence) => Finding | undefined;
 
 const ofEachServer = (probe: ServerProbe) => (evidence: Evidence) =>
-  evidence.dnsServers().map((server) => probe(server, evidence));
+  evidence.dnsServers().map((server) => about(objectOf(server.workload), probe(server, evidence)));
 
 export const dnsConfig: Check = {
   id: 'dns-config',
-  probes: [ofEachServer(incomplete), noServer, ...[neverReloads, longTtl, longCache, noService].map(ofEachServer)],
+  probes: [
+    ofEachServer(incomplete),
+    noServer,
+    ...[neverReloads, longTtl, longCache, noService, wrongClusterDns, wrongClusterDomain].map(ofEachServer),
+    bypasses,
+  ],
   passed({ dnsServers }): string {
     const titles = dnsServers()
       .filter(servesRecords)
@@ -67,9 +74,10 @@ function noServer(evidence: Evidence): Finding | undefined {
   }
   const message = `No CoreDNS in namespace ${evidence.settings.namespace} serves the records`;
   if (evidence.options.dnsServer.length > 0) return skip(`${message}, and the set-up of --dns-server cannot be seen.`);
-  const cluster = servers.find(({ workload }) => workload.podLabels['k8s-app'] === 'kube-dns');
+  if (isNotInstalled(evidence)) return fail(`${message}.`, INSTALL);
+  const [cluster] = chooseClusterDns(servers.map(({ workload }) => workload));
   const fix = cluster
-    ? setupCoreDns(evidence, cluster.workload)
+    ? setupCoreDns(evidence, cluster)
     : 'Install the chart with dns.enabled=true (see docs/install.md).';
   return fail(`${message}.`, fix);
 }

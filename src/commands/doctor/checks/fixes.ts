@@ -1,11 +1,14 @@
 // The fixes that several checks give. Commands act on the cluster that was examined, and are safe to paste.
 import { resolve } from 'node:path';
+import type { V1Pod } from '@kubernetes/client-node';
 import { flagName } from '../../../config/flags.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import { PROFILES } from '../../../plan/profiles.ts';
-import { KUBEADM_MANIFEST } from '../../../topology/apiserver.ts';
+import { apiServerContainer, KUBEADM_MANIFEST } from '../../../topology/apiserver.ts';
 import { objectOf, type Workload } from '../../../topology/programs.ts';
 import { type Evidence, orElse } from '../evidence/evidence.ts';
+import type { ExaminedNode } from '../evidence/nodes.ts';
+import { ourNameservers } from './nameservers.ts';
 
 export const INSTALL = `Install ${PRODUCT} with its Helm chart or its manifests (see docs/install.md).`;
 
@@ -35,8 +38,15 @@ export function startPods(evidence: Evidence, workload: Workload): string {
   return `Find out why its pods are failing: ${kubectl(evidence, namespace, 'describe', 'pods', '-l', selector)}`;
 }
 
+/** Whether there is no Deployment of ours, and no sign that the controller runs elsewhere. */
+export function isNotInstalled({ installation, lease, settings }: Evidence): boolean {
+  const runs = (): boolean => !settings.leaderElect || (lease().renewed && lease().manager === PRODUCT);
+  return orElse(() => installation() === undefined && !runs(), false);
+}
+
 /** For a write that the controller should have made. */
 export function restartController(evidence: Evidence): string {
+  if (isNotInstalled(evidence)) return INSTALL;
   const workload = orElse(evidence.installation, undefined)?.workload;
   return workload ? restart(evidence, workload) : 'Run the controller with these settings; if it runs, read its log.';
 }
@@ -51,9 +61,36 @@ export function setupCoreDns(evidence: Evidence, workload: Workload): string {
 }
 
 /** It runs on another machine, so it is given the nameserver and needs no kubeconfig. */
-export function setupApiServer(host: string | undefined, nameserver: string | undefined, ...flags: string[]): string {
-  const words = ['--manifest', KUBEADM_MANIFEST, ...(nameserver ? ['--nameserver', nameserver] : []), ...flags];
-  return `On ${host ?? 'each control-plane host'}, run: ${command(PRODUCT, 'setup', 'apiserver', ...words, '--write')}`;
+export function setupApiServer(evidence: Evidence, pod: V1Pod | undefined, ...flags: string[]): string {
+  const [nameserver] = orElse(() => ourNameservers(evidence), []);
+  const host = pod?.spec?.nodeName ?? 'each control-plane host';
+  const setup = (manifest: string): string =>
+    command(
+      PRODUCT,
+      'setup',
+      'apiserver',
+      '--manifest',
+      manifest,
+      ...(nameserver ? ['--nameserver', nameserver] : []),
+      ...flags,
+      '--write',
+    );
+  if (isNotInstalled(evidence)) return `${INSTALL} Do that first, and then run doctor again.`;
+  if (nameserver === undefined) return `Fix dns-config first. Then on ${host}, run: ${setup(KUBEADM_MANIFEST)}`;
+  const example = pod ?? orElse(evidence.apiServers, [])[0];
+  const run = `${host}, run: ${setup(KUBEADM_MANIFEST)}`;
+  if (!example) return `Without kubeadm, see docs/setup.md. With it, on ${run}`;
+  if (isKubeadms(example)) return `On ${run}`;
+  return `This is not kubeadm's kube-apiserver: see docs/setup.md for your distribution. If you may edit its manifest FILE on ${host}, run: ${setup('FILE')}`;
+}
+
+/** RKE2 has the same label, but keeps its manifest elsewhere and rewrites it. */
+function isKubeadms(pod: V1Pod): boolean {
+  return pod.metadata?.labels?.component === 'kube-apiserver' && !apiServerContainer(pod)?.image?.includes('rke2');
+}
+
+export function overrideHostname({ name }: ExaminedNode): string {
+  return `Start the kubelet of ${name} with --hostname-override=${name}.`;
 }
 
 function clusterFlags({ options: { kubeconfig, context } }: Evidence): string[] {

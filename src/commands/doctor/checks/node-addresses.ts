@@ -1,19 +1,26 @@
 import { canonicalAddress, sameAddresses } from '../../../lib/addresses.ts';
+import { groupBy } from '../../../lib/collections.ts';
 import { quote } from '../../../lib/text.ts';
+import { POOL_LABEL } from '../../../topology/openyurt.ts';
 import { searchDomainsOf } from '../../../topology/pod-dns.ts';
 import { type Evidence, orElse } from '../evidence/evidence.ts';
 import { dialledName, type ExaminedNode } from '../evidence/nodes.ts';
-import { type Check, count, type Finding, fail, warn } from './check.ts';
+import { about, type Check, count, type Finding, fail, warn } from './check.ts';
+import { overrideHostname } from './fixes.ts';
 
 type NodeProbe = (node: ExaminedNode, evidence: Evidence) => Finding | undefined;
 
 const ofEachNode = (probe: NodeProbe) => (evidence: Evidence) =>
-  evidence.state().nodes.map((node) => probe(node, evidence));
+  evidence.state().nodes.map((node) => about(`node/${node.name}`, probe(node, evidence)));
 
 export const nodeAddresses: Check = {
   id: 'node-addresses',
   skipReason: ({ state }) => (state().nodes.length > 0 ? undefined : 'The cluster has no node.'),
-  probes: [noRecord, ...[noInternalIp, dialledByAddress, unpublishedHostname, shadowedByService].map(ofEachNode)],
+  probes: [
+    noRecord,
+    sharedAddress,
+    ...[noInternalIp, dialledByAddress, unpublishedHostname, shadowedByService].map(ofEachNode),
+  ],
   passed({ state }): string {
     const { followed, nodes, tunnel } = state();
     if (followed) {
@@ -29,11 +36,28 @@ function noInternalIp(node: ExaminedNode, { state }: Evidence): Finding | undefi
   return fail(`Node ${node.name} has no InternalIP, so the tunnel server refuses it.`, fix);
 }
 
-function noRecord({ state }: Evidence): Finding[] {
-  const { plan, followed } = state();
+function noRecord({ state }: Evidence): (Finding | undefined)[] {
+  const { plan, nodes } = state();
+  const names = new Set(nodes.map(({ name }) => name));
   return plan.records.problems
-    .filter(({ reason, subject }) => reason === 'no_node_address' && subject === (followed?.name ?? subject))
-    .map(({ cause, fix }) => fail(cause, fix));
+    .filter(({ reason, subject }) => ['no_node_address', 'name_protected'].includes(reason) && names.has(subject))
+    .map(({ subject, cause, fix }) => about(`node/${subject}`, fail(cause, fix)));
+}
+
+/** A node that is gone often leaves its Node behind, and its address to the next machine. That harms nobody. */
+function sharedAddress({ state, settings }: Evidence): (Finding | undefined)[] {
+  const { plan, allNodes, nodes, tunnel } = state();
+  const chosen = new Set(nodes);
+  const uses = allNodes.flatMap((node) =>
+    tunnel.carries(node) ? [] : node.addresses.map((address) => ({ node, address })),
+  );
+  const byAddress = groupBy(uses, ({ address }) => address);
+  const byPool = settings.profile === 'raven' ? '' : ` From OpenYurt 1.7, the edge label follows from ${POOL_LABEL}.`;
+  return plan.records.problems.flatMap(({ reason, subject, cause, fix }) => {
+    const users = (reason === 'shared_node_address' && byAddress.get(subject)?.map(({ node }) => node)) || [];
+    const finding = users.filter((node) => !node.offline).length > 1 ? fail : warn;
+    return users.some((node) => chosen.has(node)) ? [about(`address/${subject}`, finding(cause, fix + byPool))] : [];
+  });
 }
 
 /** That does no harm to a node that can be reached at its address. */
@@ -84,8 +108,4 @@ function shadowedByService(node: ExaminedNode, { serviceNames, settings, apiServ
         `Rename ${title}, or take the cluster's search domains from kube-apiserver with "setup apiserver".`,
       )
     : warn(`${shadows} for any pod that searches the cluster's domains first.`, `Rename ${title}.`);
-}
-
-function overrideHostname({ name }: ExaminedNode): string {
-  return `Start the kubelet of ${name} with --hostname-override=${name}.`;
 }

@@ -1,17 +1,25 @@
 import type { V1ServicePort } from '@kubernetes/client-node';
 import { syncsPorts } from '../../../plan/settings.ts';
-import type { Evidence } from '../evidence/evidence.ts';
-import { type Check, type Finding, fail, listed, warn } from './check.ts';
+import { objectOf, titleOf } from '../../../topology/programs.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { about, type Check, type Finding, fail, listed, warn } from './check.ts';
 import { jsonPatch } from './fixes.ts';
+import { listenOnPodAddress, setFlagsFix } from './set-flags.ts';
+import { serviceSubject, tunnelServerOf } from './shared.ts';
 
 export const ports: Check = {
   id: 'ports',
+  subject: serviceSubject,
   skipReason({ settings, state }): string | undefined {
     if (settings.profile === 'raven') return "Raven's gateway controller owns the ports.";
     if (!syncsPorts(settings)) return 'The controller leaves the ports alone: --sync-ports is false.';
     return state().snapshot.service ? undefined : 'There is no tunnel Service.';
   },
-  probes: [outOfSync, ({ state }) => state().plan.ports.problems.map(({ cause, fix }) => fail(cause, fix))],
+  probes: [
+    (evidence) => otherPorts(evidence) ?? outOfSync(evidence),
+    httpOnLoopback,
+    ({ state }) => state().plan.ports.problems.map(({ cause, fix }) => fail(cause, fix)),
+  ],
   passed({ state }): string {
     const wanted = [...state().plan.ports.targets.keys()].map(String);
     return wanted.length > 0
@@ -19,6 +27,40 @@ export const ports: Check = {
       : 'No extra port is configured.';
   },
 };
+
+/** The controller would undo a patch of the Service, so its own flags must change. */
+function otherPorts(evidence: Evidence): Finding | undefined {
+  const server = tunnelServerOf(evidence);
+  if (!server) return undefined;
+  const { settings, state } = evidence;
+  const wrong = [
+    { flag: 'secure-port', value: 'securePort', ours: settings.securePort, theirs: server.securePort },
+    { flag: 'insecure-port', value: 'insecurePort', ours: settings.insecurePort, theirs: server.insecurePort },
+  ].flatMap(({ theirs, ...port }) => (theirs === undefined || theirs === port.ours ? [] : [{ ...port, theirs }]));
+  if (wrong.length === 0) return undefined;
+  const flags = (side: 'ours' | 'theirs'): string => wrong.map((port) => `--${port.flag}=${port[side]}`).join(' ');
+  const values = wrong.map(({ value }) => `controller.${value}`).join(' and ');
+  const targets = [...state().plan.ports.targets.values()];
+  const installation = orElse(evidence.installation, undefined);
+  return (wrong.some(({ ours }) => targets.includes(ours)) ? fail : warn)(
+    `${titleOf(server.workload)} has ${flags('theirs')}, but the controller sends extra ports to ${flags('ours')} (${values} in the chart).`,
+    installation
+      ? setFlagsFix(evidence, installation, Object.fromEntries(wrong.map(({ flag, theirs }) => [flag, theirs])))
+      : `Run the controller with ${flags('theirs')}.`,
+  );
+}
+
+function httpOnLoopback(evidence: Evidence): Finding | undefined {
+  const server = tunnelServerOf(evidence);
+  if (!server?.insecureOnLoopback) return undefined;
+  const targets = [...evidence.state().plan.ports.targets];
+  const http = targets.filter(([, target]) => target === evidence.settings.insecurePort).map(([port]) => String(port));
+  if (http.length === 0) return undefined;
+  const message =
+    `${titleOf(server.workload)} serves HTTP only on loopback, as it does unless --insecure-bind-address says ` +
+    `otherwise. So the Service cannot reach it for the configured ports: ${listed(http)}.`;
+  return about(objectOf(server.workload), fail(message, listenOnPodAddress(evidence, server, 'insecure-bind-address')));
+}
 
 function outOfSync(evidence: Evidence): Finding | undefined {
   const { plan, snapshot } = evidence.state();

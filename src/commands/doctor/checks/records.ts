@@ -10,6 +10,7 @@ const NEAR_LIMIT = 0.8;
 
 export const records: Check = {
   id: 'records',
+  subject: ({ settings }) => `configmap/${settings.recordsConfigmap}`,
   probes: [nearLimit, immutable, missingOrStale],
   passed(evidence): string {
     const { followed, plan } = evidence.state();
@@ -47,12 +48,13 @@ function immutable(evidence: Evidence): Finding | undefined {
 }
 
 function missingOrStale(evidence: Evidence): Finding | undefined {
-  const { snapshot, staleNames, followed } = evidence.state();
+  const { snapshot, staleNames, nodes, allNodes } = evidence.state();
   if (snapshot.output?.text === undefined) {
     const fault = snapshot.output ? `has no key ${evidence.settings.recordsKey}` : 'does not exist';
     return fail(`${title(evidence)} ${fault}.`, restartController(evidence));
   }
-  const names = followed ? staleNames.filter((name) => namesOf(followed).includes(name)) : staleNames;
+  const chosen = new Set(nodes.flatMap(namesOf));
+  const names = nodes === allNodes ? staleNames : staleNames.filter((name) => chosen.has(name));
   if (names.length === 0) return undefined;
   const shown = listed(names.map((name) => truncate(name, MAX_NAME_LENGTH)));
   return fail(`${title(evidence)} differs from the plan for ${shown}.`, restartController(evidence));

@@ -1,14 +1,22 @@
 // What several checks conclude from the evidence.
 import type { V1Pod } from '@kubernetes/client-node';
-import { validAddresses } from '../../../lib/addresses.ts';
-import { nameserversOf } from '../../../topology/dns-servers.ts';
-import { findYurt, isSwitchedOff } from '../../../topology/openyurt.ts';
+import { isSwitchedOff } from '../../../topology/openyurt.ts';
+import { findTunnelServer, type TunnelServer } from '../../../topology/tunnel-server.ts';
 import { type Evidence, orElse } from '../evidence/evidence.ts';
-import type { Finding, Probe } from './check.ts';
+import { about, type Finding, type Probe } from './check.ts';
+import { whyProxyIsOff } from './raven.ts';
 
-export function whyTunnelIsOff({ settings, state }: Evidence): string | undefined {
-  if (settings.profile !== 'raven' || state().snapshot.config?.l7Proxy) return undefined;
-  return `No node is tunnelled: enable-l7-proxy is not true in ConfigMap ${settings.namespace}/${settings.tunnelConfig}.`;
+export function whyTunnelIsOff(evidence: Evidence): string | undefined {
+  const why = whyProxyIsOff(evidence);
+  return why && `No node is tunnelled: ${why}.`;
+}
+
+export function serviceSubject({ settings }: Evidence): string {
+  return `service/${settings.tunnelService}`;
+}
+
+export function tunnelServerOf({ settings, workloads }: Evidence): TunnelServer | undefined {
+  return settings.profile === 'raven' ? undefined : findTunnelServer(orElse(workloads, []));
 }
 
 export function whySkipApiServers(evidence: Evidence): string | undefined {
@@ -18,22 +26,16 @@ export function whySkipApiServers(evidence: Evidence): string | undefined {
 }
 
 export function ofEachApiServer(probe: (pod: V1Pod, evidence: Evidence) => Finding | undefined): Probe {
-  return (evidence) => evidence.apiServers().map((pod) => probe(pod, evidence));
+  return (evidence) => evidence.apiServers().map((pod) => about(`pod/${pod.metadata?.name}`, probe(pod, evidence)));
 }
 
 export function titleOfApiServer({ spec, metadata }: V1Pod): string {
   return spec?.nodeName ? `kube-apiserver on ${spec.nodeName}` : `Pod ${metadata?.name}`;
 }
 
-/** The nameservers that kube-apiserver may use, the best first. */
-export function ourNameservers({ dnsServers, services, options }: Evidence): string[] {
-  const named = options.dnsServer.filter(({ port }) => port === 53).map(({ host }) => host);
-  return [...nameserversOf(dnsServers(), services()), ...validAddresses(named)];
-}
-
 /** The hosts on which the tunnel server's iptables rules catch what is sent to edge nodes' own addresses. */
-export function iptablesHosts({ settings, workloads, tunnelEndpoints }: Evidence): string[] {
-  const server = settings.profile === 'raven' ? undefined : findYurt('server', orElse(workloads, []));
+export function iptablesHosts(evidence: Evidence): string[] {
+  const server = tunnelServerOf(evidence);
   if (!server || isSwitchedOff(server.container, 'enable-iptables')) return [];
-  return orElse(tunnelEndpoints, []).flatMap(({ ready, node }) => (ready && node ? [node] : []));
+  return orElse(evidence.tunnelEndpoints, []).flatMap(({ ready, node }) => (ready && node ? [node] : []));
 }

@@ -14,6 +14,14 @@ export interface Answer {
   readonly addresses: readonly string[];
 }
 
+/** A ready pod of a CoreDNS that serves the records. */
+export interface DnsReplica {
+  readonly server: DnsServer;
+  readonly pod: string;
+  readonly node: string | undefined;
+  readonly hostIP: string | undefined;
+}
+
 /** What one replica, or one --dns-server, said. */
 export interface DnsReplies {
   readonly target: string;
@@ -26,19 +34,44 @@ export interface DnsReplies {
   readonly error?: { readonly kind: 'port-forward' | 'refused' | 'other'; readonly message: string };
 }
 
+/** Go gives up on a silent nameserver, or a TLS handshake, after 10 s, and only then says which it was. */
+export const KUBELET_DEADLINE_MS = 12_000;
+
+/** Go's error for a call that got no HTTP reply. Before Kubernetes 1.19 the URL has no quotes. */
+const GO_ERROR = /^Get "?https:\/\/\[?([^/\]]+?)\]?:\d+\/\S*: (?:dial tcp: )?(.*)/s;
+/** Only a kubelet knows the state of a container. A tunnel answers 400 too, with other words. */
+const CONTAINER_STATE = /^container "[^"]*" in pod "[^"]*" is /;
+
+/** What came back in place of a log. Its text is untrusted. */
+export type Reply =
+  | { readonly kind: 'silence' }
+  | { readonly kind: 'error'; readonly host: string; readonly text: string }
+  | { readonly kind: 'status'; readonly status: number; readonly text: string };
+
 export type CallResult =
-  | { readonly kind: 'answered' }
-  | { readonly kind: 'timeout'; readonly seconds: number }
-  | { readonly kind: 'error'; readonly status: number; readonly text: string }
+  | { readonly kind: 'reached' | 'no-pod' }
+  | { readonly kind: 'failed'; readonly reply: Reply }
   | { readonly kind: 'not-called'; readonly why: string };
 
 export interface KubeletCall {
   readonly node: ExaminedNode;
-  /** By a pod's log, as `kubectl logs` does, or where the node has no pod, by the node's proxy. */
-  readonly by: 'log' | 'proxy';
+  readonly site: string | undefined;
   readonly result: CallResult;
 }
 
-export function refusesCertificate({ result }: KubeletCall): boolean {
-  return result.kind === 'error' && result.text.includes('x509: ');
+/** For an error status that kube-apiserver has passed on, or made of its own failure to call. */
+export function resultOfReply(status: number, text: string): CallResult {
+  if (status === 400 && CONTAINER_STATE.test(text)) return { kind: 'reached' };
+  const [, host, error] = (status === 500 && GO_ERROR.exec(text)) || [];
+  const reply: Reply = host && error ? { kind: 'error', host, text: error } : { kind: 'status', status, text };
+  return { kind: 'failed', reply };
+}
+
+export function refusesCertificate(reply: Reply): boolean {
+  return reply.kind === 'error' && reply.text.includes('x509: ');
+}
+
+/** TLS alert 80, which a Go server sends while it has no certificate. */
+export function lacksCertificate(reply: Reply): boolean {
+  return reply.kind === 'error' && reply.text.includes('remote error: tls: internal error');
 }

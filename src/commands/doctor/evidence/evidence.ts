@@ -1,21 +1,26 @@
 // All that the checks know of a cluster. Gatherers make it, and checks judge it.
-import type { V1Pod, V1Service } from '@kubernetes/client-node';
+import type { V1ConfigMap, V1Pod, V1Service } from '@kubernetes/client-node';
 import type { Settings } from '../../../config/settings.ts';
-import type { Access } from '../../../kube/errors.ts';
 import type { Claim } from '../../../kube/field-managers.ts';
 import type { KubeconfigChoice } from '../../../kube/kubeconfig.ts';
+import type { Selector } from '../../../lib/selector.ts';
 import type { Plan } from '../../../plan/plan.ts';
 import type { Snapshot } from '../../../plan/snapshot.ts';
 import type { Tunnel } from '../../../plan/tunnel.ts';
 import type { DnsServer } from '../../../topology/dns-servers.ts';
 import type { Installation } from '../../../topology/installation.ts';
-import type { Workload } from '../../../topology/programs.ts';
-import type { DnsAddress, DnsReplies, KubeletCall } from './calls.ts';
+import type { ConfigMapData } from '../../../topology/mounts.ts';
+import type { Program, Workload } from '../../../topology/programs.ts';
+import type { GatewayFacts } from '../../../topology/raven.ts';
+import type { DnsAddress, DnsReplica, DnsReplies, KubeletCall } from './calls.ts';
 import type { ExaminedNode } from './nodes.ts';
+import type { DeniedRights } from './rights.ts';
 
 export interface DoctorOptions extends KubeconfigChoice {
   readonly namespace: string;
   readonly node: string | undefined;
+  readonly selector: Selector | undefined;
+  readonly all: boolean;
   readonly dnsServer: readonly DnsAddress[];
 }
 
@@ -31,21 +36,33 @@ export interface Evidence {
   readonly server: string;
   /** Undefined where our Deployment is not installed. */
   readonly installation: Gathered<Installation | undefined>;
-  readonly deniedRights: Gathered<readonly Access[]>;
+  readonly deniedRights: Gathered<DeniedRights>;
   /** The Deployments, DaemonSets and Services of the namespace. */
   readonly workloads: Gathered<readonly Workload[]>;
   readonly services: Gathered<readonly V1Service[]>;
+  /** Those of kube-system, where the cluster's DNS is. */
+  readonly systemServices: Gathered<readonly V1Service[]>;
   /** Each Service of the cluster, by its DNS name `name.namespace`. */
   readonly serviceNames: Gathered<ReadonlyMap<string, V1Service['metadata']>>;
   readonly tunnelService: Gathered<V1Service | undefined>;
   readonly tunnelEndpoints: Gathered<readonly TunnelEndpoint[]>;
+  /** Both are empty unless the tunnel is Raven. The ConfigMaps are those of the config's name, in any namespace. */
+  readonly gateways: Gathered<readonly GatewayFacts[]>;
+  readonly ravenConfigs: Gathered<readonly V1ConfigMap[]>;
   readonly lease: Gathered<LeaseState>;
   readonly outputWriters: Gathered<OutputWriters>;
   readonly state: Gathered<PlanState>;
   readonly dnsServers: Gathered<readonly DnsServer[]>;
+  /** What the cluster's own CoreDNS and node-local-dns mount. */
+  readonly dnsConfigMaps: Gathered<ConfigMapData>;
+  readonly dnsReplicas: Gathered<readonly DnsReplica[]>;
   readonly dnsReplies: Gathered<readonly DnsReplies[]>;
   readonly apiServers: Gathered<readonly V1Pod[]>;
   readonly kubeletCalls: Gathered<readonly KubeletCall[]>;
+  /** The name of each pending CSR for a kubelet's serving certificate, by its user. */
+  readonly pendingRequests: Gathered<ReadonlyMap<string, string>>;
+  /** Each metrics-server. */
+  readonly scrapers: Gathered<readonly Program[]>;
 }
 
 export interface TunnelEndpoint {
@@ -76,11 +93,12 @@ export interface OutputWriters {
 export interface PlanState {
   readonly snapshot: Snapshot;
   readonly plan: Plan;
+  /** It carries a node if the name that kube-apiserver dials leads there. */
   readonly tunnel: Tunnel;
   readonly allNodes: readonly ExaminedNode[];
   /** The node that --node names. */
   readonly followed: ExaminedNode | undefined;
-  /** That node, or else all. */
+  /** That node, or those that --selector matches, or else all. */
   readonly nodes: readonly ExaminedNode[];
   /** The names whose published records differ from the plan. */
   readonly staleNames: readonly string[];

@@ -2,9 +2,12 @@ import type { V1Node } from '@kubernetes/client-node';
 import { validAddresses } from '../../../lib/addresses.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
 import { type NodeFacts, nodeFacts } from '../../../plan/snapshot.ts';
+import { EDGE_LABEL, KUBELET_PORT } from '../../../topology/openyurt.ts';
 
 /** What the checks need of a node besides the facts for the plan. */
 export interface ExaminedNode extends NodeFacts {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly kubeletPort: number;
   readonly hasHostname: boolean;
   readonly internalAddresses: readonly string[];
   readonly externalAddresses: readonly string[];
@@ -18,13 +21,16 @@ export interface ExaminedNode extends NodeFacts {
 export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
   const reported = (type: string): string[] =>
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address);
+  const endpoint = node.status?.daemonEndpoints?.kubeletEndpoint;
   return {
     ...nodeFacts(node, settings),
+    labels: node.metadata?.labels ?? {},
+    kubeletPort: endpoint?.Port || KUBELET_PORT,
     hasHostname: reported('Hostname').length > 0,
     internalAddresses: validAddresses(reported('InternalIP')),
     externalAddresses: validAddresses(reported('ExternalIP')),
     offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
-    labelledCloud: node.metadata?.labels?.['openyurt.io/is-edge-worker'] === 'false',
+    labelledCloud: node.metadata?.labels?.[EDGE_LABEL] === 'false',
     createdAt: String(node.metadata?.creationTimestamp),
   };
 }
@@ -43,7 +49,11 @@ export function sample(nodes: readonly ExaminedNode[], limit: number): ExaminedN
   if (nodes.length <= limit) return [...nodes];
   const byAge = nodes.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
   const newest = byAge.splice(0, Math.floor(limit / 2));
-  const step = byAge.length / (limit - newest.length);
-  const spread = Array.from({ length: limit - newest.length }, (_, index) => byAge[Math.floor(index * step)]);
-  return [...newest, ...spread.filter((node) => node !== undefined)];
+  return [...newest, ...spread(byAge, limit - newest.length)];
+}
+
+/** Up to `limit` items, at even steps. */
+export function spread<T>(items: readonly T[], limit: number): T[] {
+  const length = Math.min(items.length, limit);
+  return Array.from({ length }, (_, index) => items[Math.floor((index * items.length) / length)] as T);
 }

@@ -5,11 +5,25 @@ import { syncsPorts } from '../../../plan/settings.ts';
 import { neededSources, readRights, SOURCES } from '../../../sources/table.ts';
 import type { Workload } from '../../../topology/programs.ts';
 
+export interface DeniedRights {
+  readonly needed: readonly Access[];
+  readonly optional: readonly Access[];
+}
+
 export function serviceAccountOf({ namespace, pod }: Workload): { namespace: string; name: string } {
   return { namespace, name: pod.serviceAccountName ?? 'default' };
 }
 
-/** Every request that the controller makes with these settings. */
+/** The controller works without these, and only does less. */
+export function optionalRights(settings: Settings): Access[] {
+  const sources = neededSources(settings).filter((name) => SOURCES[name].optional);
+  return [
+    ...sources.flatMap((name) => readRights(SOURCES[name], settings)),
+    { verb: 'create', resource: EVENTS, namespace: settings.namespace },
+  ];
+}
+
+/** Every other request that the controller makes with these settings. */
 export function neededRights(settings: Settings): Access[] {
   const { namespace, leaderElect } = settings;
   const rights = (needed: boolean, verbs: string[], resource: Access['resource'], name?: string): Access[] =>
@@ -22,6 +36,5 @@ export function neededRights(settings: Settings): Access[] {
     ...rights(leaderElect, ['get', 'list', 'watch', 'update'], LEASES, settings.leaderElectResourceName),
     ...rights(leaderElect, ['create'], LEASES),
     ...rights(settings.refreshPods !== undefined, ['list', 'watch', 'patch'], PODS),
-    ...rights(true, ['create'], EVENTS),
   ];
 }

@@ -1,16 +1,20 @@
 import { connect, isIPv6 } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { addAbortSignal, type Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
 import type { V1Service } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import { PODS } from '../../../kube/resources.ts';
+import { NODES } from '../../../kube/resources.ts';
+import { sameAddresses } from '../../../lib/addresses.ts';
 import { codeOf, messageOf } from '../../../lib/errors.ts';
-import { now, withDeadline } from '../../../lib/time.ts';
-import { type DnsServer, servesRecords, servicesOf } from '../../../topology/dns-servers.ts';
-import { isReady } from '../../../topology/workloads.ts';
-import type { Answer, DnsAddress, DnsReplies } from '../evidence/calls.ts';
+import { now, sleep, withDeadline } from '../../../lib/time.ts';
+import type { PlanSettings } from '../../../plan/settings.ts';
+import { type DnsServer, servicesOf } from '../../../topology/dns-servers.ts';
+import type { Answer, DnsAddress, DnsReplica, DnsReplies } from '../evidence/calls.ts';
 import type { PlanState } from '../evidence/evidence.ts';
-import { namesOf, sample } from '../evidence/nodes.ts';
+import { type ExaminedNode, examineNode, namesOf, sample } from '../evidence/nodes.ts';
 import { ask } from './dns-query.ts';
+import { SETTLE_MS } from './plan-state.ts';
 import { ForwardError, portForward } from './port-forward.ts';
 import { DEADLINE_MS, Reader } from './reader.ts';
 
@@ -27,17 +31,50 @@ interface Target extends Pick<DnsReplies, 'target' | 'server' | 'pod'> {
 
 interface Sources {
   readonly state: Promise<PlanState>;
-  readonly dnsServers: Promise<readonly DnsServer[]>;
+  readonly dnsReplicas: Promise<readonly DnsReplica[]>;
   readonly services: Promise<readonly V1Service[]>;
 }
 
 export async function askDnsServers(
   reader: Reader,
   named: readonly DnsAddress[],
+  settings: PlanSettings,
   sources: Sources,
 ): Promise<DnsReplies[]> {
   const targets = named.length > 0 ? named.map(directTarget) : await replicaTargets(reader, sources);
-  return askTargets(targets, namesToAsk(await sources.state));
+  const state = await sources.state;
+  const first = await askTargets(targets, namesToAsk(state));
+  const isWrong = ([name, { addresses }]: [string, Answer]): boolean =>
+    !sameAddresses(addresses, state.plan.records.records.get(name) ?? []);
+  const wrongNames = first.map(({ answers }) => [...answers].filter(isWrong).map(([name]) => name));
+  const doubted = new Set(wrongNames.flat());
+  if (doubted.size === 0) return first;
+
+  // Nodes may join, leave or change while we ask. So we ask again, and then drop those that are no longer as planned.
+  await sleep(SETTLE_MS);
+  const again = targets.filter((_, index) => wrongNames[index]?.length);
+  const second = new Map((await askTargets(again, [...doubted])).map(({ target, answers }) => [target, answers]));
+  const doubtedNodes = state.nodes.filter((node) => namesOf(node).some((name) => doubted.has(name)));
+  const outdated = new Set((await changedNodes(reader, doubtedNodes, settings)).flatMap(namesOf));
+  return first.map((replies) => ({
+    ...replies,
+    asked: replies.asked.filter((name) => !outdated.has(name)),
+    answers: new Map(
+      [...replies.answers, ...(second.get(replies.target) ?? [])].filter(([name]) => !outdated.has(name)),
+    ),
+  }));
+}
+
+async function changedNodes(
+  reader: Reader,
+  nodes: readonly ExaminedNode[],
+  settings: PlanSettings,
+): Promise<ExaminedNode[]> {
+  const ifChanged = async (node: ExaminedNode): Promise<ExaminedNode[]> => {
+    const object = await reader.get(NODES, { name: node.name });
+    return object && isDeepStrictEqual(examineNode(object, settings), node) ? [] : [node];
+  };
+  return (await pMap(nodes, ifChanged, { concurrency: CONCURRENT_REPLICAS })).flat();
 }
 
 function namesToAsk({ nodes, plan }: PlanState): string[] {
@@ -49,17 +86,20 @@ function directTarget({ host, port }: DnsAddress): Target {
 }
 
 async function replicaTargets(reader: Reader, sources: Sources): Promise<Target[]> {
-  const [servers, services] = await Promise.all([sources.dnsServers, sources.services]);
-  const targets = servers.filter(servesRecords).map(async (server) => {
-    const { namespace, selector: labelSelector } = server.workload;
-    const port = portOf(server, services);
-    const pods = await reader.map(PODS, { namespace, labelSelector }, ({ metadata, status }) =>
-      isReady(status) && !metadata?.deletionTimestamp ? [metadata?.name ?? ''] : [],
-    );
-    const open = (pod: string) => () => portForward(reader.kubeconfig, namespace, pod, port);
-    return pods.flat().map((pod) => ({ target: `Pod ${pod}`, server, pod, open: open(pod) }));
+  const [replicas, services] = await Promise.all([sources.dnsReplicas, sources.services]);
+  const ownAddresses = Object.values(networkInterfaces()).flatMap((entries = []) =>
+    entries.map(({ address }) => address),
+  );
+  return replicas.flatMap(({ server, pod, hostIP = '' }): Target[] => {
+    const { namespace, hostAddress } = server.workload;
+    const replica = { target: `Pod ${pod}`, server, pod };
+    // A port-forward arrives at 127.0.0.1. On any other address, a host resolver can be asked only from its own host.
+    if (hostAddress === undefined || hostAddress === '127.0.0.1') {
+      const port = portOf(server, services);
+      return [{ ...replica, open: () => portForward(reader.kubeconfig, namespace, pod, port) }];
+    }
+    return ownAddresses.includes(hostIP) ? [{ ...directTarget({ host: hostAddress, port: 53 }), ...replica }] : [];
   });
-  return (await Promise.all(targets)).flat();
 }
 
 /** The port that its Service sends queries to. */

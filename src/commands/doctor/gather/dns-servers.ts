@@ -1,9 +1,12 @@
 import type { Settings } from '../../../config/settings.ts';
-import { CONFIG_MAPS } from '../../../kube/resources.ts';
-import { coreDnsContainer, corefilePath } from '../../../topology/coredns.ts';
-import { type CorefileSource, type DnsServer, toDnsServer } from '../../../topology/dns-servers.ts';
-import { keysAt, volumeFile } from '../../../topology/mounts.ts';
-import type { Program, Workload } from '../../../topology/programs.ts';
+import { CONFIG_MAPS, PODS } from '../../../kube/resources.ts';
+import { bypassConfigMaps } from '../../../topology/bypasses.ts';
+import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from '../../../topology/coredns.ts';
+import { type CorefileSource, type DnsServer, servesRecords, toDnsServer } from '../../../topology/dns-servers.ts';
+import { type ConfigMapData, keysAt, volumeFile } from '../../../topology/mounts.ts';
+import { isOurs, type Program, type Workload } from '../../../topology/programs.ts';
+import { isReady } from '../../../topology/workloads.ts';
+import type { DnsReplica } from '../evidence/calls.ts';
 import { Reader } from './reader.ts';
 
 /** Every CoreDNS among the workloads, whether or not it serves the records. */
@@ -12,13 +15,42 @@ export function readDnsServers(
   workloads: readonly Workload[],
   settings: Settings,
 ): Promise<DnsServer[]> {
-  const programs = workloads.flatMap((workload) => {
+  const clusterDns = chooseClusterDns(workloads);
+  // One that is parked beside another, such as kubeadm's Deployment beside a DaemonSet, is nobody's DNS.
+  const inUse = workloads.filter((each) => isOurs(each) || !isScaledToZero(each) || clusterDns.includes(each));
+  const programs = inUse.flatMap((workload) => {
     const container = coreDnsContainer({ spec: workload.pod });
     return container ? [{ workload, container }] : [];
   });
   return Promise.all(
     programs.map(async (program) => toDnsServer(program, await readCorefile(reader, program), settings)),
   );
+}
+
+export async function readDnsConfigMaps(
+  reader: Reader,
+  servers: readonly DnsServer[],
+  workloads: readonly Workload[],
+  { namespace }: Settings,
+): Promise<ConfigMapData> {
+  const others = servers.filter((server) => !server.ours && servesRecords(server));
+  const names = new Set(others.flatMap(({ workload }) => bypassConfigMaps(workload, workloads)));
+  const entries = [...names].map(
+    async (name) => [name, (await reader.get(CONFIG_MAPS, { namespace, name }))?.data ?? {}] as const,
+  );
+  return new Map(await Promise.all(entries));
+}
+
+export async function readDnsReplicas(reader: Reader, servers: readonly DnsServer[]): Promise<DnsReplica[]> {
+  const lists = servers.filter(servesRecords).map((server) => {
+    const { namespace, selector: labelSelector } = server.workload;
+    return reader.map(PODS, { namespace, labelSelector }, ({ metadata, spec, status }) =>
+      isReady(status) && !metadata?.deletionTimestamp
+        ? [{ server, pod: metadata?.name ?? '', node: spec?.nodeName, hostIP: status?.hostIP }]
+        : [],
+    );
+  });
+  return (await Promise.all(lists)).flat(2);
 }
 
 async function readCorefile(reader: Reader, program: Program): Promise<CorefileSource | undefined> {

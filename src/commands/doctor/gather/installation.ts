@@ -6,7 +6,7 @@ import { PRODUCT } from '../../../lib/product.ts';
 import { chooseInstallation, type Installation, ownSettings, toInstallation } from '../../../topology/installation.ts';
 import { toWorkload, type Workload } from '../../../topology/programs.ts';
 import type { DoctorOptions } from '../evidence/evidence.ts';
-import { neededRights, serviceAccountOf } from '../evidence/rights.ts';
+import { type DeniedRights, neededRights, optionalRights, serviceAccountOf } from '../evidence/rights.ts';
 import { CALL, Reader } from './reader.ts';
 
 /** Looks for our Deployment in every namespace, or where that is forbidden, in the user's. */
@@ -32,17 +32,19 @@ export async function findInstallation(
 }
 
 /** The rights that the controller needs and its ServiceAccount lacks. An access review is a POST, but stores nothing. */
-export async function reviewRights(reader: Reader, installation: Installation | undefined): Promise<Access[]> {
-  if (!installation) return [];
+export async function reviewRights(reader: Reader, installation: Installation | undefined): Promise<DeniedRights> {
+  if (!installation) return { needed: [], optional: [] };
   const { namespace, name } = serviceAccountOf(installation.workload);
   const user = `system:serviceaccount:${namespace}:${name}`;
   const groups = ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`];
-  const reviews = neededRights(ownSettings(installation)).map(async (right) => {
+  const review = async (right: Access): Promise<Access[]> => {
     const resourceAttributes = { ...right, group: apiGroup(right.resource), resource: right.resource.plural };
     const { status } = await reader.client.create(ACCESS_REVIEWS, { spec: { user, groups, resourceAttributes } }, CALL);
     return status?.allowed ? [] : [right];
-  });
-  return (await Promise.all(reviews)).flat();
+  };
+  const denied = async (rights: Access[]): Promise<Access[]> => (await Promise.all(rights.map(review))).flat();
+  const settings = ownSettings(installation);
+  return { needed: await denied(neededRights(settings)), optional: await denied(optionalRights(settings)) };
 }
 
 /** Secrets are not read. */

@@ -15,6 +15,7 @@ export class ForwardError extends Error {}
 
 /** A WebSocket that is refused tells no more than its status. */
 const REFUSALS: Readonly<Record<string, string>> = {
+  400: 'the tunnel refuses it, as Raven 0.4.0 to 0.4.4 does with every port-forward',
   403: 'you lack the right to get pods/portforward',
   500: 'kube-apiserver cannot reach the kubelet of its node',
 };

@@ -1,8 +1,8 @@
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig, V1Pod } from '@kubernetes/client-node';
 import { parseObject } from '../../../kube/body.ts';
-import type { CallOptions, KubeClient } from '../../../kube/client.ts';
-import { type Access, describeAccess, hasStatus } from '../../../kube/errors.ts';
-import { type KubeObject, type ObjectRef, type Resource, type Scope } from '../../../kube/resources.ts';
+import type { KubeClient } from '../../../kube/client.ts';
+import { describeAccess, hasStatus } from '../../../kube/errors.ts';
+import { type KubeObject, type ObjectRef, PODS, type Resource, type Scope } from '../../../kube/resources.ts';
 import { messageOf } from '../../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
@@ -41,16 +41,12 @@ export class Reader {
     return this.map(resource, scope, (object) => object);
   }
 
-  text(
-    access: Access,
-    query: Record<string, string | undefined>,
-    call?: CallOptions & { suffix?: string },
-  ): Promise<string> {
-    return this.client.getText(access, query, { ...CALL, ...call });
-  }
-
-  async json(access: Access, query: Record<string, string>): Promise<object> {
-    return parseObject(await this.text(access, query), access);
+  async podsOn(node: string, namespace?: string): Promise<V1Pod[]> {
+    const access = { verb: 'list', resource: PODS, namespace };
+    // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
+    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
+    const { items }: { items?: V1Pod[] } = parseObject(await this.client.getText(access, query, CALL), access);
+    return items ?? [];
   }
 }
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { fail, judge, warn } from '../../../../src/commands/doctor/checks/check.ts';
+import { fail, judge, toResult, warn } from '../../../../src/commands/doctor/checks/check.ts';
 import { dnsConfig } from '../../../../src/commands/doctor/checks/dns-config.ts';
 import { kubectl, shellWord } from '../../../../src/commands/doctor/checks/fixes.ts';
 import { UnavailableError } from '../../../../src/commands/doctor/evidence/evidence.ts';
@@ -70,7 +70,7 @@ describe('verdicts', () => {
     const terminal = { isTTY: true };
     expect([wantsColor(terminal, {}), wantsColor({}, {})]).toEqual([true, false]);
     expect([wantsColor(terminal, { NO_COLOR: '1' }), wantsColor(terminal, { TERM: 'dumb' })]).toEqual([false, false]);
-    expect(formatReport([{ id: 'x', ...fail('a', 'b') }], 'text', true)).toContain('\u001b[31mfail');
+    expect(formatReport([toResult('x', [fail('a', 'b')])], 'text', true)).toContain('\u001b[31mfail');
   });
 });
 
@@ -91,7 +91,16 @@ describe("dns-config, on a cluster's own CoreDNS", () => {
     const program = { workload: toWorkload('DaemonSet', object), container: object.spec.template.spec.containers[0] };
     const settings = settingsFrom();
     const server = toDnsServer(program, { name: 'coredns', text }, settings);
-    const { status, message } = judge(dnsConfig, { settings, options: { dnsServer: [] }, dnsServers: () => [server] });
+    const { status, message } = judge(dnsConfig, {
+      settings,
+      options: { dnsServer: [] },
+      installation: () => ({}),
+      dnsServers: () => [server],
+      workloads: () => [],
+      services: () => [],
+      dnsConfigMaps: () => new Map(),
+      state: () => ({ nodes: [] }),
+    });
     return `${status}: ${message}`;
   }
 
