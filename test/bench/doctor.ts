@@ -50,7 +50,7 @@ export async function benchDoctor(size: number) {
     assert.ok(size > 5_000 || inTime, `doctor took ${healthy.seconds} s and ${silent.seconds} s`);
     return {
       'doctor, healthy, 25 nodes a site (s)': healthy.seconds,
-      'doctor, naming 10 silent sites (s)': silent.seconds,
+      'doctor, naming 10 silent sites (s)': lost.length < SILENT_SITES ? Number.NaN : silent.seconds,
     };
   } finally {
     await controller()?.stop();

@@ -192,6 +192,11 @@ describe('kubelet-reach, where the flags of kube-apiserver cannot be seen', () =
   });
 });
 
+test('--node does not go with --selector or --all', async () => {
+  const { status, stderr } = await runProgram(['doctor', '--node=edge-1', '--all']);
+  expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining('leave out --selector and --all') });
+});
+
 test('bad flags are refused before any request, and all are listed', async () => {
   const { status, stderr } = await runProgram(['doctor', '--output=yaml', '--dns-server=a:b', '--node=Edge 1']);
   expect(status).toBe(2);

@@ -1,6 +1,4 @@
-import { connect, isIPv6 } from 'node:net';
-import { networkInterfaces } from 'node:os';
-import { addAbortSignal, type Duplex } from 'node:stream';
+import { addAbortSignal } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Service } from '@kubernetes/client-node';
 import pMap from 'p-map';
@@ -9,13 +7,13 @@ import { sameAddresses } from '../../../lib/addresses.ts';
 import { codeOf, messageOf } from '../../../lib/errors.ts';
 import { now, sleep, withDeadline } from '../../../lib/time.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
-import { type DnsServer, servicesOf } from '../../../topology/dns-servers.ts';
 import type { Answer, DnsAddress, DnsReplica, DnsReplies } from '../evidence/calls.ts';
 import type { PlanState } from '../evidence/evidence.ts';
 import { type ExaminedNode, examineNode, namesOf, sample } from '../evidence/nodes.ts';
 import { ask } from './dns-query.ts';
+import { directTarget, replicaTargets, type Target } from './dns-targets.ts';
 import { SETTLE_MS } from './plan-state.ts';
-import { ForwardError, portForward } from './port-forward.ts';
+import { ForwardError } from './port-forward.ts';
 import { DEADLINE_MS, Reader } from './reader.ts';
 
 const SAMPLED_NODES = 120;
@@ -24,10 +22,6 @@ const NAMES_PER_CONNECTION = 60;
 /** CoreDNS may be a DaemonSet on thousands of nodes, and each port-forward costs kube-apiserver a connection. */
 const CONCURRENT_REPLICAS = 20;
 const ALL_REPLICAS_MS = 20_000;
-
-interface Target extends Pick<DnsReplies, 'target' | 'server' | 'pod'> {
-  readonly open: () => Promise<Duplex>;
-}
 
 interface Sources {
   readonly state: Promise<PlanState>;
@@ -41,7 +35,10 @@ export async function askDnsServers(
   settings: PlanSettings,
   sources: Sources,
 ): Promise<DnsReplies[]> {
-  const targets = named.length > 0 ? named.map(directTarget) : await replicaTargets(reader, sources);
+  const targets =
+    named.length > 0
+      ? named.map(directTarget)
+      : replicaTargets(reader, await sources.dnsReplicas, await sources.services);
   const state = await sources.state;
   const first = await askTargets(targets, namesToAsk(state));
   const isWrong = ([name, { addresses }]: [string, Answer]): boolean =>
@@ -79,36 +76,6 @@ async function changedNodes(
 
 function namesToAsk({ nodes, plan }: PlanState): string[] {
   return [...new Set(sample(nodes, SAMPLED_NODES).flatMap(namesOf))].filter((name) => plan.records.records.has(name));
-}
-
-function directTarget({ host, port }: DnsAddress): Target {
-  return { target: `${isIPv6(host) ? `[${host}]` : host}:${port}`, open: async () => connect(port, host) };
-}
-
-async function replicaTargets(reader: Reader, sources: Sources): Promise<Target[]> {
-  const [replicas, services] = await Promise.all([sources.dnsReplicas, sources.services]);
-  const ownAddresses = Object.values(networkInterfaces()).flatMap((entries = []) =>
-    entries.map(({ address }) => address),
-  );
-  return replicas.flatMap(({ server, pod, hostIP = '' }): Target[] => {
-    const { namespace, hostAddress } = server.workload;
-    const replica = { target: `Pod ${pod}`, server, pod };
-    // A port-forward arrives at 127.0.0.1. On any other address, a host resolver can be asked only from its own host.
-    if (hostAddress === undefined || hostAddress === '127.0.0.1') {
-      const port = portOf(server, services);
-      return [{ ...replica, open: () => portForward(reader.kubeconfig, namespace, pod, port) }];
-    }
-    return ownAddresses.includes(hostIP) ? [{ ...directTarget({ host: hostAddress, port: 53 }), ...replica }] : [];
-  });
-}
-
-/** The port that its Service sends queries to. */
-function portOf(server: DnsServer, services: readonly V1Service[]): number {
-  const declared = server.container.ports ?? [];
-  const target = servicesOf(server, services)[0]?.spec?.ports?.find(({ port }) => port === 53)?.targetPort;
-  if (typeof target === 'number') return target;
-  const port = declared.find(({ name, protocol }) => (target === undefined ? protocol === 'UDP' : name === target));
-  return port?.containerPort ?? 53;
 }
 
 /** Those still waiting at the deadline are reported as not asked, and what the others said is kept. */

@@ -15,6 +15,9 @@ const CONCURRENT_CALLS = 64;
 /** Without --all, no call starts later than this. */
 const LAST_START_MS = 60_000;
 
+/** kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's. */
+const OWN_REFUSAL = /^(pods "[^"]*" is forbidden|Unauthorized$|Too many requests)/;
+
 export type OnProgress = (done: number, total: number) => void;
 
 export async function callKubelets(
@@ -75,8 +78,7 @@ async function callKubelet(reader: Reader, node: ExaminedNode): Promise<CallResu
     if (error instanceof ConnectionError && error.cause instanceof DeadlineError) {
       return { kind: 'failed', reply: { kind: 'silence' } };
     }
-    // kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's.
-    if (!(error instanceof ApiError) || /^pods "[^"]*" is forbidden/.test(error.detail)) throw error;
+    if (!(error instanceof ApiError) || OWN_REFUSAL.test(error.detail)) throw error;
     const hasLeft = /^(pods|nodes) "[^"]*" not found/.test(error.detail);
     // A kubelet need not know a pod that does not run.
     if (error.status === 404 && (hasLeft || !isRunning(pod))) return { kind: 'no-pod' };

@@ -17,6 +17,6 @@ const UNKNOWN: Cause = {
 
 export function causeOf(failure: Failure): Cause {
   const fits = ({ reply, route = failure.route, when }: Cause): boolean =>
-    route === failure.route && reply(failure.reply) && (when?.(failure) ?? true);
+    route === failure.route && reply(failure.reply) && (!when || when(failure));
   return CAUSES.find(fits) ?? UNKNOWN;
 }

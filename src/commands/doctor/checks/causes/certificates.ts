@@ -13,6 +13,13 @@ const RENEW_CLIENT =
 
 export const CERTIFICATE_CAUSES: readonly Cause[] = [
   {
+    reply: goError(/x509: certificate has expired/),
+    says: ({ route }) =>
+      `the certificate of ${route === 'tunnel' ? 'the tunnel server' : 'its kubelet'} has expired, or a clock is wrong`,
+    fix: (failure) =>
+      `Check the control plane's clock. If it is right: ${failure.route === 'tunnel' ? renewTunnel(failure) : approveRequest(failure)}`,
+  },
+  {
     reply: refusesCertificate,
     route: 'tunnel',
     says: () => 'it refuses the certificate',
@@ -55,7 +62,8 @@ export const CERTIFICATE_CAUSES: readonly Cause[] = [
   },
   {
     reply: isUnauthorized,
-    when: ({ works, route }) => works[route],
+    route: 'direct',
+    when: ({ works }) => works.direct,
     says: () => 'its client certificate is not accepted there, though other kubelets accept it',
     fix: ({ node }) => `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`,
   },

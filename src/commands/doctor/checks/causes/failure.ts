@@ -55,10 +55,13 @@ export function partOf({ reply }: Failure, pattern: RegExp): string {
   return (reply.kind === 'error' && pattern.exec(reply.text)?.[1]) || '';
 }
 
+/** Those through the tunnel come first, since they are what users ask about. */
 export function toFailures(evidence: Evidence): Failure[] {
   const { tunnel } = evidence.state();
   const routeOf = (node: ExaminedNode): Route => (tunnel.carries(node) ? 'tunnel' : 'direct');
-  const calls = evidence.kubeletCalls();
+  const calls = evidence
+    .kubeletCalls()
+    .toSorted((a, b) => Number(tunnel.carries(b.node)) - Number(tunnel.carries(a.node)));
   const working = new Set(calls.flatMap(({ node, result }) => (result.kind === 'reached' ? [routeOf(node)] : [])));
   const works = { tunnel: working.has('tunnel'), direct: working.has('direct') };
   return calls.flatMap(({ node, site, result }) =>

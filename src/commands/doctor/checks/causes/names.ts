@@ -13,15 +13,23 @@ import { type Cause, type Failure, goError, partOf } from './failure.ts';
 const lookupFails = goError(/^lookup \S+/);
 /** Go goes on to the next nameserver after a refusal, a timeout or SERVFAIL, and names only the last one. */
 const LAST_ASKED = /^lookup \S+ on \[?([\da-f.:]+?)\]?:53: /;
+/** Of a CONNECT that a proxy refuses, Go gives only the words of the status. */
+const PROXY_ERROR =
+  /^proxyconnect |^(Forbidden|Not Found|Bad Gateway|Service Unavailable|Gateway Time-?out|Proxy Authentication Required)$/i;
 const DIALLED = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
 
 export const NAME_CAUSES: readonly Cause[] = [
   {
-    // Of a CONNECT that is refused, Go gives only the words of the status, such as "Bad Gateway".
-    reply: goError(/^proxyconnect |^[A-Z][a-z]+( [A-Za-z-]+)*$/),
+    reply: goError(PROXY_ERROR),
     says: () => 'it sends the call to the proxy in its HTTPS_PROXY',
     fix: ({ node }) =>
       `In kube-apiserver's environment, add ${node.name} and the other nodes' Hostnames, or their domain, to NO_PROXY. A CIDR there matches no name.`,
+  },
+  {
+    reply: goError(/^No (agent|backend) available/i),
+    says: () => 'its --egress-selector-config-file sends the call to Konnectivity, which has no agent for it',
+    fix: () =>
+      'Start the Konnectivity agents. Or, to use the tunnel, give the "cluster" entry of that file proxyProtocol: Direct.',
   },
   {
     reply: (reply) => lookupFails(reply) || reply.kind === 'silence',

@@ -2,16 +2,7 @@
 import { orElse } from '../../evidence/evidence.ts';
 import { readyTunnelServers, tooFewConnections } from '../tunnel-endpoints.ts';
 import { addKubeletPort, hasPort } from '../tunnel-service.ts';
-import {
-  type Cause,
-  type Failure,
-  goError,
-  howUnreachable,
-  httpStatus,
-  isRefused,
-  isTimeout,
-  isUnreachable,
-} from './failure.ts';
+import { type Cause, goError, howUnreachable, httpStatus, isRefused, isTimeout, isUnreachable } from './failure.ts';
 
 const ROWS: readonly Cause[] = [
   {
@@ -75,8 +66,8 @@ const ROWS: readonly Cause[] = [
   {
     reply: httpStatus(503),
     says: () => 'the tunnel has no connection to it: its agent is not connected, or its kubelet does not answer',
-    fix: ({ node }: Failure) =>
-      `Start the tunnel agent on ${node.name}, and see that it can reach the tunnel server. If it is connected, see that the kubelet runs and has a serving certificate.`,
+    fix: ({ node, site }) =>
+      `Start the tunnel agent on ${node.name}, and see that ${site === undefined ? 'it' : `site ${site}`} can reach the tunnel server. If the agent is connected, see that the kubelet runs and has a serving certificate.`,
   },
   {
     reply: httpStatus(404),
