@@ -88,7 +88,9 @@ describe('a new install', () => {
     const { data } = await cluster.get(`${CONFIG_MAPS}/tunnel-dns-controller-corefile`);
     expect(data.Corefile).toContain('forward . 127.96.7.7');
     expect(await run(['upgrade', RELEASE, CHART], { dns: { enabled: false } })).toContain(' setup coredns\n');
-    expect(await run(['upgrade', RELEASE, CHART], HOST_RESOLVER)).toContain(' --write --nameserver 127.0.10.53\n');
+    expect(await run(['upgrade', RELEASE, CHART], HOST_RESOLVER)).toMatch(
+      / --nameserver 127\.0\.10\.53 \\\n +--kubeconfig \S+ --kubeadm-patches \S+\n/,
+    );
     await run(['uninstall', RELEASE]);
     expect(await cluster.get(OUTPUT)).toEqual(before);
   });
