@@ -1,6 +1,6 @@
 // The chart and the plain manifests on a real API server.
 import { readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import {
   CHART,
@@ -139,25 +139,54 @@ describe('an upgrade from the released chart', () => {
     expect(await cluster.get(DAEMON_SET)).toBeUndefined();
   });
 
+  /** What an upgrade would apply. A new flag that is left out has its default anyway, and requests may change. */
+  async function preview(run: ReturnType<typeof helmOn>, flag: string, values: object) {
+    const output = await run(['upgrade', RELEASE, CHART, flag, '--dry-run=client', '--output=json'], values);
+    const comparable = (key: string, value) => {
+      if (key === 'args') return value.filter((arg: string) => arg !== '--discover-protected-names=true');
+      return key === 'memory' ? typeof value : value;
+    };
+    return JSON.stringify(objectsIn(JSON.parse(output).manifest).objects, comparable, 1);
+  }
+
   test('with --reuse-values, each new feature gets the defaults of a new install', async ({ rig, cluster }) => {
     const run = helmOn(rig);
     await run(['install', RELEASE, RELEASED_CHART]);
     const on = { enabled: true };
     const monitoring = { serviceMonitor: on, alerts: on, dashboard: on };
-    // A new flag that is left out has its default anyway, and the earlier requests are values to reuse.
-    const comparable = (key: string, value: unknown) =>
-      ['args', 'requests', 'limits'].includes(key) ? undefined : value;
-    const render = async (flag: string, values: object) => {
-      const output = await run(['upgrade', RELEASE, CHART, flag, '--dry-run=client', '--output=json'], values);
-      const { objects } = objectsIn(JSON.parse(output).manifest);
-      return JSON.stringify(objects, comparable, 1);
-    };
     await cluster.create(monitoringCrd('ServiceMonitor'), monitoringCrd('PrometheusRule'));
     const values = { ...HOST_RESOLVER, networkPolicy: on, monitoring };
-    await expect.poll(() => render('--reuse-values', values)).toContain('DaemonSet');
+    await expect.poll(() => preview(run, '--reuse-values', values)).toContain('DaemonSet');
     for (const each of [values, { monitoring }]) {
-      expect(await render('--reuse-values', each)).toBe(await render('--reset-values', each));
+      expect(await preview(run, '--reuse-values', each)).toBe(await preview(run, '--reset-values', each));
     }
+  });
+
+  /** Null for every key that the released schema lets a user remove. */
+  function allRemoved({ properties, required = [] }) {
+    const entries = Object.entries(properties).flatMap(([key, schema]) => {
+      if (!required.includes(key)) return key === 'global' ? [] : [[key, null]];
+      return schema.properties ? [[key, allRemoved(schema)]] : [];
+    });
+    return Object.fromEntries(entries);
+  }
+  const someRemoved = {
+    nodeSelector: { 'kubernetes.io/os': null, pool: 'cloud' },
+    resources: { limits: { memory: null } },
+    podSecurityContext: { runAsUser: null, seccompProfile: null },
+    image: { tag: null, digest: null },
+    dns: { resources: { limits: null } },
+    monitoring: { dashboard: { enabled: true, labels: { grafana_dashboard: null } } },
+  };
+
+  test.for([
+    ['every optional value', allRemoved(JSON.parse(readFileSync(join(RELEASED_CHART, 'values.schema.json'), 'utf8')))],
+    ['keys within values', someRemoved],
+  ])('with --reuse-values, what was removed with null stays removed: %s', async ([, removed], { rig }) => {
+    const run = helmOn(rig);
+    await run(['install', RELEASE, RELEASED_CHART], removed);
+    const reused = await preview(run, '--reuse-values', HOST_RESOLVER);
+    expect(reused).toBe(await preview(run, '--reset-values', { ...removed, ...HOST_RESOLVER }));
   });
 });
 

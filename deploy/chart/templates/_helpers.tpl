@@ -69,3 +69,17 @@ config: {{ .tunnelConfig | default (ternary "raven-cfg" "yurt-tunnel-server-cfg"
 lease: {{ .leaderElectResourceName | default (ternary "raven-dns-controller" "tunnel-dns-controller" $raven) | quote }}
 {{- end }}
 {{- end }}
+
+{{/*
+Removes the null keys from a map, in place. `helm upgrade --reuse-values` passes on the nulls that removed a default,
+and Kubernetes would read one as an empty label or as a limit of zero.
+*/}}
+{{- define "tunnel-dns.dropNulls" -}}
+{{- range $key, $value := . }}
+{{- if kindIs "invalid" $value }}
+{{- $_ := unset $ $key }}
+{{- else if kindIs "map" $value }}
+{{- include "tunnel-dns.dropNulls" $value }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- include "tunnel-dns.dropNulls" .Values }}
 {{- $dashboard := .Values.monitoring.dashboard }}
 {{- if $dashboard.enabled }}
 apiVersion: v1

@@ -1,3 +1,4 @@
+{{- include "tunnel-dns.dropNulls" .Values }}
 {{- $selector := include "tunnel-dns.selector" . | fromYaml }}
 {{- $dns := .Values.dns.enabled }}
 {{- $corefile := "" }}

@@ -1,3 +1,4 @@
+{{- include "tunnel-dns.dropNulls" .Values }}
 {{- $host := include "tunnel-dns.hostResolver" . | fromYaml }}
 {{- if $host.enabled }}
 {{- if has $host.address (list "127.0.0.53" "127.0.0.54") }}
