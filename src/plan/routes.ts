@@ -1,6 +1,6 @@
 // Which names a node may have, and where each of them leads.
 import { firstLabel } from '../lib/names.ts';
-import { parseHosts, type Records } from './hosts.ts';
+import { parseHosts } from './hosts.ts';
 import { findProtectedNames } from './protected-names.ts';
 import type { PlanSettings } from './settings.ts';
 import type { NodeFacts, Snapshot } from './snapshot.ts';
@@ -19,7 +19,7 @@ export interface Routes {
 export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
   const tunnel = findTunnel(snapshot, settings);
   const protectionOf = findProtectedNames(snapshot, settings);
-  let kept: Records | undefined;
+  let { kept } = snapshot;
 
   /** The tunnel leads to kubelets alone, and etcd may be behind a protected name. */
   const isTunnelled = (name: string, node: NodeFacts): boolean =>
@@ -36,7 +36,7 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
     addressesOf(name, node): readonly string[] {
       if (!isTunnelled(name, node)) return node.addresses;
       if (tunnel.addresses.length > 0) return tunnel.addresses;
-      kept ??= parseHosts(snapshot.kept ?? snapshot.output?.text ?? '');
+      kept ??= parseHosts(snapshot.output?.text ?? '');
       const addresses = kept.get(name)?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
       // A node that was just relabelled is published with its own address, which may be another machine's in the cloud.
       return addresses.some((address) => node.addresses.includes(address)) ? [] : addresses;

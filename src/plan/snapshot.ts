@@ -5,6 +5,7 @@ import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
+import type { Records } from './hosts.ts';
 import type { PlanSettings } from './settings.ts';
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
@@ -70,8 +71,8 @@ export interface Snapshot {
   readonly apiServersByApp?: readonly ApiServerFacts[];
   readonly validatingWebhooks?: readonly WebhookFacts[];
   readonly mutatingWebhooks?: readonly WebhookFacts[];
-  /** The hosts text that tunnelled nodes keep while there is no tunnel address. The output's, unless given. */
-  readonly kept?: string;
+  /** What tunnelled nodes keep while there is no tunnel address. The output's records, unless given. */
+  readonly kept?: Records;
 }
 
 export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {

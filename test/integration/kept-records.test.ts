@@ -6,6 +6,7 @@ import { OUTPUT, SERVICE } from '../support/cluster.ts';
 import { status } from '../support/faults.ts';
 import { cloudNode, configMap, edgeHosts, edgeNode, hosts, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
+import { isOutputWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
 
 const NEW_IP = '127.96.0.11';
@@ -75,4 +76,23 @@ test('the hosts file keeps names that a full ConfigMap could not take', async ({
   await controller.waitForLog({ problem: 'no_tunnel_address' });
   await cluster.create(cloudNode('marker', '127.1.0.1'));
   await expect.poll(() => readFileSync(file, 'utf8')).toBe(`127.1.0.1\tmarker\n${edgeHosts('a', 'b')}`);
+});
+
+test('the hosts file does not go back to a ConfigMap that could not be written', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  const file = join(scratch(), 'hosts');
+  const controller = await start([`--hosts-file=${file}`], proxy);
+  await controller.waitForLog('records written');
+  const refused = proxy.inject(isOutputWrite, status(500));
+  await cluster.delete(SERVICE);
+  await cluster.create(tunnelService({ clusterIP: NEW_IP }), edgeNode('b'));
+  await expect.poll(() => readFileSync(file, 'utf8')).toBe(hosts({ a: NEW_IP, b: NEW_IP }));
+
+  await cluster.delete(SERVICE);
+  await expect.poll(() => controller.metric('problems', { reason: 'no_tunnel_address' })).toBe(1);
+  await cluster.create(cloudNode('marker', '127.1.0.1'));
+  refused.remove();
+  const expected = hosts({ a: NEW_IP, b: NEW_IP, marker: '127.1.0.1' });
+  await expect.poll(() => readFileSync(file, 'utf8')).toBe(expected);
+  await expect.poll(() => cluster.records()).toBe(expected);
 });

@@ -1,10 +1,11 @@
 import { PRODUCT } from '../../lib/product.ts';
-import { formatHosts, parseHosts } from '../../plan/hosts.ts';
-import { planOutput } from '../../plan/output.ts';
+import { parseHosts } from '../../plan/hosts.ts';
+import { KeptRecords } from '../../plan/kept-records.ts';
 import { trustedApiServers } from '../../plan/protected-names.ts';
 import { planRecords, RECORD_KINDS, type RecordsPlan } from '../../plan/records.ts';
 import { type Planned, replanRecords } from '../../plan/replan.ts';
-import type { OutputFacts } from '../../plan/snapshot.ts';
+import type { OutputFacts, Snapshot } from '../../plan/snapshot.ts';
+import { findTunnel } from '../../plan/tunnel.ts';
 import type { Cluster, Provenance } from './cluster.ts';
 import type { Context } from './context.ts';
 
@@ -15,8 +16,7 @@ export class Planner {
   readonly #leftBehind: string;
   #last: Planned | undefined;
   #outdated = true;
-  /** The last output that a leader wrote, or that matched our plan. A foreign edit is never taken for it. */
-  #published: string | undefined;
+  readonly #kept = new KeptRecords();
 
   /** `leftBehind` is what an earlier process left in the hosts file. */
   constructor(context: Context, cluster: Cluster, leftBehind: string) {
@@ -30,20 +30,35 @@ export class Planner {
     }
     cluster.output.onChange(() => {
       const output = cluster.output.only?.value;
-      if (output && isFromLeader(output)) this.#published = output.text;
+      if (output && isFromLeader(output)) this.#kept.published(output.text ?? '');
     });
   }
 
   current(): RecordsPlan {
     if (this.#last && !this.#outdated) return this.#last.plan;
     const { settings } = this.#context;
-    const snapshot = { ...this.#cluster.snapshot(), kept: this.#kept() };
+    const snapshot = this.#snapshot();
     const plan = this.#last ? replanRecords(this.#last, snapshot, settings) : planRecords(snapshot, settings);
     this.#last = { snapshot, plan };
     this.#outdated = false;
-    if (plan.text === snapshot.output?.text) this.#published = plan.text;
+    // Not every ConfigMap records its field managers.
+    if (plan.text === snapshot.output?.text) this.#kept.published(plan.text);
     this.#count(this.#last);
     return plan;
+  }
+
+  #snapshot(): Snapshot {
+    const snapshot = this.#cluster.snapshot();
+    const { addresses } = findTunnel(snapshot, this.#context.settings);
+    if (addresses.length > 0) {
+      this.#kept.tunnelIsAt(addresses);
+      return snapshot;
+    }
+    // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
+    const remembered =
+      this.#last?.plan.records ??
+      new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
+    return { ...snapshot, kept: this.#kept.merge(remembered) };
   }
 
   #count({ snapshot, plan }: Planned): void {
@@ -54,17 +69,6 @@ export class Planner {
       const count = apiServers.filter((pod) => pod.prefersHostname === prefers).length;
       metrics.apiServers.set({ prefers_hostname: String(prefers) }, count);
     }
-  }
-
-  /** What was published wins over our memory, since our caches may have lagged. But not if it cannot be kept current. */
-  #kept(): string {
-    const output = this.#cluster.output.only?.value;
-    // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
-    const remembered =
-      this.#last?.plan.text ??
-      formatHosts(new Map([...parseHosts(this.#leftBehind), ...parseHosts(output?.text ?? '')]));
-    const frozen = planOutput(remembered, output, this.#context.settings).action === 'blocked';
-    return frozen ? remembered : (this.#published ?? remembered);
   }
 }
 

@@ -1,0 +1,45 @@
+import { sameAddresses } from '../lib/addresses.ts';
+import { parseHosts, type Records } from './hosts.ts';
+
+/**
+ * Decides which records tunnelled nodes keep once the tunnel has no address. The ConfigMap and our own last plan can
+ * each be behind the other: the first while writes fail, and the second while we are cut off.
+ */
+export class KeptRecords {
+  #published = '';
+  #addresses: readonly string[] = [];
+  /** Addresses that we saw the tunnel leave, and that the ConfigMap has not left yet. */
+  #outdated = new Set<string>();
+
+  /** Takes in an output that a leader wrote. A foreign edit must never get here. */
+  published(text: string): void {
+    this.#published = text;
+    if (this.#outdated.size > 0 && this.#publishes(this.#addresses)) this.#outdated.clear();
+  }
+
+  tunnelIsAt(addresses: readonly string[]): void {
+    if (sameAddresses(addresses, this.#addresses)) return;
+    const earlier = this.#publishes(addresses)
+      ? []
+      : [...this.#outdated, ...this.#addresses, ...[...parseHosts(this.#published).values()].flat()];
+    this.#outdated = new Set(earlier.filter((address) => !addresses.includes(address)));
+    this.#addresses = addresses;
+  }
+
+  /** What was published wins over `remembered`, unless we know it to be outdated. */
+  merge(remembered: Records): Records {
+    const published = [...parseHosts(this.#published)].filter(
+      ([, addresses]) => !addresses.some((address) => this.#outdated.has(address)),
+    );
+    // If the leader has moved one name off an address, the names that only we know have no claim to it either.
+    const overruled = new Set(
+      published.flatMap(([name, addresses]) => remembered.get(name)?.filter((old) => !addresses.includes(old)) ?? []),
+    );
+    const ours = [...remembered].filter(([, addresses]) => !addresses.some((address) => overruled.has(address)));
+    return new Map([...ours, ...published]);
+  }
+
+  #publishes(addresses: readonly string[]): boolean {
+    return addresses.every((address) => `\n${this.#published}`.includes(`\n${address}\t`));
+  }
+}

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { formatHosts, parseHosts } from '../../../src/plan/hosts.ts';
+import { KeptRecords } from '../../../src/plan/kept-records.ts';
+import { hosts } from '../../support/objects.ts';
+
+const [A, B] = ['10.0.0.1', '110.0.0.1'];
+
+// In what a replica saw, a list is the tunnel's addresses, and an object is a leader's write.
+test.for([
+  ['the leader saw a new address', [[A], { a: A }, { a: B }], { a: A, x: A }, { a: B }],
+  ['the ConfigMap lacks a join', [[A], { a: A }], { a: A, x: A }, { a: A, x: A }],
+  ['the ConfigMap has no edge node yet', [[A], {}], { x: A }, { x: A }],
+  ['the ConfigMap lacks a new address', [[A], { a: A }, [B]], { a: B, x: B }, { a: B, x: B }],
+  ['it lacked it at our start', [{ a: B }, [A]], { a: A }, { a: A }],
+  ['a write with the old address landed late', [[A], { a: A }, [B], { a: A, x: A }], { a: B, x: B }, { a: B, x: B }],
+  ['the leader saw the old address return', [[A], { a: A }, [B], { a: B }, { a: A }], { a: B }, { a: A }],
+  ['we saw the write before the address', [[A], { a: A }, { a: B }, [B], { a: A }], { a: B }, { a: A }],
+  ['only the leader saw a join', [[A], { a: A, x: A }], { a: A }, { a: A, x: A }],
+])('the later state is kept where %s', ([, seen, remembered, expected]) => {
+  const kept = new KeptRecords();
+  for (const event of seen) {
+    if (Array.isArray(event)) kept.tunnelIsAt(event);
+    else kept.published(hosts(event));
+  }
+  expect(formatHosts(kept.merge(parseHosts(hosts(remembered))))).toBe(hosts(expected));
+});
