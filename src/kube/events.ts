@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { CoreV1Event, V1ObjectReference } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
 import { truncate } from '../lib/text.ts';
-import { sleep } from '../lib/time.ts';
+import { now, sleep } from '../lib/time.ts';
 import { Trigger } from '../lib/trigger.ts';
 import { retry } from './backoff.ts';
 import type { KubeClient } from './client.ts';
@@ -11,20 +11,40 @@ import { type AttemptObserver, hasStatus } from './errors.ts';
 import { EVENTS } from './resources.ts';
 
 const MAX_QUEUED = 1_000;
+const MAX_REMEMBERED = 2_000;
 const MAX_ATTEMPTS = 5;
 const INTERVAL_MS = 100;
+/** Repeats of one warning within this time become one update of its count. */
+const UPDATE_INTERVAL_MS = 5_000;
+/** The same without the right to patch Events, where each update is a new Event. */
+const RECREATE_INTERVAL_MS = 10 * 60_000;
 
 export interface Warning {
   readonly about: V1ObjectReference;
   readonly reason: string;
+  /** Warnings that differ in nothing but their message count as repeats. */
+  readonly subject: string;
   readonly message: string;
 }
 
-/** Sends Events in the background, from a bounded queue. They are best effort, so nothing ever waits for one. */
+/** One warning and its repeats. */
+interface Series {
+  event: CoreV1Event & { count: number };
+  /** The Event in the cluster, once it has been created. */
+  name?: string | undefined;
+  notBefore: number;
+}
+
+/**
+ * Sends Events in the background, from a bounded queue. They are best effort, so nothing ever waits for one.
+ * As in client-go, a warning that comes again raises the count of its Event.
+ */
 export class EventRecorder {
   readonly #client: KubeClient;
   readonly #observer: AttemptObserver;
-  readonly #queue: CoreV1Event[] = [];
+  /** The most recent last. */
+  readonly #series = new Map<string, Series>();
+  readonly #queue = new Set<Series>();
   readonly #trigger = new Trigger();
 
   constructor(client: KubeClient, observer: AttemptObserver) {
@@ -33,39 +53,73 @@ export class EventRecorder {
   }
 
   warn(warning: Warning): void {
-    if (this.#queue.length >= MAX_QUEUED) this.#observer.failed(new Error(`${MAX_QUEUED} Events are waiting already`));
-    else this.#queue.push(toEvent(warning));
+    const { about, reason, subject } = warning;
+    const key = JSON.stringify([about.kind, about.namespace, about.name, reason, subject]);
+    const series = this.#series.get(key) ?? { event: toEvent(warning), notBefore: 0 };
+    const { count, firstTimestamp } = series.event;
+    series.event = { ...toEvent(warning), count: count + 1, firstTimestamp };
+    if (this.#queue.size >= MAX_QUEUED && !this.#queue.has(series)) {
+      return this.#observer.failed(new Error(`an Event was dropped, because ${MAX_QUEUED} are waiting already`));
+    }
+    this.#series.delete(key);
+    this.#series.set(key, series);
+    const [oldest = key] = this.#series.keys();
+    if (this.#series.size > MAX_REMEMBERED) this.#series.delete(oldest);
+    this.#queue.add(series);
     this.#trigger.fire();
   }
 
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      const event = this.#queue.shift();
-      if (event) await this.#send(event, signal);
-      await (event ? sleep(INTERVAL_MS, signal) : this.#trigger.wait(signal));
+      const due = [...this.#queue].find(({ notBefore }) => notBefore <= now());
+      if (!due) {
+        await this.#trigger.wait(signal, this.#queue.size > 0 ? UPDATE_INTERVAL_MS / 5 : undefined);
+        continue;
+      }
+      this.#queue.delete(due);
+      due.notBefore = now() + UPDATE_INTERVAL_MS;
+      await this.#send(due, signal).then(
+        () => this.#observer.succeeded(),
+        (error: unknown) => signal.aborted || this.#observer.failed(error),
+      );
+      await sleep(INTERVAL_MS, signal);
     }
   }
 
-  async #send(event: CoreV1Event, signal: AbortSignal): Promise<void> {
+  async #send(series: Series, signal: AbortSignal): Promise<void> {
+    const { event, name } = series;
+    const policy = { attempts: MAX_ATTEMPTS, signal };
+    const ref = { namespace: event.involvedObject.namespace, name: name ?? `${PRODUCT}.${randomUUID()}` };
     try {
-      await retry(() => this.#client.create(EVENTS, event, { signal }), { attempts: MAX_ATTEMPTS, signal });
-      this.#observer.succeeded();
+      const send = (): Promise<unknown> =>
+        name
+          ? this.#client.patch(EVENTS, ref, event, { signal })
+          : this.#client.create(EVENTS, { ...event, metadata: ref }, { signal });
+      await retry(send, policy);
+      series.name = ref.name;
     } catch (error) {
-      // The name is fixed, so a conflict means that an earlier attempt arrived.
-      if (!signal.aborted && !hasStatus(error, 409)) this.#observer.failed(error);
+      if (!name && hasStatus(error, 409)) {
+        // The name is ours alone, so an earlier attempt arrived.
+        series.name = ref.name;
+      } else if (name && hasStatus(error, 403, 404)) {
+        // The Event has expired, or we may only create them, as under the first release's RBAC.
+        series.name = undefined;
+        series.notBefore = error.status === 403 ? now() + RECREATE_INTERVAL_MS : 0;
+        this.#queue.add(series);
+      } else throw error;
     }
   }
 }
 
-function toEvent({ about, reason, message }: Warning): CoreV1Event {
+function toEvent({ about, reason, message }: Warning): Series['event'] {
   const timestamp = new Date();
   return {
-    metadata: { namespace: about.namespace, name: `${PRODUCT}.${randomUUID()}` },
+    metadata: {},
     involvedObject: about,
     type: 'Warning',
     reason,
     message: truncate(message, 1_000),
-    count: 1,
+    count: 0,
     firstTimestamp: timestamp,
     lastTimestamp: timestamp,
     source: { component: PRODUCT },

@@ -38,7 +38,7 @@ export class Reporter {
       const key = problemKey(problem);
       const known = before.get(key);
       if (!known) log.warn({ problem: reason, subject }, message);
-      if (about && !known?.hasEvent) this.#events?.warn({ about, reason: pascalCase(reason), message });
+      if (about && !known?.hasEvent) this.#events?.warn({ about, reason: pascalCase(reason), subject, message });
       after.set(key, { problem, hasEvent: about !== undefined || known?.hasEvent === true });
     }
     for (const [key, { problem }] of before) {
