@@ -5,6 +5,8 @@ const FIRST_MS = 200;
 /** Low, because every second of it is a second of stale DNS after an outage. */
 const CAP_MS = 5_000;
 const RETRY_AFTER_CAP_MS = 120_000;
+/** About five seconds of backoff in all. */
+export const READ_ATTEMPTS = 6;
 
 /** How long the server asked us to wait. */
 export function retryAfterMs(error: unknown): number {
@@ -16,10 +18,10 @@ export class Backoff {
   #ceilingMs = FIRST_MS;
 
   /** How long to wait after this failure. */
-  next(error?: unknown): number {
-    const jittered = this.#ceilingMs * (0.5 + Math.random() / 2);
-    this.#ceilingMs = Math.min(this.#ceilingMs * 2, CAP_MS);
-    return Math.max(jittered, retryAfterMs(error));
+  next(error?: unknown, capMs = CAP_MS): number {
+    const ceilingMs = Math.min(this.#ceilingMs, capMs);
+    this.#ceilingMs = ceilingMs * 2;
+    return Math.max(ceilingMs * (0.5 + Math.random() / 2), retryAfterMs(error));
   }
 
   reset(): void {

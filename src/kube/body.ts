@@ -1,19 +1,19 @@
 import type { Readable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
 import getStream, { MaxBufferError } from 'get-stream';
-import { type Access, MalformedReplyError } from './errors.ts';
+import { type Access, MalformedReplyError, ReplyTooLargeError } from './errors.ts';
 
-const MIB = 1024 * 1024;
-/** Far above a page of real Nodes, which is about half a MiB, and low enough to leave the heap intact. */
+export const MIB = 1024 * 1024;
+/** Far above any one object, and low enough to leave the heap intact. */
 const MAX_BODY_BYTES = 32 * MIB;
 /** Above the largest object that etcd stores, even with every byte escaped. */
 const MAX_LINE_BYTES = 10 * MIB;
 const LINE_FEED = 0x0a;
 
-export function readText(body: Readable, access: Access): Promise<string> {
-  return getStream(body, { maxBuffer: MAX_BODY_BYTES }).catch((error: unknown) => {
+export function readText(body: Readable, access: Access, maxBytes = MAX_BODY_BYTES): Promise<string> {
+  return getStream(body, { maxBuffer: maxBytes }).catch((error: unknown) => {
     if (!(error instanceof MaxBufferError)) throw error;
-    throw new MalformedReplyError(access, `the reply is over ${MAX_BODY_BYTES / MIB} MiB`);
+    throw new ReplyTooLargeError(access, `the reply is over ${maxBytes / MIB} MiB`);
   });
 }
 
@@ -53,7 +53,7 @@ export function parseStatus(text: string): V1Status {
   return tryParseObject(text) ?? { message: text.trim() };
 }
 
-function tryParseObject(text: string): object | undefined {
+export function tryParseObject(text: string): object | undefined {
   try {
     const parsed: unknown = JSON.parse(text);
     return typeof parsed === 'object' && parsed !== null ? parsed : undefined;

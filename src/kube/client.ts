@@ -1,31 +1,36 @@
 import type { KubeConfig, V1Status } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
-import { retry } from './backoff.ts';
+import { now } from '../lib/time.ts';
+import { READ_ATTEMPTS, retry } from './backoff.ts';
 import { parseObject, readLines, readText } from './body.ts';
 import { Credentials } from './credentials.ts';
-import { type Access, ApiError, hasStatus, MalformedReplyError } from './errors.ts';
+import { type Access, ApiError, hasStatus, isServerFault, MalformedReplyError, ShortWatchError } from './errors.ts';
 import type { KubeconfigChoice } from './kubeconfig.ts';
+import { type List, type Pager, readPages } from './pager.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from './resources.ts';
 import { type CallOptions, type Request, type RequestObserver, Transport } from './transport.ts';
 
-/** Small pages keep memory flat: each is cut down and dropped before the next is read. */
 const PAGE_SIZE = 50;
 const METADATA_PAGE_SIZE = 250;
 const METADATA_LIST = 'PartialObjectMetadataList';
 const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
 const PAGE_DEADLINE_MS = 30_000;
-const PAGE_ATTEMPTS = 3;
 /** The server ends each watch after 30 to 60 s. One that outlives that is dead: bookmarks are not a heartbeat. */
 const WATCH_MIN_SECONDS = 30;
-const WATCH_GRACE_SECONDS = 3;
+const WATCH_GRACE_MS = 3_000;
+/** As in client-go, a shorter watch with no event has failed. A proxy that cannot stream gives only those. */
+const SHORT_WATCH_MS = 1_000;
 const WATCH_EVENT_TYPES: readonly unknown[] = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'];
 
 export type { CallOptions };
 
-interface Page<T> {
-  /** Null in an empty list of metadata. */
-  items?: T[] | null;
-  metadata?: { continue?: string; resourceVersion?: string };
+export interface ReadOptions extends CallOptions {
+  /** For a command that reads once: tries again after a transient failure, unless the server cannot be reached. */
+  readonly retry?: boolean;
+}
+
+export interface ListOptions extends ReadOptions, Pick<Pager<KubeObject>, 'onPage'> {
+  readonly metadataOnly?: boolean;
 }
 
 export interface WatchEvent<T> {
@@ -65,9 +70,12 @@ export class KubeClient {
   }
 
   /** Returns undefined where the object does not exist. */
-  async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: CallOptions): Promise<T | undefined> {
+  async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: ReadOptions): Promise<T | undefined> {
+    const send = (): Promise<{ object: T }> => this.#send({ ...call, ...target('get', resource, ref), method: 'GET' });
     try {
-      return await this.#object<T>({ ...call, ...target('get', resource, ref), method: 'GET' });
+      return (
+        await retry(send, { attempts: call?.retry ? READ_ATTEMPTS : 1, when: isServerFault, signal: call?.signal })
+      ).object;
     } catch (error) {
       // A bare 404 is a proxy's, and says nothing about the object.
       if (hasStatus(error, 404) && error.reason === 'NotFound') return undefined;
@@ -76,49 +84,55 @@ export class KubeClient {
   }
 
   /** Lists consistently, page by page, and returns the version of the list. Only then has `visit` seen all. */
-  async list<T extends KubeObject>(
+  list<T extends KubeObject>(
     resource: Resource<T>,
     scope: Scope,
     visit: (object: T) => void,
-    { metadataOnly, ...call }: CallOptions & { metadataOnly?: boolean } = {},
+    { metadataOnly, onPage, ...call }: ListOptions = {},
   ): Promise<string> {
-    const request = { deadlineMs: PAGE_DEADLINE_MS, ...call, ...collection('list', resource, scope) };
-    const [accept, limit] = metadataOnly ? [ACCEPT_METADATA, METADATA_PAGE_SIZE] : [undefined, PAGE_SIZE];
-    for (let next: string | undefined; ; ) {
-      const query = { ...request.query, limit: String(limit), continue: next };
-      // Under throttling, a long list would never finish if one refused page sent it back to the start.
-      const policy = { attempts: next ? PAGE_ATTEMPTS : 1, signal: call.signal };
-      const page: Page<T> = await retry(() => this.#object({ ...request, accept, query }), policy);
-      const items = page.items === null ? [] : page.items;
-      // Taken for an empty list, any other object would delete everything.
-      if (!Array.isArray(items)) throw new MalformedReplyError(request.access, 'the reply is not a list');
-      for (const object of items) visit(object);
-      next = page.metadata?.continue;
-      if (!next) return page.metadata?.resourceVersion ?? '';
-    }
+    const accept = metadataOnly ? ACCEPT_METADATA : undefined;
+    const request = { deadlineMs: PAGE_DEADLINE_MS, ...call, ...collection('list', resource, scope), accept };
+    return readPages({
+      access: request.access,
+      pageSize: metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE,
+      signal: call.signal,
+      retryFirst: call.retry ? isServerFault : () => false,
+      fetch: ({ limit, token, maxBytes }) =>
+        this.#send<List<T>>(
+          { ...request, query: { ...request.query, limit: String(limit), continue: token } },
+          maxBytes,
+        ),
+      visit,
+      onPage,
+    });
   }
 
   /** Follows changes until the server ends the watch. */
   async watch<T extends KubeObject>(resource: Resource<T>, scope: Scope, options: WatchOptions<T>): Promise<void> {
-    const { access, query, ...request } = collection('watch', resource, scope);
+    const { since, signal, onOpen, onEvent } = options;
+    const request = collection('watch', resource, scope);
     const seconds = Math.floor(WATCH_MIN_SECONDS * (1 + Math.random()));
     const watching = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(seconds) };
-    await this.#transport.exchange(
-      {
-        ...request,
-        access,
-        query: { ...query, ...watching, resourceVersion: options.since },
-        signal: options.signal,
-        deadlineMs: (seconds + WATCH_GRACE_SECONDS) * 1000,
-      },
-      (body) => {
-        options.onOpen();
-        return readLines(body, access, (line) => {
-          options.signal.throwIfAborted();
-          options.onEvent(parseWatchEvent<T>(line, access));
-        });
-      },
-    );
+    const query = { ...request.query, ...watching, resourceVersion: since };
+    const deadlineMs = seconds * 1000 + WATCH_GRACE_MS;
+    const sentAt = now();
+    await this.#transport.exchange({ ...request, query, signal, deadlineMs }, async (body, restartDeadline) => {
+      // The server counts from when it began to reply, and the end of the reply may be as late as its start.
+      const openedAt = now();
+      const graceMs = WATCH_GRACE_MS + openedAt - sentAt;
+      let events = 0;
+      restartDeadline(seconds * 1000 + graceMs);
+      onOpen();
+      await readLines(body, request.access, (line) => {
+        signal.throwIfAborted();
+        // A watch that is still delivering a backlog is alive.
+        if (now() - openedAt > seconds * 1000) restartDeadline(graceMs);
+        events++;
+        onEvent(parseWatchEvent<T>(line, request.access));
+      });
+      if (events === 0 && now() - openedAt < SHORT_WATCH_MS)
+        throw new ShortWatchError(request.access, 'the watch ended at once');
+    });
   }
 
   create<T extends KubeObject>(resource: Resource<T>, object: T, call?: CallOptions): Promise<T> {
@@ -138,18 +152,22 @@ export class KubeClient {
     return this.#write({ ...call, ...target('patch', resource, ref), method: 'PATCH', body, contentType });
   }
 
-  #write<T extends KubeObject>(request: Request): Promise<T> {
-    return this.#object({ ...request, query: { fieldManager: PRODUCT } });
+  async #write<T extends KubeObject>(request: Request): Promise<T> {
+    return (await this.#send<T>({ ...request, query: { fieldManager: PRODUCT } })).object;
   }
 
-  async #object<T extends KubeObject>(request: Request): Promise<T> {
-    const text = await this.#transport.exchange(request, (body) => readText(body, request.access));
-    const object = parseObject(text, request.access) as T & { kind?: string };
-    const { kind } = request.access.resource;
-    if (![kind, `${kind}List`, METADATA_LIST].includes(object.kind ?? '')) {
-      throw new MalformedReplyError(request.access, `the reply is not a ${kind}`);
-    }
-    return object;
+  #send<T>(request: Request, maxBytes?: number): Promise<{ object: T; bytes: number; repliedAt: number }> {
+    const { access } = request;
+    const { kind } = access.resource;
+    return this.#transport.exchange(request, async (body) => {
+      const repliedAt = now();
+      const text = await readText(body, access, maxBytes);
+      const object: { kind?: string } = parseObject(text, access);
+      if (![kind, `${kind}List`, METADATA_LIST].includes(object.kind ?? '')) {
+        throw new MalformedReplyError(access, `the reply is not a ${kind}`);
+      }
+      return { object: object as T, bytes: text.length, repliedAt };
+    });
   }
 }
 

@@ -1,6 +1,7 @@
 import type { V1Status } from '@kubernetes/client-node';
 import { codeOf, messageOf } from '../lib/errors.ts';
 import { printable, truncate } from '../lib/text.ts';
+import { DeadlineError } from '../lib/time.ts';
 import { apiGroup, type KubeObject, type Resource } from './resources.ts';
 
 /** What a request does, in the words of an RBAC rule. */
@@ -61,6 +62,10 @@ export class ConnectionError extends KubeError {
 /** The reply is not what the API sends, or is too large. */
 export class MalformedReplyError extends KubeError {}
 
+export class ShortWatchError extends MalformedReplyError {}
+
+export class ReplyTooLargeError extends MalformedReplyError {}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
@@ -68,6 +73,15 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 /** Whether the same request may succeed a moment later. */
 export function isTransient(error: unknown): boolean {
   return error instanceof ApiError ? error.status === 429 || error.status >= 500 : error instanceof KubeError;
+}
+
+/** Whether the failure is transient and the server is there. A person should not wait for one that is not. */
+export function isServerFault(error: unknown): boolean {
+  return error instanceof ConnectionError ? error.code === 'ECONNRESET' : isTransient(error);
+}
+
+export function isTimeout(error: unknown): boolean {
+  return error instanceof ConnectionError && error.cause instanceof DeadlineError;
 }
 
 /** Whether a write failed because the object was changed, created or deleted since we read it. */

@@ -1,45 +1,75 @@
+// The watch and the lists run side by side, so that a change never waits for a list. The watch brings changes quickly,
+// but only a list shows that none was missed: a watch opens before the missed events arrive, and after a restore of
+// etcd it is accepted and stays silent. So every failure calls for a list, and the cache is stale until it is done.
 import { addAbortListener } from 'node:events';
-import { DeadlineError, now, sleep } from '../lib/time.ts';
+import { now, sleep } from '../lib/time.ts';
+import { Trigger } from '../lib/trigger.ts';
 import { Backoff } from './backoff.ts';
-import type { KubeClient } from './client.ts';
-import { ApiError, MalformedReplyError } from './errors.ts';
-import type { KubeObject, Resource, Scope } from './resources.ts';
-import { type Entry, type Listing, Store } from './store.ts';
+import { ApiError, hasStatus, isTimeout, MalformedReplyError, ShortWatchError } from './errors.ts';
+import { Lister, type ListerOptions } from './lister.ts';
+import type { KubeObject } from './resources.ts';
+import { type Checkpoint, type Entry, Store } from './store.ts';
 
 /** A watch that lasted this long was healthy, however it ended. After a shorter one we back off. */
 const HEALTHY_WATCH_MS = 10_000;
+/** The longest wait between attempts that are expected to fail. */
+const EXPECTED_FAILURE_CAP_MS = 30_000;
+/** How long the watch gets to deliver what the last leader had already seen. */
+const CHECKPOINT_WAIT_MS = 250;
 
 export type RestartReason = 'closed' | 'relisted' | 'expired' | 'silent' | 'refused' | 'malformed' | 'connection';
 
-export interface ReflectorOptions<T extends KubeObject, V> {
-  readonly client: KubeClient;
-  readonly resource: Resource<T>;
-  /** Objects are keyed by name, so this must not span namespaces. */
-  readonly scope: Scope;
-  /** Cuts an object down to what is kept. Only a change to that is announced. */
-  readonly select: (object: T) => V;
-  readonly signal: AbortSignal;
-  readonly onOpen: () => void;
+export interface ReflectorOptions<T extends KubeObject, V> extends ListerOptions<T, V> {
+  /** The cache is current again, or for the first time. */
+  readonly onCurrent: () => void;
   readonly onRestart: (reason: RestartReason, error?: unknown) => void;
+  /** Such failures may last for good, like a 403 on an optional input, and are retried less often. */
+  readonly isExpected?: ((error: unknown) => boolean) | undefined;
 }
 
-type State = { name: 'Listing'; notBefore: number } | { name: 'Watching' } | { name: 'BackingOff'; error: unknown };
+type WatchState =
+  /** There is no version to watch from until a list tells its own. */
+  | { readonly name: 'AwaitingVersion' }
+  | { readonly name: 'Watching' }
+  | { readonly name: 'BackingOff'; readonly ms: number; readonly next: WatchState };
+
+const AWAITING_VERSION: WatchState = { name: 'AwaitingVersion' };
+const WATCHING: WatchState = { name: 'Watching' };
 
 /** Mirrors a set of objects by listing and watching, through any fault, until its signal aborts. */
 export class Reflector<T extends KubeObject, V> {
   readonly #options: ReflectorOptions<T, V>;
   readonly #store = new Store<V>();
+  readonly #lister: Lister<T, V>;
   readonly #listeners: (() => void)[] = [];
+  /** The watch and the lists share it, so that together they retry no faster than one would. */
   readonly #backoff = new Backoff();
-  /** When the last complete list began. */
-  #listedAt = Number.NEGATIVE_INFINITY;
-  #listing: Promise<number> | undefined;
-  /** Ends the current watch. */
+  readonly #listDue = new Trigger();
+  readonly #pageRead = new Trigger();
+  #state = AWAITING_VERSION;
+  /** Ends the current state, to watch from the store's cursor at once. */
   #interrupt = new AbortController();
-  #failure: { since: number; error: unknown } | undefined;
+  /** The cache is current again once a list has begun at `listFrom` or later, and a watch that failed is open. */
+  #stale: { since: number; listFrom: number; retryMs: number; error?: unknown } | undefined;
+  #watchFailed = false;
+  #lastWatchWasShort = false;
+  /** Up to when a checkpoint shows that the cache has all that other leaders saw. */
+  #checkpointAt: Promise<number> | number = Number.NEGATIVE_INFINITY;
 
   constructor(options: ReflectorOptions<T, V>) {
     this.#options = options;
+    this.#lister = new Lister(options, this.#store, {
+      onPage: (version) => {
+        if (this.#store.noteListVersion(version) === 'restored') this.#interrupt.abort();
+        this.#pageRead.fire();
+      },
+      onListed: ({ first, corrections }) => {
+        // The old watch may be silent, or behind the list. A watch during the first list began with it.
+        if (!first || this.#state !== WATCHING) this.#interrupt.abort();
+        if (this.#clearStale() || first || corrections > 0) this.#announce();
+      },
+      onFailure: (error) => this.#failed(error, now()),
+    });
   }
 
   /** Such as "nodes", or "configmaps kube-system/name". */
@@ -50,20 +80,22 @@ export class Reflector<T extends KubeObject, V> {
   }
 
   get synced(): boolean {
-    return this.#listedAt > Number.NEGATIVE_INFINITY;
+    return this.#lister.listedAt > Number.NEGATIVE_INFINITY;
   }
 
+  /** Whether the cache is known to be current. */
   get readable(): boolean {
-    return this.synced && !this.#failure;
+    return this.synced && !this.#stale;
   }
 
-  /** Since when the cache is not known to be current, on the monotonic clock. */
+  /** Since when the cache is not known to be current, or a list has got no page. On the monotonic clock. */
   get staleSince(): number | undefined {
-    return this.#failure?.since;
+    return this.#stale?.since ?? this.#lister.running?.progressAt;
   }
 
+  /** The last failure since the cache was current. */
   get lastError(): unknown {
-    return this.#failure?.error;
+    return this.#stale?.error;
   }
 
   get entries(): ReadonlyMap<string, Entry<V>> {
@@ -75,7 +107,7 @@ export class Reflector<T extends KubeObject, V> {
     return this.entries.get(this.#options.scope.name ?? '');
   }
 
-  /** Calls `listener` when a kept value changes, and when the objects become readable. */
+  /** Calls `listener` when a kept value changes, and when the cache becomes current. */
   onChange(listener: () => void): void {
     this.#listeners.push(listener);
   }
@@ -85,105 +117,103 @@ export class Reflector<T extends KubeObject, V> {
     this.#put(object);
   }
 
-  /**
-   * Makes sure that the cache rests on a list which began at `notBefore` or later. The watch goes on meanwhile.
-   * Returns how many objects the list corrected.
-   */
-  refresh(notBefore: number = now()): Promise<number> {
-    return this.#listSince(notBefore, () => this.#read());
+  /** Lists the objects again, and returns how many that corrected. The watch goes on meanwhile. */
+  refresh(): Promise<number> {
+    this.#lister.requireFullList();
+    return this.#lister.listSince(now());
   }
 
-  /** Like `refresh`, but several times faster where the watch has kept up: then the versions alone prove it. */
-  async catchUp(notBefore: number): Promise<void> {
-    await this.#listSince(notBefore, async () => this.#store.fillIn(await this.#read(true)) ?? this.#read());
+  /** Returns when the cache has all that other leaders saw, if they stopped by `othersStoppedBy`. */
+  async catchUp(othersStoppedBy: number): Promise<void> {
+    if (await this.#hasCaughtUp(othersStoppedBy)) return;
+    this.#requireList(othersStoppedBy);
+    await this.#lister.listSince(othersStoppedBy);
+  }
+
+  /** For the next leader. Undefined where this one has not caught up, and so cannot speak for those before it. */
+  async checkpoint(othersStoppedBy: number): Promise<Checkpoint | undefined> {
+    return (await this.#hasCaughtUp(othersStoppedBy)) ? this.#store.checkpoint() : undefined;
+  }
+
+  /** Spares `catchUp` the wait for a list, if the cache has passed through the last leader's checkpoint. */
+  resumeFrom(checkpoint: Checkpoint, othersStoppedBy: number): void {
+    const compare = async (): Promise<number> => {
+      const deadline = now() + CHECKPOINT_WAIT_MS;
+      let reached = this.#store.hasReached(checkpoint);
+      if (!reached) {
+        while (this.#store.isBehind(checkpoint) && now() < deadline) await sleep(CHECKPOINT_WAIT_MS / 25);
+        reached = this.#store.hasReached(checkpoint);
+      }
+      if (!reached || !this.readable) return Number.NEGATIVE_INFINITY;
+      // Nobody waits for this list. It finds what both replicas have missed, and reports its own failure.
+      this.#lister.listSince(othersStoppedBy).catch(() => undefined);
+      return othersStoppedBy;
+    };
+    this.#checkpointAt = compare();
   }
 
   async run(): Promise<void> {
-    const { signal } = this.#options;
-    addAbortListener(signal, () => this.#interrupt.abort());
-    let state: State = { name: 'Listing', notBefore: now() };
-    while (!signal.aborted) state = await this.#step(state).catch((error: unknown) => this.#failed(error));
+    addAbortListener(this.#options.signal, () => this.#interrupt.abort());
+    this.#requireList(now());
+    await Promise.all([this.#keepWatching(), this.#keepListing()]);
   }
 
-  async #step(state: State): Promise<State> {
-    if (state.name === 'Listing') {
-      await this.refresh(state.notBefore);
-      return { name: 'Watching' };
+  async #keepWatching(): Promise<void> {
+    while (!this.#options.signal.aborted) {
+      this.#state = await this.#step(this.#state, this.#interrupt.signal);
+      if (!this.#interrupt.signal.aborted) continue;
+      this.#interrupt = new AbortController();
+      this.#state = WATCHING;
     }
-    if (state.name === 'BackingOff') {
-      const notBefore = now();
-      await sleep(this.#backoff.next(state.error), this.#options.signal);
-      // After a failure, only a list shows that we are current: a watch opens before the missed events arrive,
-      // and after a restore of etcd it stays silent.
-      return state.error ? { name: 'Listing', notBefore } : { name: 'Watching' };
+  }
+
+  async #step(state: WatchState, interrupt: AbortSignal): Promise<WatchState> {
+    switch (state.name) {
+      case 'AwaitingVersion':
+        if (this.#store.skipToList()) return WATCHING;
+        await this.#pageRead.wait(interrupt);
+        return state;
+      case 'BackingOff':
+        await sleep(state.ms, interrupt);
+        return state.next;
+      case 'Watching':
+        return await this.#watchOnce(interrupt);
     }
+  }
+
+  async #watchOnce(interrupt: AbortSignal): Promise<WatchState> {
     const began = now();
-    this.#interrupt = new AbortController();
-    try {
-      await this.#watch(this.#interrupt.signal);
-    } catch (error) {
-      if (!this.#interrupt.signal.aborted) throw error;
-    } finally {
-      if (now() - began >= HEALTHY_WATCH_MS) this.#backoff.reset();
-    }
-    const { aborted } = this.#interrupt.signal;
-    this.#options.onRestart(aborted ? 'relisted' : 'closed');
-    return aborted || now() - began >= HEALTHY_WATCH_MS ? state : { name: 'BackingOff', error: undefined };
+    const error = await this.#watch(interrupt).catch((failure: unknown) => failure);
+    const healthy = now() - began >= HEALTHY_WATCH_MS;
+    if (healthy) this.#backoff.reset();
+    // One short watch may have met a server that was just shutting down.
+    const short = error instanceof ShortWatchError;
+    const failed = short ? this.#lastWatchWasShort : error !== undefined;
+    this.#lastWatchWasShort = short;
+    if (failed && !interrupt.aborted) return this.#afterFailedWatch(error);
+    if (!this.#options.signal.aborted) this.#options.onRestart(interrupt.aborted ? 'relisted' : 'closed');
+    return healthy || interrupt.aborted ? WATCHING : { name: 'BackingOff', ms: this.#backoff.next(), next: WATCHING };
   }
 
-  #failed(error: unknown): State {
-    if (!this.#options.signal.aborted) this.#options.onRestart(restartReason(error), error);
-    this.#failure = { since: this.staleSince ?? now(), error };
-    return { name: 'BackingOff', error };
-  }
-
-  async #listSince(notBefore: number, read: () => Promise<Listing<V>>): Promise<number> {
-    let corrections = 0;
-    while (this.#listedAt < notBefore) {
-      this.#listing ??= this.#list(read).finally(() => {
-        this.#listing = undefined;
-      });
-      corrections += await this.#listing;
-    }
-    return corrections;
-  }
-
-  async #list(read: () => Promise<Listing<V>>): Promise<number> {
-    const began = now();
-    this.#store.beginList();
-    try {
-      const corrections = this.#store.finishList(await read());
-      const first = !this.synced;
-      this.#listedAt = began;
-      // The old watch may be silent, or behind the list.
-      this.#interrupt.abort();
-      if (first || corrections > 0) this.#announce();
-      return first ? 0 : corrections;
-    } finally {
-      this.#store.abandonList();
-    }
-  }
-
-  async #read(metadataOnly = false): Promise<Listing<V>> {
-    const { client, resource, scope, select, signal } = this.#options;
-    const entries = new Map<string, Entry<V>>();
-    const visit = (object: T): void => {
-      const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
-      entries.set(name, { version, value: metadataOnly ? (undefined as V) : select(object) });
-    };
-    return { entries, version: await client.list(resource, scope, visit, { signal, metadataOnly }) };
+  #afterFailedWatch(error: unknown): WatchState {
+    const expired = hasStatus(error, 410);
+    const ms = this.#retryMs(error);
+    this.#watchFailed = true;
+    // After a refusal the versions in the cache still hold. After anything else, etcd may have been restored.
+    if (!hasStatus(error, 401, 403, 429, 500)) this.#lister.requireFullList();
+    // An expired watch goes on from the version of the running list, so that list closes the gap.
+    this.#failed(error, (expired ? this.#lister.running?.began : undefined) ?? now());
+    return { name: 'BackingOff', ms, next: expired ? AWAITING_VERSION : WATCHING };
   }
 
   #watch(signal: AbortSignal): Promise<void> {
-    const { client, resource, scope, onOpen } = this.#options;
+    const { client, resource, scope } = this.#options;
     return client.watch(resource, scope, {
       since: this.#store.cursor,
       signal,
       onOpen: () => {
-        onOpen();
-        if (!this.#failure) return;
-        this.#failure = undefined;
-        this.#announce();
+        this.#watchFailed = false;
+        if (this.#clearStale()) this.#announce();
       },
       onEvent: ({ type, object }) => {
         if (type !== 'BOOKMARK') this.#put(object, type === 'DELETED');
@@ -192,9 +222,52 @@ export class Reflector<T extends KubeObject, V> {
     });
   }
 
+  async #keepListing(): Promise<void> {
+    const { signal } = this.#options;
+    while (!signal.aborted) {
+      const { listFrom = Number.NEGATIVE_INFINITY, retryMs = 0 } = this.#stale ?? {};
+      if (this.#lister.listedAt >= listFrom) {
+        await this.#listDue.wait(signal);
+      } else {
+        if (retryMs > 0) await sleep(retryMs, signal);
+        // A failure has been reported by now, and has called for another list.
+        await this.#lister.listSince(listFrom).catch(() => undefined);
+      }
+    }
+  }
+
+  #failed(error: unknown, listFrom: number): void {
+    if (this.#options.signal.aborted) return;
+    this.#requireList(listFrom, { error, retryMs: this.#retryMs(error) });
+    this.#options.onRestart(restartReason(error), error);
+  }
+
+  #requireList(listFrom: number, failure?: { error: unknown; retryMs: number }): void {
+    const stale = this.#stale ?? { since: this.staleSince ?? now(), listFrom, retryMs: 0 };
+    this.#stale = { ...stale, ...failure, listFrom: Math.max(stale.listFrom, listFrom) };
+    this.#listDue.fire();
+  }
+
+  /** Returns whether the cache has just become current. */
+  #clearStale(): boolean {
+    if (!this.#stale || this.#watchFailed || this.#lister.listedAt < this.#stale.listFrom) return false;
+    this.#stale = undefined;
+    this.#options.onCurrent();
+    return true;
+  }
+
+  async #hasCaughtUp(othersStoppedBy: number): Promise<boolean> {
+    return Math.max(await this.#checkpointAt, this.#lister.listedAt) >= othersStoppedBy;
+  }
+
+  #retryMs(error: unknown): number {
+    return this.#backoff.next(error, this.#options.isExpected?.(error) ? EXPECTED_FAILURE_CAP_MS : undefined);
+  }
+
   #put(object: T, deleted = false): void {
     const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
-    if (this.#store.put({ name, version, value: deleted ? undefined : this.#options.select(object) })) this.#announce();
+    const changed = this.#store.put({ name, version, value: deleted ? undefined : this.#options.select(object) });
+    if (changed && this.synced) this.#announce();
   }
 
   #announce(): void {
@@ -202,8 +275,8 @@ export class Reflector<T extends KubeObject, V> {
   }
 }
 
-function restartReason(failure: unknown): RestartReason {
-  if (failure instanceof ApiError) return failure.status === 410 ? 'expired' : 'refused';
-  if (failure instanceof MalformedReplyError) return 'malformed';
-  return failure instanceof Error && failure.cause instanceof DeadlineError ? 'silent' : 'connection';
+function restartReason(error: unknown): RestartReason {
+  if (error instanceof ApiError) return error.status === 410 ? 'expired' : 'refused';
+  if (error instanceof MalformedReplyError) return 'malformed';
+  return isTimeout(error) ? 'silent' : 'connection';
 }

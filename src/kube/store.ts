@@ -1,4 +1,8 @@
+import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+
+/** Enough for the changes in the second or two that a handover takes. */
+const MAX_RECENT = 1_000;
 
 export interface Entry<V> {
   readonly version: string;
@@ -18,6 +22,13 @@ export interface Delta<V> {
   readonly value: V | undefined;
 }
 
+/** Identifies what a cache held when its watch had reached `version`. */
+export interface Checkpoint {
+  readonly version: string;
+  /** Of the name and the version of every object. */
+  readonly digest: string;
+}
+
 /**
  * The cache behind a reflector. Watch events, lists and the replies to our own writes reach it out of order,
  * and it never lets an object move back in time: that would bring a deleted node back.
@@ -26,7 +37,9 @@ export class Store<V> {
   #entries = new Map<string, Entry<V>>();
   #cursor = '';
   /** What was learned while the current list was being read. */
-  #duringList: { changes: Map<string, Delta<V>>; cursor: string } | undefined;
+  #duringList: { changes: Map<string, Delta<V>>; cursor: string; startCursor: string; version?: string } | undefined;
+  /** The latest changes, each with the version that it replaced. */
+  #recent: { name: string; version: string; replaced: string | undefined }[] = [];
 
   /** The version to watch from. */
   get cursor(): string {
@@ -41,8 +54,12 @@ export class Store<V> {
   put(change: Delta<V>): boolean {
     const { name, version, value } = change;
     const known = this.#entries.get(name);
-    if (!isNewer(version, this.#cursor) || (known && !isNewer(version, known.version))) return false;
-    this.#duringList?.changes.set(name, change);
+    if (!isNewer(version, this.#cursor)) return false;
+    // Even if the known version seems later: after a restore of etcd it is, until the list replaces it.
+    const changes = this.#duringList?.changes;
+    if (changes && isNewer(version, changes.get(name)?.version ?? '')) changes.set(name, change);
+    if (known && !isNewer(version, known.version)) return false;
+    if (this.#recent.push({ name, version, replaced: known?.version }) > MAX_RECENT) this.#recent.shift();
     const same = isDeepStrictEqual(known?.value, value);
     apply(this.#entries, same ? { name, version, value: known?.value } : change);
     return !same;
@@ -56,7 +73,25 @@ export class Store<V> {
   }
 
   beginList(): void {
-    this.#duringList = { changes: new Map(), cursor: '' };
+    this.#duringList = { changes: new Map(), cursor: '', startCursor: this.#cursor };
+  }
+
+  /** A list that is older than the cursor shows that etcd was restored. The watch must then go back to it. */
+  noteListVersion(version: string): 'restored' | undefined {
+    const list = this.#duringList;
+    if (!list) return undefined;
+    list.version = version;
+    if (!isNewer(list.startCursor, version)) return undefined;
+    this.#cursor = list.cursor = list.startCursor = version;
+    return 'restored';
+  }
+
+  /** For a watch that cannot go on: moves the cursor to the running list, which has the events in between. */
+  skipToList(): boolean {
+    const version = this.#duringList?.version;
+    if (version === undefined || isNewer(this.#cursor, version)) return false;
+    this.advance(version);
+    return true;
   }
 
   abandonList(): void {
@@ -86,9 +121,34 @@ export class Store<V> {
     const watched = this.#duringList?.cursor ?? '';
     const differences = keepEqualValues(this.#entries, listed);
     this.#entries = listed;
+    this.#recent = [];
     this.#cursor = isNewer(watched, version) ? watched : version;
     this.#duringList = undefined;
     return differences;
+  }
+
+  checkpoint(): Checkpoint {
+    return { version: this.#cursor, digest: this.#digestAt(this.#cursor) };
+  }
+
+  /** Whether the cache holds exactly what the checkpoint's did, but for changes that came after it. */
+  hasReached({ version, digest }: Checkpoint): boolean {
+    return this.#digestAt(version) === digest;
+  }
+
+  isBehind({ version }: Checkpoint): boolean {
+    return isNewer(version, this.#cursor);
+  }
+
+  #digestAt(version: string): string {
+    const undone = new Map<string, string | undefined>();
+    for (const change of this.#recent) {
+      if (isNewer(change.version, version) && !undone.has(change.name)) undone.set(change.name, change.replaced);
+    }
+    const lines: string[] = [];
+    for (const [name, entry] of this.#entries) if (!undone.has(name)) lines.push(`${name} ${entry.version}`);
+    for (const [name, replaced] of undone) if (replaced !== undefined) lines.push(`${name} ${replaced}`);
+    return createHash('sha256').update(lines.sort().join('\n')).digest('hex');
   }
 }
 

@@ -6,7 +6,7 @@ import { parseStatus, readText } from './body.ts';
 import type { Credentials } from './credentials.ts';
 import { type Access, ApiError, ConnectionError, hasStatus, KubeError } from './errors.ts';
 
-const DEFAULT_DEADLINE_MS = 10_000;
+export const DEFAULT_DEADLINE_MS = 10_000;
 const USER_AGENT = `${PRODUCT}/${VERSION} (${process.platform}/${process.arch})`;
 const AGENT_OPTIONS: http.AgentOptions = { keepAlive: true, maxFreeSockets: 4, timeout: 60_000 };
 
@@ -31,6 +31,8 @@ export interface Request extends CallOptions {
 /** Is told each request's status code, or "error" where none came. */
 export type RequestObserver = (method: string, code: string) => void;
 
+type BodyReader<T> = (body: IncomingMessage, restartDeadline: (ms: number) => void) => Promise<T>;
+
 /** HTTP to the API server: kept-alive connections, a deadline on everything, and failures as typed errors. */
 export class Transport {
   readonly credentials: Credentials;
@@ -43,7 +45,7 @@ export class Transport {
   }
 
   /** Sends the request and hands the body of a successful reply to `read`. */
-  async exchange<T>(request: Request, read: (body: IncomingMessage) => Promise<T>): Promise<T> {
+  async exchange<T>(request: Request, read: BodyReader<T>): Promise<T> {
     try {
       return await this.#attempt(request, read);
     } catch (error) {
@@ -53,15 +55,15 @@ export class Transport {
     }
   }
 
-  async #attempt<T>(request: Request, read: (body: IncomingMessage) => Promise<T>): Promise<T> {
+  async #attempt<T>(request: Request, read: BodyReader<T>): Promise<T> {
     let answered = false;
     try {
-      return await withDeadline(request.deadlineMs ?? DEFAULT_DEADLINE_MS, request.signal, async (signal) => {
+      return await withDeadline(request.deadlineMs ?? DEFAULT_DEADLINE_MS, request.signal, async (signal, restart) => {
         const response = await this.#send(request, signal);
         const status = response.statusCode ?? 0;
         answered = true;
         this.#observe(request.method, String(status));
-        if (status >= 200 && status < 300) return read(response);
+        if (status >= 200 && status < 300) return read(response, restart);
         const body = parseStatus(await readText(response, request.access));
         throw new ApiError(request.access, status, body, Number(response.headers['retry-after']));
       });

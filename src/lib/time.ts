@@ -13,20 +13,28 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 
 export class DeadlineError extends Error {}
 
-/** Rejects as soon as time runs out or `parent` aborts, even if `work` ignores its signal. */
+/**
+ * Rejects as soon as time runs out or `parent` aborts, even if `work` ignores its signal.
+ * `work` may call `restart` to set the time that it has left.
+ */
 export async function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (signal: AbortSignal, restart: (ms: number) => void) => Promise<T>,
 ): Promise<T> {
   parent?.throwIfAborted();
   const scope = new AbortController();
   const aborted = new Promise<never>((_, reject) => addAbortListener(scope.signal, () => reject(scope.signal.reason)));
-  const timer = setTimeout(() => scope.abort(new DeadlineError(`no answer within ${Math.round(ms) / 1000} s`)), ms);
+  let timer: NodeJS.Timeout | undefined;
+  const restart = (leftMs: number): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => scope.abort(new DeadlineError(`no answer within ${Math.round(leftMs) / 1000} s`)), leftMs);
+  };
+  restart(ms);
   // Not AbortSignal.any(): under Node 20 it leaks a little of each child into a long-lived parent.
   const link = parent && addAbortListener(parent, () => scope.abort(parent.reason));
   try {
-    return await Promise.race([aborted, work(scope.signal)]);
+    return await Promise.race([aborted, work(scope.signal, restart)]);
   } finally {
     clearTimeout(timer);
     link?.[Symbol.dispose]();

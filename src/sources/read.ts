@@ -1,5 +1,5 @@
 // Reads the sources once, for the commands that do not watch them.
-import type { CallOptions, KubeClient } from '../kube/client.ts';
+import type { KubeClient, ReadOptions } from '../kube/client.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { isUnavailable } from './optional.ts';
@@ -9,7 +9,7 @@ import { neededSources, SOURCES, type Source, type SourceName, toSnapshot } from
 export async function readSnapshot(
   client: KubeClient,
   settings: PlanSettings,
-  call?: CallOptions,
+  call?: ReadOptions,
   known: { readonly [Name in SourceName]?: readonly unknown[] } = {},
 ): Promise<Snapshot> {
   const read = async ({ resource, scope, toFacts }: Source): Promise<unknown[]> => {

@@ -43,7 +43,8 @@ export function watch<T extends KubeObject, V>(
     scope,
     select,
     signal,
-    onOpen: () => failures.succeeded(),
+    isExpected,
+    onCurrent: () => failures.succeeded(),
     onRestart: (reason, error) => {
       metrics.watchRestarts.inc({ resource: resource.plural, reason });
       // A quiet watch expires in the ordinary course of things.

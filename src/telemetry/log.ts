@@ -25,7 +25,8 @@ export function createLogger({ logLevel, logFormat }: LogSettings, onDropped: ()
 export class FailureLog {
   readonly #log: Logger;
   readonly #recovery: string;
-  #last: string | undefined;
+  /** A list and a watch fail in turn, so the last message alone would not do. */
+  #recent: string[] = [];
 
   constructor(log: Logger, recovery: string) {
     this.#log = log;
@@ -34,13 +35,13 @@ export class FailureLog {
 
   failed(error: unknown): void {
     const message = messageOf(error);
-    this.#log[message === this.#last ? 'debug' : 'warn'](message);
-    this.#last = message;
+    this.#log[this.#recent.includes(message) ? 'debug' : 'warn'](message);
+    this.#recent = [message, ...this.#recent.filter((other) => other !== message)].slice(0, 4);
   }
 
   succeeded(): void {
-    if (this.#last !== undefined) this.#log.info(this.#recovery);
-    this.#last = undefined;
+    if (this.#recent.length > 0) this.#log.info(this.#recovery);
+    this.#recent = [];
   }
 }
 

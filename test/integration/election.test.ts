@@ -214,6 +214,30 @@ test('a deleted Lease goes back to its holder, not to a standby', async ({ clust
   await expect.poll(() => cluster.leaseHolder()).toBe(holder);
 });
 
+test('a Lease with no room for another annotation is released all the same', async ({ cluster, start }) => {
+  await cluster.create(tunnelService(), foreignLease(1, '1999-01-01'));
+  await cluster.patch(LEASE, { metadata: { annotations: { a: 'x'.repeat(256 * 1024 - 1) } } });
+  const controller = await start();
+  await controller.waitForLog('records written');
+  await controller.stop('SIGTERM');
+  expect(await cluster.leaseHolder()).toBe('');
+});
+
+test('a deleted Lease is waited out for our duration, not that of its dead holder', async ({
+  cluster,
+  proxy,
+  start,
+}) => {
+  await cluster.create(tunnelService(), foreignLease(3600, '1999-01-01'));
+  const controller = await start(QUICK_ELECTION, proxy);
+  await expect.poll(() => proxy.watching({ resource: 'leases' })).toBe(true);
+  const deletedAt = Date.now();
+  await cluster.delete(LEASE);
+  const { time } = await controller.waitForLog('became leader', 20_000);
+  expect(Date.parse(time) - deletedAt).toBeGreaterThanOrEqual(4_000);
+  expect(Date.parse(time) - deletedAt).toBeLessThan(6_000);
+});
+
 test('a Lease whose acquisition lost its reply is ours all the same', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService());
   const lost = proxy.inject({ verb: 'create', resource: 'leases' }, lostReply, 1);

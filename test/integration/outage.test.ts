@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { OUTPUT } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
-import { reset } from '../support/faults.ts';
+import { gate, reset } from '../support/faults.ts';
 import { edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
 import { test } from '../support/test.ts';
 
@@ -71,4 +71,27 @@ test('the store is restored to an older revision', async ({ rig, cluster, proxy,
   await cluster.create(edgeNode('new'));
   await expect.poll(() => cluster.records()).toBe(edgeHosts('old', 'new'));
   expect(controller.running()).toBe(true);
+});
+
+test('after a restore, a join does not wait for the whole relist', async ({ rig, cluster, proxy, start }) => {
+  const names = Array.from({ length: 60 }, (_, index) => `edge-${index}`);
+  await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
+  await rig.backUp();
+  await start(['--leader-elect=false'], proxy);
+  for (let index = 0; index < 200; index++) await cluster.label('edge-0', { n: `${index}` });
+  await cluster.create(edgeNode('undone'));
+  await expect.poll(() => cluster.records()).toBe(edgeHosts(...names, 'undone'));
+
+  const away = proxy.inject({}, reset);
+  await rig.restore();
+  const relist = gate();
+  const waiting = proxy.inject((call) => call.query.has('continue'), relist.fault);
+  away.remove();
+  await expect.poll(() => waiting.hits).toBe(1);
+  // The cache knows this node by a version that is now far in the future.
+  await cluster.deleteNode('edge-0');
+  await cluster.create(edgeNode('joined'));
+  await expect.poll(() => cluster.records(), { timeout: 20_000 }).toContain('joined');
+  relist.open();
+  await expect.poll(() => cluster.records()).toBe(edgeHosts(...names.slice(1), 'joined'));
 });

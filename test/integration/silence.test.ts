@@ -1,7 +1,7 @@
 // These wait for real deadlines, so they have a file of their own and run beside the others.
 import { expect } from 'vitest';
 import { QUICK_ELECTION } from '../support/controller.ts';
-import { silence } from '../support/faults.ts';
+import { latency, silence } from '../support/faults.ts';
 import { edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
 import { test } from '../support/test.ts';
 
@@ -16,12 +16,22 @@ test('a silent watch is noticed within 70 s', async ({ cluster, proxy, start }) 
   expect(await controller.metric('watch_restarts_total', { resource: 'nodes', reason: 'silent' })).toBe(1);
 });
 
+test('a watch that was slow to open is not taken for silent', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService());
+  proxy.inject({ verb: 'watch' }, latency(3_500));
+  const controller = await start([], proxy);
+  const restarts = (reason) => controller.metric('watch_restarts_total', { reason });
+  const ended = async () => (await restarts('closed')) + (await restarts('silent'));
+  await expect.poll(ended, { timeout: 80_000, interval: 200 }).toBeGreaterThan(0);
+  expect(await restarts('silent')).toBe(0);
+});
+
 test('a silent write is given up and made again', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), edgeNode('edge'), recordsConfigMap(''));
   proxy.inject({ verb: 'patch' }, silence, 1);
   const controller = await start([], proxy);
   await expect.poll(() => cluster.records()).toContain('edge');
-  expect(controller.logged(/cannot patch configmaps .*no answer within 10 s/)).toHaveLength(1);
+  expect(controller.logged(/^cannot patch configmaps .*no answer within 10 s/)).toHaveLength(1);
 });
 
 test('a silent renewal is made again before the term ends', async ({ cluster, proxy, start }) => {

@@ -132,6 +132,15 @@ describe('a broken server is retried at a bounded rate', () => {
     await expect.poll(() => controller.metric('last_sync_timestamp_seconds')).toBeGreaterThan(stalled);
   });
 
+  test('lists take the place of a watch that always ends at once', async ({ cluster, proxy, start }) => {
+    const controller = await startWatching({ cluster, proxy, start }, 'a');
+    proxy.inject(NODE_WATCH, faults.reply(200, ''));
+    proxy.disturb(NODE_WATCH, (response) => response.end());
+    await cluster.create(edgeNode('b'));
+    await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
+    await controller.waitForLog('cannot watch nodes: the watch ended at once');
+  });
+
   test('429 waits for Retry-After', async ({ cluster, proxy, start }) => {
     await cluster.create(tunnelService(), edgeNode('a'));
     proxy.inject(NODE_LIST, faults.status(429, { 'Retry-After': '2' }), 1);

@@ -16,7 +16,7 @@ export interface PlanOptions extends PlanSettings, KubeconfigChoice {
 export async function printPlan(settings: PlanOptions): Promise<boolean> {
   const { from, output } = settings;
   const snapshot = await (from === undefined
-    ? readSnapshot(connect(settings), settings)
+    ? readSnapshot(connect(settings), settings, { retry: true })
     : savedSnapshot(from, settings, warn));
   const unavailable = neededSources(settings).filter((name) => SOURCES[name].optional && !snapshot[name]);
   if (unavailable.length > 0) warn(unavailableWarning(unavailable, settings));

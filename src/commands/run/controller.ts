@@ -30,7 +30,7 @@ export async function createController(context: Context): Promise<Controller> {
 
   const cluster = watchCluster(context);
   const planner = new Planner(context, cluster, path === undefined ? '' : await readLeftBehind(path));
-  const leadership = hostsFileOnly ? undefined : new Leadership(context);
+  const leadership = hostsFileOnly ? undefined : new Leadership(context, cluster.nodes);
   const events = hostsFileOnly ? undefined : new EventRecorder(client, new FailureLog(log, 'Events are sent again'));
   const reporter = new Reporter(context, events);
 

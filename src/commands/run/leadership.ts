@@ -3,7 +3,8 @@ import { addAbortListener } from 'node:events';
 import { hostname } from 'node:os';
 import type { CallOptions } from '../../kube/client.ts';
 import { Elector } from '../../kube/elector.ts';
-import { LEASES } from '../../kube/resources.ts';
+import type { Reflector } from '../../kube/reflector.ts';
+import { type KubeObject, LEASES } from '../../kube/resources.ts';
 import { Term } from '../../kube/term.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Input, watch } from '../../sources/watch.ts';
@@ -13,15 +14,20 @@ import type { Context } from './context.ts';
 /** The hosts file must not wait long for a Lease that cannot be read. */
 const FIRST_READ_DEADLINE_MS = 500;
 
+type Checkpointed = Pick<Reflector<KubeObject, unknown>, 'checkpoint' | 'resumeFrom'>;
+
 /** Says whether this replica may write to the cluster. */
 export class Leadership {
   readonly #context: Context;
+  readonly #nodes: Checkpointed;
   readonly #election: { elector: Elector; lease: Input } | undefined;
   readonly #listeners: (() => void)[] = [];
   #term: Term | undefined;
 
-  constructor(context: Context) {
+  /** `nodes` is the one cache that takes long to list, so a leader that stops leaves a checkpoint of it. */
+  constructor(context: Context, nodes: Checkpointed) {
     this.#context = context;
+    this.#nodes = nodes;
     this.#election = context.settings.leaderElect ? this.#prepareElection() : undefined;
   }
 
@@ -54,9 +60,11 @@ export class Leadership {
   }
 
   async release(): Promise<void> {
-    await this.#election?.elector.release().catch((error: unknown) => {
-      this.#context.log.warn(`the Lease could not be released, and will expire: ${messageOf(error)}`);
-    });
+    await this.#election?.elector
+      .release((othersStoppedBy) => this.#nodes.checkpoint(othersStoppedBy))
+      .catch((error: unknown) => {
+        this.#context.log.warn(`the Lease could not be released, and will expire: ${messageOf(error)}`);
+      });
   }
 
   #prepareElection(): { elector: Elector; lease: Input } {
@@ -69,7 +77,10 @@ export class Leadership {
       durationMs: settings.leaderElectLeaseDuration,
       renewDeadlineMs: settings.leaderElectRenewDeadline,
       retryPeriodMs: settings.leaderElectRetryPeriod,
-      onTerm: (term) => this.#begin(term),
+      onTerm: (term, checkpoint) => {
+        if (checkpoint) this.#nodes.resumeFrom(checkpoint, term.othersStoppedBy);
+        this.#begin(term);
+      },
       observer: new FailureLog(log, 'the Lease can be reached again'),
     });
     const lease = watch(this.#context, LEASES, ref, (object) => object.spec ?? {});

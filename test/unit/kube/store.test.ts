@@ -68,3 +68,45 @@ test('a list overrules later versions from before it began, as after a restore',
   expect(store.finishList({ entries: listOf([{ name: 'old', version: '5', value: 1 }]), version: '7' })).toBe(2);
   expect([store.cursor, ...store.entries.keys()]).toEqual(['7', 'old']);
 });
+
+test('a cache has reached a checkpoint only if it lacks nothing that came before it', () => {
+  const changes = fc.array(fc.tuple(fc.constantFrom('a', 'b', 'c'), fc.boolean()), { maxLength: 12 });
+  const position = fc.nat(12);
+  fc.assert(
+    fc.property(changes, position, position, fc.option(position), (raw, leaderAt, standbyAt, lost) => {
+      const log = raw.map(([name, exists], index) => ({ name, version: `${index + 6}`, value: exists || undefined }));
+      const storeOf = (seen) => {
+        const store = new Store();
+        for (const change of seen) {
+          store.put(change);
+          store.advance(change.version);
+        }
+        return store;
+      };
+      const leader = storeOf(log.slice(0, leaderAt));
+      const seen = log.slice(0, standbyAt).filter((_, index) => index !== lost);
+      const standby = storeOf(seen);
+      const reached = standby.hasReached(leader.checkpoint());
+      if (lost === null && standbyAt >= leaderAt) expect(reached).toBe(true);
+      const later = seen.filter((change) => log.indexOf(change) >= leaderAt);
+      if (reached) expect(standby.entries).toEqual(listOf([...log.slice(0, leaderAt), ...later]));
+    }),
+    { numRuns: 2_000 },
+  );
+});
+
+test('versions beyond the precision of a number keep their order', () => {
+  const store = new Store();
+  store.put({ name: 'a', version: '9223372036854775806', value: 1 });
+  expect(store.put({ name: 'a', version: '9223372036854775807', value: 2 })).toBe(true);
+  expect(store.put({ name: 'a', version: '9223372036854775805', value: 3 })).toBe(false);
+});
+
+test('an equal value keeps its identity through events and lists', () => {
+  const [store, value] = [new Store(), { same: true }];
+  store.put({ name: 'a', version: '1', value });
+  store.put({ name: 'a', version: '2', value: { ...value } });
+  store.finishList({ entries: listOf([{ name: 'a', version: '3', value: { ...value } }]), version: '3' });
+  expect(store.entries.get('a').value).toBe(value);
+  expect(store.entries.get('a').version).toBe('3');
+});

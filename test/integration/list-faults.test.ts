@@ -1,0 +1,46 @@
+import { expect } from 'vitest';
+import { runProgram } from '../support/controller.ts';
+import * as faults from '../support/faults.ts';
+import { imageEnv } from '../support/image-runtime.ts';
+import { edgeHosts, edgeNode, tunnelService } from '../support/objects.ts';
+import { test } from '../support/test.ts';
+
+const NODE_LIST = { verb: 'list', resource: 'nodes' };
+
+test.for([
+  ['the same token', () => ({ token: 'again', items: [] })],
+  ['new tokens and no objects', (page) => ({ token: `t${page}`, items: [] })],
+  ['new tokens and the same objects', (page) => ({ token: `t${page}`, items: [edgeNode('phantom')] })],
+  [
+    'new tokens and new objects',
+    (page) => ({ token: `t${page}`, items: Array.from({ length: 5_000 }, (_, n) => edgeNode(`n${page}-${n}`)) }),
+  ],
+])('a list that goes on for ever with %s is given up and reported', async ([, pageOf], { cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  const endless = proxy.inject(NODE_LIST, (exchange) => {
+    const { token, items } = pageOf(endless.hits);
+    const metadata = { continue: token, resourceVersion: '1' };
+    return faults.reply(200, JSON.stringify({ kind: 'NodeList', metadata, items }))(exchange);
+  });
+  const controller = await start([], { ...proxy, env: imageEnv() });
+  await controller.waitForLog('cannot list nodes: the list does not end', 30_000);
+  expect(endless.hits).toBeLessThan(50);
+  expect(await cluster.records()).toBeUndefined();
+  const { stderr } = await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`]);
+  expect(stderr).toContain('the list does not end');
+
+  endless.remove();
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+});
+
+test.for(['-1', '1e400x', 'Fri, 31 Dec 1999 23:59:59 GMT', ''])(
+  'Retry-After "%s" gets the usual backoff',
+  async (value, { cluster, proxy, start }) => {
+    await cluster.create(tunnelService(), edgeNode('a'));
+    proxy.inject(NODE_LIST, faults.status(429, { 'Retry-After': value }), 2);
+    await start([], proxy);
+    await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+    const [first, , third] = proxy.calls(NODE_LIST);
+    expect(third.at - first.at).toBeGreaterThan(290);
+  },
+);
