@@ -36,7 +36,7 @@ await host.assertNamesResolve();
 assert.deepEqual(readManifest().spec.dnsConfig.nameservers, ['127.0.10.53', HOST_NAMESERVER]);
 assert.equal(readdirSync(PATCHES).length, 1);
 await host.join();
-await host.run(readme.doctor);
+assert.doesNotMatch(await host.run(readme.doctor), /^warn/m);
 
 await host.run('rm values.yaml');
 for (const commands of page.blocks('Upgrade', 2)) await host.run(commands);
