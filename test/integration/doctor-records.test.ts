@@ -277,7 +277,7 @@ describe('ports', () => {
     ],
   ])('HTTP ports, and no --insecure-bind-address, %s', async ([, change, variable], { world }) => {
     await world.editContainer(TUNNEL_SERVER, change);
-    await expectFixWorks(world, await expectFailure(world, 'ports', /--insecure-bind-address .* ports: 9100\.$/));
+    await expectFixWorks(world, await expectFailure(world, 'ports', /ports: 9100\. It needs --insecure-bind-address/));
     const { args, env } = (await world.cluster.get(TUNNEL_DEPLOYMENT)).spec.template.spec.containers[0];
     expect([args.at(-1), env.at(-1).name]).toEqual([`--insecure-bind-address=$(${String(variable)})`, variable]);
   });

@@ -57,8 +57,8 @@ function httpOnLoopback(evidence: Evidence): Finding | undefined {
   const http = targets.filter(([, target]) => target === evidence.settings.insecurePort).map(([port]) => String(port));
   if (http.length === 0) return undefined;
   const message =
-    `${titleOf(server.workload)} serves HTTP only on loopback, as it does unless --insecure-bind-address says ` +
-    `otherwise. So the Service cannot reach it for the configured ports: ${listed(http)}.`;
+    `${titleOf(server.workload)} serves HTTP only on loopback, so the Service cannot reach it for the configured ` +
+    `ports: ${listed(http)}. It needs --insecure-bind-address, and a firewall: that port asks for no credentials.`;
   return about(objectOf(server.workload), fail(message, listenOnPodAddress(evidence, server, 'insecure-bind-address')));
 }
 
