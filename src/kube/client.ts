@@ -62,10 +62,10 @@ export class KubeClient {
     return this.#transport.credentials.config;
   }
 
-  /** A GET with any reply, such as a pod's log. `suffix` follows the path of the object or its subresource. */
-  getText(access: Access, query: Request['query'], call?: CallOptions & { suffix?: string }): Promise<string> {
+  /** A GET with any reply, such as a pod's log. */
+  getText(access: Access, query: Request['query'], call?: CallOptions): Promise<string> {
     const { resource, namespace, name, subresource } = access;
-    const path = `${pathOf(resource, namespace, name)}${subresource ? `/${subresource}` : ''}${call?.suffix ?? ''}`;
+    const path = `${pathOf(resource, namespace, name)}${subresource ? `/${subresource}` : ''}`;
     return this.#transport.exchange({ ...call, access, method: 'GET', path, query }, (body) => readText(body, access));
   }
 

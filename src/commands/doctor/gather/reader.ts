@@ -1,13 +1,14 @@
 import type { KubeConfig, V1Pod } from '@kubernetes/client-node';
+import { READ_ATTEMPTS, retry } from '../../../kube/backoff.ts';
 import { parseObject } from '../../../kube/body.ts';
 import type { KubeClient } from '../../../kube/client.ts';
-import { describeAccess, hasStatus } from '../../../kube/errors.ts';
+import { describeAccess, hasStatus, isServerFault } from '../../../kube/errors.ts';
 import { type KubeObject, type ObjectRef, PODS, type Resource, type Scope } from '../../../kube/resources.ts';
 import { messageOf } from '../../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
 export const DEADLINE_MS = 5_000;
-export const CALL = { deadlineMs: DEADLINE_MS };
+export const CALL = { deadlineMs: DEADLINE_MS, retry: true };
 
 /** The API server as doctor uses it: with a short deadline on every request. */
 export class Reader {
@@ -45,7 +46,11 @@ export class Reader {
     const access = { verb: 'list', resource: PODS, namespace };
     // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
     const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
-    const { items }: { items?: V1Pod[] } = parseObject(await this.client.getText(access, query, CALL), access);
+    const text = await retry(() => this.client.getText(access, query, CALL), {
+      attempts: READ_ATTEMPTS,
+      when: isServerFault,
+    });
+    const { items }: { items?: V1Pod[] } = parseObject(text, access);
     return items ?? [];
   }
 }
