@@ -9,7 +9,7 @@ fullnameOverride: ""
 instanceOverride: ""
 commonLabels: {}
 
-# No image is published: build and push your own, as docs/install.md shows.
+# No image is published: build and push your own, as the README shows.
 image:
   repository: tunnel-dns-controller
   # Empty for the chart's appVersion.

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { buildAt, installCoreDns, metricsOf } from '../compatibility/build.ts';
 import { CHART_VALUES, COMMANDS, COREFILES, INPUTS, MANIFESTS, PLANS } from '../compatibility/cases.ts';
-import { CHART, helm, RELEASE } from '../support/chart.ts';
+import { CHART, helm, RELEASE, RELEASED_CHART } from '../support/chart.ts';
 import { LEASE, OUTPUT, SERVICE } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
 import { edgeNode, TUNNEL_IP } from '../support/objects.ts';
@@ -125,7 +125,6 @@ describe('what setup wrote', () => {
   );
 });
 
-const RELEASED_CHART = join(RELEASED, 'chart');
 const byName = (entries, key = 'name') => Object.fromEntries(entries.map((entry) => [entry[key], entry]));
 
 /** A chart's objects by kind and name, less what any release may change: texts, checksums, queries and versions. */

@@ -3,14 +3,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { bareEnv } from './controller.ts';
-import { ROOT } from './paths.ts';
+import { RELEASED, ROOT } from './paths.ts';
 import { runProcess, scratch } from './process.ts';
 import { toolPath } from './tools.ts';
 
 export const CHART = join(ROOT, 'deploy/chart');
 export const MANIFESTS = join(ROOT, 'deploy/manifests/tunnel-dns-controller.yaml');
 export const HOST_RESOLVER_MANIFESTS = join(ROOT, 'deploy/manifests/host-resolver/host-resolver.yaml');
-export const RELEASED_CHART = join(ROOT, 'test/fixtures/released/chart');
+export const RELEASED_CHART = join(RELEASED, 'chart');
 export const RELEASE = 'tunnel-dns-controller';
 
 /** Runs Helm with these values. It reaches no cluster unless `args` name a kubeconfig. */
