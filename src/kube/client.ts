@@ -41,7 +41,7 @@ export interface WatchEvent<T> {
 export interface WatchOptions<T> {
   readonly since: string;
   readonly signal: AbortSignal;
-  readonly onOpen: () => void;
+  readonly onOpen?: () => void;
   readonly onEvent: (event: WatchEvent<T>) => void;
 }
 
@@ -112,7 +112,9 @@ export class KubeClient {
     const { since, signal, onOpen, onEvent } = options;
     const request = collection('watch', resource, scope);
     const seconds = Math.floor(WATCH_MIN_SECONDS * (1 + Math.random()));
-    const watching = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(seconds) };
+    // From "0", kube-apiserver 1.34 takes bookmarks to mean a streaming list, which it refuses on an older etcd.
+    const allowWatchBookmarks = String(since !== '0');
+    const watching = { watch: 'true', allowWatchBookmarks, timeoutSeconds: String(seconds) };
     const query = { ...request.query, ...watching, resourceVersion: since };
     const deadlineMs = seconds * 1000 + WATCH_GRACE_MS;
     const sentAt = now();
@@ -122,7 +124,7 @@ export class KubeClient {
       const graceMs = WATCH_GRACE_MS + openedAt - sentAt;
       let events = 0;
       restartDeadline(seconds * 1000 + graceMs);
-      onOpen();
+      onOpen?.();
       await readLines(body, request.access, (line) => {
         signal.throwIfAborted();
         // A watch that is still delivering a backlog is alive.

@@ -6,9 +6,10 @@ import { now, sleep } from '../lib/time.ts';
 import { Trigger } from '../lib/trigger.ts';
 import { Backoff } from './backoff.ts';
 import { ApiError, hasStatus, isTimeout, MalformedReplyError, ShortWatchError } from './errors.ts';
+import { watchGap } from './gap-watch.ts';
 import { Lister, type ListerOptions } from './lister.ts';
 import type { KubeObject } from './resources.ts';
-import { type Checkpoint, type Entry, Store } from './store.ts';
+import { type Checkpoint, type Delta, type Entry, Store } from './store.ts';
 
 /** A watch that lasted this long was healthy, however it ended. After a shorter one we back off. */
 const HEALTHY_WATCH_MS = 10_000;
@@ -51,6 +52,8 @@ export class Reflector<T extends KubeObject, V> {
   #interrupt = new AbortController();
   /** The cache is current again once a list has begun at `listFrom` or later, and a watch that failed is open. */
   #stale: { since: number; listFrom: number; retryMs: number; error?: unknown } | undefined;
+  /** Set from when a watch expires until the next list is done. */
+  #gap: AbortController | undefined;
   #watchFailed = false;
   #lastWatchWasShort = false;
   /** Up to when a checkpoint shows that the cache has all that other leaders saw. */
@@ -64,6 +67,8 @@ export class Reflector<T extends KubeObject, V> {
         this.#pageRead.fire();
       },
       onListed: ({ first, corrections }) => {
+        this.#gap?.abort();
+        this.#gap = undefined;
         // The old watch may be silent, or behind the list. A watch during the first list began with it.
         if (!first || this.#state !== WATCHING) this.#interrupt.abort();
         if (this.#clearStale() || first || corrections > 0) this.#announce();
@@ -153,7 +158,10 @@ export class Reflector<T extends KubeObject, V> {
   }
 
   async run(): Promise<void> {
-    addAbortListener(this.#options.signal, () => this.#interrupt.abort());
+    addAbortListener(this.#options.signal, () => {
+      this.#interrupt.abort();
+      this.#gap?.abort();
+    });
     this.#requireList(now());
     await Promise.all([this.#keepWatching(), this.#keepListing()]);
   }
@@ -203,6 +211,7 @@ export class Reflector<T extends KubeObject, V> {
     if (!hasStatus(error, 401, 403, 429, 500)) this.#lister.requireFullList();
     // An expired watch goes on from the version of the running list, so that list closes the gap.
     this.#failed(error, (expired ? this.#lister.running?.began : undefined) ?? now());
+    if (expired && this.synced && !this.#gap) this.#openGap();
     return { name: 'BackingOff', ms, next: expired ? AWAITING_VERSION : WATCHING };
   }
 
@@ -219,6 +228,14 @@ export class Reflector<T extends KubeObject, V> {
         if (type !== 'BOOKMARK') this.#put(object, type === 'DELETED');
         this.#store.advance(object.metadata?.resourceVersion ?? '');
       },
+    });
+  }
+
+  #openGap(): void {
+    this.#gap = new AbortController();
+    this.#store.openGap();
+    void watchGap(this.#options, this.#gap.signal, (object) => {
+      if (this.#store.fillGap(this.#deltaOf(object))) this.#announce();
     });
   }
 
@@ -265,9 +282,12 @@ export class Reflector<T extends KubeObject, V> {
   }
 
   #put(object: T, deleted = false): void {
+    if (this.#store.put(this.#deltaOf(object, deleted)) && this.synced) this.#announce();
+  }
+
+  #deltaOf(object: T, deleted = false): Delta<V> {
     const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
-    const changed = this.#store.put({ name, version, value: deleted ? undefined : this.#options.select(object) });
-    if (changed && this.synced) this.#announce();
+    return { name, version, value: deleted ? undefined : this.#options.select(object) };
   }
 
   #announce(): void {

@@ -38,6 +38,7 @@ export class Store<V> {
   #cursor = '';
   /** What was learned while the current list was being read. */
   #duringList: { changes: Map<string, Delta<V>>; cursor: string; startCursor: string; version?: string } | undefined;
+  #gap: { after: string; deleted: Set<string> } | undefined;
   /** The latest changes, each with the version that it replaced. */
   #recent: { name: string; version: string; replaced: string | undefined }[] = [];
 
@@ -52,9 +53,27 @@ export class Store<V> {
 
   /** Takes in a change, unless something later is known. Returns whether the value differs: if not, it keeps its identity. */
   put(change: Delta<V>): boolean {
+    if (!isNewer(change.version, this.#cursor)) return false;
+    if (change.value === undefined) this.#gap?.deleted.add(change.name);
+    return this.#apply(change);
+  }
+
+  /** Notes that the watch will not deliver what follows the cursor. The next list closes the gap. */
+  openGap(): void {
+    this.#gap ??= { after: this.#cursor, deleted: new Set() };
+  }
+
+  /** Like `put`, for an object that may have changed in the gap. It may come in any order, and late. */
+  fillGap(change: Delta<V>): boolean {
+    const gap = this.#gap;
+    return (
+      gap !== undefined && isNewer(change.version, gap.after) && !gap.deleted.has(change.name) && this.#apply(change)
+    );
+  }
+
+  #apply(change: Delta<V>): boolean {
     const { name, version, value } = change;
     const known = this.#entries.get(name);
-    if (!isNewer(version, this.#cursor)) return false;
     // Even if the known version seems later: after a restore of etcd it is, until the list replaces it.
     const changes = this.#duringList?.changes;
     if (changes && isNewer(version, changes.get(name)?.version ?? '')) changes.set(name, change);
@@ -122,6 +141,7 @@ export class Store<V> {
     const differences = keepEqualValues(this.#entries, listed);
     this.#entries = listed;
     this.#recent = [];
+    this.#gap = undefined;
     this.#cursor = isNewer(watched, version) ? watched : version;
     this.#duringList = undefined;
     return differences;

@@ -75,6 +75,22 @@ describe('a join does not wait for a relist', () => {
     await expect.poll(() => cluster.records()).toBe(edgeHosts(...names, 'joined'));
   });
 
+  test('even if the watch has expired and missed it', async ({ cluster, proxy, start }) => {
+    const names = await createNodes(cluster, 3);
+    await (await start([], proxy)).waitForLog('records written');
+    await expect.poll(() => proxy.watching(NODE_WATCH)).toBe(true);
+    const relist = faults.gate();
+    proxy.inject(NODE_LIST, relist.fault);
+    proxy.inject((call) => call.resource === 'nodes' && call.query.has('resourceVersion'), faults.status(410), 1);
+    proxy.disturb(NODE_WATCH, (response) => response.end());
+    await cluster.deleteNode(names[0]);
+    await cluster.create(edgeNode('joined'));
+    await expect.poll(() => cluster.records()).toBe(edgeHosts(...names, 'joined'));
+    relist.open();
+    await expect.poll(() => cluster.records()).toBe(edgeHosts(...names.slice(1), 'joined'));
+    await expect.poll(() => proxy.calls(NODE_WATCH).filter((call) => !call.closed)).toHaveLength(1);
+  });
+
   const bookmarkFor = (line) => JSON.stringify({ ...JSON.parse(line), type: 'BOOKMARK' });
 });
 

@@ -9,8 +9,8 @@ test.for([2 ** 31 - 1, Number.POSITIVE_INFINITY])('a Retry-After of %s s is hono
 
 test('a higher cap holds only for the failures that ask for it', () => {
   const backoff = new Backoff();
-  const waits = Array.from({ length: 12 }, () => backoff.next(undefined, 60_000));
-  expect(waits.at(-1)).toBeGreaterThanOrEqual(30_000);
-  expect(waits.at(-1)).toBeLessThanOrEqual(60_000);
+  const waits = Array.from({ length: 12 }, () => backoff.next(undefined, 30_000));
+  expect(waits.at(-1)).toBeGreaterThanOrEqual(15_000);
+  expect(waits.at(-1)).toBeLessThanOrEqual(30_000);
   expect(backoff.next()).toBeLessThanOrEqual(5_000);
 });

@@ -95,6 +95,22 @@ test('a cache has reached a checkpoint only if it lacks nothing that came before
   );
 });
 
+test('filling a gap brings back no object that was deleted before it or after it', () => {
+  const store = new Store();
+  store.advance('10');
+  store.openGap();
+  store.advance('20');
+  store.put({ name: 'after', version: '21', value: undefined });
+  const late = [
+    ['before', '9'],
+    ['after', '15'],
+    ['joined', '16'],
+  ];
+  expect(late.map(([name, version]) => store.fillGap({ name, version, value: 1 }))).toEqual([false, false, true]);
+  store.finishList({ entries: new Map(), version: '30' });
+  expect(store.fillGap({ name: 'joined', version: '16', value: 1 })).toBe(false);
+});
+
 test('versions beyond the precision of a number keep their order', () => {
   const store = new Store();
   store.put({ name: 'a', version: '9223372036854775806', value: 1 });
