@@ -1,5 +1,6 @@
 import { sameAddresses } from '../lib/addresses.ts';
 import { parseHosts, type Records } from './hosts.ts';
+import type { NodeFacts } from './snapshot.ts';
 
 /**
  * Decides which records tunnelled nodes keep once the tunnel has no address. The ConfigMap and our own last plan can
@@ -27,9 +28,15 @@ export class KeptRecords {
   }
 
   /** What was published wins over `remembered`, unless we know it to be outdated. */
-  merge(remembered: Records): Records {
+  merge(remembered: Records, nodes: readonly NodeFacts[]): Records {
+    // A name at its node's own address says nothing about the tunnel: the node may have been relabelled since.
+    const own = new Set(
+      nodes.flatMap(({ name, hostname = name, addresses }) =>
+        addresses.flatMap((ip) => [`${ip} ${name}`, `${ip} ${hostname}`]),
+      ),
+    );
     const published = [...parseHosts(this.#published)].filter(
-      ([, addresses]) => !addresses.some((address) => this.#outdated.has(address)),
+      ([name, addresses]) => !addresses.some((address) => this.#outdated.has(address) || own.has(`${address} ${name}`)),
     );
     // If the leader has moved one name off an address, the names that only we know have no claim to it either.
     const overruled = new Set(

@@ -58,7 +58,7 @@ export class Planner {
     const remembered =
       this.#last?.plan.records ??
       new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
-    return { ...snapshot, kept: this.#kept.merge(remembered) };
+    return { ...snapshot, kept: this.#kept.merge(remembered, snapshot.nodes) };
   }
 
   #count({ snapshot, plan }: Planned): void {

@@ -3,7 +3,8 @@ import { formatHosts, parseHosts } from '../../../src/plan/hosts.ts';
 import { KeptRecords } from '../../../src/plan/kept-records.ts';
 import { hosts } from '../../support/objects.ts';
 
-const [A, B] = ['10.0.0.1', '110.0.0.1'];
+const [A, B, OWN] = ['10.0.0.1', '110.0.0.1', '192.168.0.1'];
+const nodes = [{ name: 'moved', addresses: [OWN] }];
 
 // In what a replica saw, a list is the tunnel's addresses, and an object is a leader's write.
 test.for([
@@ -15,6 +16,7 @@ test.for([
   ['a write with the old address landed late', [[A], { a: A }, [B], { a: A, x: A }], { a: B, x: B }, { a: B, x: B }],
   ['the leader saw the old address return', [[A], { a: A }, [B], { a: B }, { a: A }], { a: B }, { a: A }],
   ['we saw the write before the address', [[A], { a: A }, { a: B }, [B], { a: A }], { a: B }, { a: A }],
+  ['the ConfigMap lacks a relabel', [[A], { moved: OWN }], { moved: A, x: A }, { moved: A, x: A }],
   ['only the leader saw a join', [[A], { a: A, x: A }], { a: A }, { a: A, x: A }],
 ])('the later state is kept where %s', ([, seen, remembered, expected]) => {
   const kept = new KeptRecords();
@@ -22,5 +24,5 @@ test.for([
     if (Array.isArray(event)) kept.tunnelIsAt(event);
     else kept.published(hosts(event));
   }
-  expect(formatHosts(kept.merge(parseHosts(hosts(remembered))))).toBe(hosts(expected));
+  expect(formatHosts(kept.merge(parseHosts(hosts(remembered)), nodes))).toBe(hosts(expected));
 });
