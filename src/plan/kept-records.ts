@@ -30,17 +30,21 @@ export class KeptRecords {
   /** What was published wins over `remembered`, unless we know it to be outdated. */
   merge(remembered: Records, nodes: readonly NodeFacts[]): Records {
     // A name at its node's own address says nothing about the tunnel: the node may have been relabelled since.
-    const own = new Set(
-      nodes.flatMap(({ name, hostname = name, addresses }) =>
-        addresses.flatMap((ip) => [`${ip} ${name}`, `${ip} ${hostname}`]),
-      ),
-    );
+    const own = new Map([
+      ...nodes.map(({ name, hostname = name, addresses }) => [hostname, addresses] as const),
+      // Last, since any node can report another's name as its Hostname.
+      ...nodes.map(({ name, addresses }) => [name, addresses] as const),
+    ]);
     const published = [...parseHosts(this.#published)].filter(
-      ([name, addresses]) => !addresses.some((address) => this.#outdated.has(address) || own.has(`${address} ${name}`)),
+      ([name, addresses]) =>
+        !addresses.some((address) => this.#outdated.has(address) || own.get(name)?.includes(address)),
     );
     // If the leader has moved one name off an address, the names that only we know have no claim to it either.
     const overruled = new Set(
-      published.flatMap(([name, addresses]) => remembered.get(name)?.filter((old) => !addresses.includes(old)) ?? []),
+      published.flatMap(([name, addresses]) => {
+        const current = new Set(addresses);
+        return remembered.get(name)?.filter((old) => !current.has(old)) ?? [];
+      }),
     );
     const ours = [...remembered].filter(([, addresses]) => !addresses.some((address) => overruled.has(address)));
     return new Map([...ours, ...published]);

@@ -26,3 +26,13 @@ test.for([
   }
   expect(formatHosts(kept.merge(parseHosts(hosts(remembered)), nodes))).toBe(hosts(expected));
 });
+
+test("a node that reports another's name and the tunnel's address does not bring back an old address", () => {
+  const kept = new KeptRecords();
+  kept.published(hosts({ a: B }));
+  const nodes = [
+    { name: 'a', addresses: [] },
+    { name: 'intruder', hostname: 'a', addresses: [B] },
+  ];
+  expect(formatHosts(kept.merge(parseHosts(hosts({ a: A })), nodes))).toBe(hosts({ a: B }));
+});
