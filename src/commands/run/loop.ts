@@ -8,6 +8,7 @@ import type { Problem } from '../../plan/problems.ts';
 import type { Input } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from './context.ts';
+import { CpuBudget } from './cpu-budget.ts';
 import type { Reporter } from './reporter.ts';
 
 /** The pause after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
@@ -47,6 +48,7 @@ export class Loop {
   readonly #trigger = new Trigger();
   readonly #roleChanged = new Trigger();
   readonly #backoff = new Backoff();
+  readonly #budget = new CpuBudget();
   readonly #failures: FailureLog;
   /** When the oldest change that no reconcile has dealt with came in. */
   #changedAt: number | undefined;
@@ -72,7 +74,7 @@ export class Loop {
     this.#trigger.fire();
   }
 
-  /** A standby pauses only to save CPU, so its cooldown must not delay the first write of a term. */
+  /** A pause that follows no write only saves CPU, so it must not delay the first write of a term. */
   wakeForNewRole(): void {
     this.#roleChanged.fire();
     this.wake();
@@ -83,8 +85,8 @@ export class Loop {
     await this.#trigger.wait(signal);
     while (!signal.aborted) {
       const { result, cooldownMs, requeueAfterMs } = await this.#reconcile();
-      if (result === 'standby') await this.#roleChanged.wait(signal, cooldownMs);
-      else if (cooldownMs > 0) await sleep(cooldownMs, signal);
+      const idle = result === 'standby' || result === 'unchanged';
+      if (cooldownMs > 0) await (idle ? this.#roleChanged.wait(signal, cooldownMs) : sleep(cooldownMs, signal));
       await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - cooldownMs);
     }
   }
@@ -96,13 +98,17 @@ export class Loop {
     try {
       await this.reconciler.prepare?.();
       this.#busySince = now();
-      const { result, requeueAfterMs } = await this.reconciler.reconcile();
+      const reconciling = this.reconciler.reconcile();
+      // A reconciler plans before it waits for anything, so this counts no I/O.
+      this.#budget.spent(now() - this.#busySince, now());
+      const { result, requeueAfterMs } = await reconciling;
       this.#count(result, began, changedAt);
       this.#backoff.reset();
       if (result !== 'standby') this.#failures.succeeded();
       if (this.#failingSince !== undefined) this.#report([]);
       this.#failingSince = undefined;
-      return { result, cooldownMs: result === 'unchanged' ? 0 : this.#cooldownMs, requeueAfterMs };
+      const cooldownMs = Math.max(result === 'unchanged' ? 0 : this.#cooldownMs, this.#budget.pauseMs(now()));
+      return { result, cooldownMs, requeueAfterMs };
     } catch (error) {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
