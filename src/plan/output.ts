@@ -19,12 +19,13 @@ export function planOutput(text: string, output: OutputFacts | undefined, settin
   const problems: Problem[] = [];
   if (bytes > CONFIGMAP_LIMIT_BYTES) {
     const cause = `ConfigMap ${subject} keeps its last records: the new ones would take it to ${bytes} bytes, past the limit of 1 MiB.`;
-    const fix = 'Remove its other keys, or serve the records from --hosts-file, which has no limit.';
+    const fix = 'Move any other keys to another ConfigMap, or serve the records from --hosts-file, which has no limit.';
     problems.push({ reason: 'output_too_large', subject, cause, fix });
   }
   if (output?.immutable) {
     const cause = `ConfigMap ${subject} is immutable, so its records cannot change.`;
-    problems.push({ reason: 'output_immutable', subject, cause, fix: 'Delete it, and it is created again.' });
+    const fix = 'Save any other keys that it has, and delete it. It is created again with the records alone.';
+    problems.push({ reason: 'output_immutable', subject, cause, fix });
   }
   if (text === output?.text) return { action: 'none', bytes, problems };
   return { action: problems.length > 0 ? 'blocked' : 'write', bytes, problems };
