@@ -6,9 +6,9 @@ import { printable } from '../../../lib/text.ts';
 
 /** kubeadm's manifest has about 4 KiB, 300 values and 1,000 tokens. */
 export const MAX_KIB = 256;
-const MAX_VALUES = 5_000;
+const MAX_VALUES = 10_000;
 /** Checked before parsing, since the parser needs a kilobyte for each value. */
-const MAX_TOKENS = 20_000;
+const MAX_TOKENS = 30_000;
 const TOO_LARGE = `it is larger than the limit of ${MAX_KIB} KiB`;
 
 export interface ParsedDocument {
@@ -16,11 +16,11 @@ export interface ParsedDocument {
   readonly data: unknown;
 }
 
-/** The documents that are not empty. */
-export function parseDocuments(text: string): ParsedDocument[] {
+/** The documents that are not empty. The check for repeated keys takes quadratic time. */
+export function parseDocuments(text: string, { uniqueKeys = true } = {}): ParsedDocument[] {
   if (Buffer.byteLength(text) > MAX_KIB * 1024) throw new UserError(TOO_LARGE);
   if (countTokens(text) > MAX_TOKENS) throw new UserError(`it has more than the limit of ${MAX_TOKENS} YAML tokens`);
-  const documents = parseAllDocuments(text, { merge: true, logLevel: 'silent' });
+  const documents = parseAllDocuments(text, { merge: true, uniqueKeys, logLevel: 'silent' });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (/\r(?!\n)/.test(text)) throw new UserError('it has lines that end with CR alone. Save it with LF or CRLF');
   if (error && text.includes('\u00a0')) throw new UserError('it has no-break spaces (U+00A0). Use plain spaces');

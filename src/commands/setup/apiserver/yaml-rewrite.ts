@@ -10,7 +10,7 @@ import { insertItem, removeItem, replaceNode } from './yaml-splices.ts';
 /** A manifest needs about ten. This also ends the attempt where a splice does not have its intended effect. */
 const MAX_SPLICES = 100;
 /** The text is parsed again after each splice, so a large one is allowed fewer. */
-const MAX_TOKENS_PARSED = 200_000;
+const MAX_TOKENS_PARSED = 300_000;
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -37,7 +37,8 @@ export function rewriteYaml(text: string, wanted: unknown): string {
 
 function parseResult(text: string): ParsedDocument {
   try {
-    return onlyDocument(parseDocuments(text));
+    // The keys were checked when the text was read, and a splice adds only a key that is missing.
+    return onlyDocument(parseDocuments(text, { uniqueKeys: false }));
   } catch (error) {
     throw error instanceof UserError ? new UserError(`with our changes, ${error.message}`) : error;
   }

@@ -193,7 +193,7 @@ describe('limits', () => {
       'deep nesting': withSpec(`  a: ${'['.repeat(20_000)}${']'.repeat(20_000)}\n`),
       'nesting that exhausts the stack': withSpec(`  a: ${'['.repeat(9_000)}${']'.repeat(9_000)}\n`),
       'an alias of its own parent': withSpec('  a: &a [*a]\n'),
-      'many keys': withSpec(`  a: {${times(3_000, (index) => `k${index}`)}}\n`),
+      'many keys': withSpec(`  a: {${times(5_000, (index) => `k${index}`)}}\n`),
       'aliases of a long text': withSpec(`  a: &a ${'x'.repeat(200_000)}\n  b: [${'*a,'.repeat(90)}]\n`),
       'a flag repeated': withFlags(TYPES_LINE.repeat(2_000)),
       'a flag with a long list': withFlags(`    - ${TYPES}=${times(30_000, String)}\n`),
@@ -207,6 +207,12 @@ describe('limits', () => {
 
   test("the host's resolver options are limited too", () => {
     expect(() => patch(KUBEADM, { resolvConf: `options ${times(30_000, String, ' ')}` })).toThrow('the limit of');
+  });
+
+  test('a manifest that lists 1,000 nodes in hostAliases is patched', () => {
+    const alias = (index) => `  - ip: 127.0.0.1\n    hostnames:\n    - edge-${index}\n`;
+    const text = withSpec(`  hostAliases:\n${times(1_000, alias, '')}`);
+    expect(revertManifest(patch(text))).toBe(text);
   });
 
   test('a manifest with 2,000 flags is patched', () => {
