@@ -73,6 +73,16 @@ describe.skipIf(!canIsolate)('the real kubeadm', () => {
     expect(read(manifest)).toBe(plain);
   });
 
+  test('wires kube-apiserver where another patch puts a sidecar in front of it', async () => {
+    const files = kubeadmHost();
+    put(join(files.patches, 'kube-apiserver.yaml'), 'spec: {containers: [{name: sidecar, image: sidecar}]}');
+    await kubeadm(files);
+    expect((await files.keep(NAMESERVER)).status).toBe(0);
+    await kubeadm(files);
+    const [sidecar, apiServer] = parse(read(files.manifest)).spec.containers;
+    expect([sidecar.name, preferredAddressTypes(apiServer)[0]]).toEqual(['sidecar', 'Hostname']);
+  });
+
   test('wires a host that joins with a copy of the patch', async () => {
     const [first, second] = [kubeadmHost(), kubeadmHost()];
     await first.keep(NAMESERVER);
@@ -150,9 +160,9 @@ describe('--kubeadm-patches', () => {
     expect((await keep('--undo')).stderr).toMatch(/warning: .*kube-apiserver0\+json.yaml holds our wiring/);
   });
 
-  test("refuses a file, and the kubelet's folder", async () => {
+  test("refuses a file, the kubelet's folder, and one that holds it", async () => {
     const { setup, folder, manifest, root } = kubeadmHost();
-    for (const path of [folder, join(folder, 'patches'), join(root, 'resolv.conf')]) {
+    for (const path of [folder, join(folder, 'patches'), root, join(root, 'resolv.conf')]) {
       const { status, stderr } = await setup(NAMESERVER, '--write', `--kubeadm-patches=${path}`);
       expect([status, stderr]).toEqual([2, expect.stringMatching(/--kubeadm-patches .* cannot be used/)]);
     }

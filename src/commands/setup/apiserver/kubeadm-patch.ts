@@ -3,11 +3,13 @@ import { stringify } from 'yaml';
 import * as z from 'zod/mini';
 import { ADDRESS_TYPES_FLAG, KUBELET_CA_FLAG, UNDO_ANNOTATION } from '../../../topology/apiserver.ts';
 import type { Patched } from './manifest.ts';
-import { containerOf, withWiring } from './wiring.ts';
+import { withWiring } from './wiring.ts';
 
 /** The name tells kubeadm the target and the type of the patch. */
 export const KUBEADM_PATCH_FILE = 'kube-apiserver+json.yaml';
 
+/** kubeadm writes one container. A sidecar in front of it comes from a later patch. */
+const COMMAND_PATH = '/spec/containers/0/command';
 const ANNOTATION_PATH = `/metadata/annotations/${UNDO_ANNOTATION.replace('/', '~1')}`;
 const OUR_PATHS = ['/spec/dnsPolicy', '/spec/dnsConfig', '/metadata/annotations', ANNOTATION_PATH];
 const HOSTNAME_FIRST = `--${ADDRESS_TYPES_FLAG}=Hostname`;
@@ -26,13 +28,11 @@ const OVERLAPS: readonly (readonly [RegExp, string])[] = [
  * which change with each version: the first use of a list flag leads the list, and the last use of a plain one wins.
  */
 export function kubeadmPatch({ original, record }: Patched): string {
-  const container = containerOf(original);
-  const containerPath = `/spec/containers/${original.spec?.containers.indexOf(container)}`;
   const { dnsPolicy, dnsConfig } = withWiring(original, record.after).spec ?? {};
   const add = (path: string, value: unknown): object => ({ op: 'add', path, value });
   const operations = [
-    add(`${containerPath}/command/1`, HOSTNAME_FIRST),
-    ...(record.before.kubeletCa === record.after.kubeletCa ? [] : [add(`${containerPath}/command/-`, NO_KUBELET_CA)]),
+    add(`${COMMAND_PATH}/1`, HOSTNAME_FIRST),
+    ...(record.before.kubeletCa === record.after.kubeletCa ? [] : [add(`${COMMAND_PATH}/-`, NO_KUBELET_CA)]),
     add('/spec/dnsPolicy', dnsPolicy),
     add('/spec/dnsConfig', dnsConfig),
     original.metadata?.annotations

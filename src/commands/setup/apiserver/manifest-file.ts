@@ -22,7 +22,7 @@ export function readSmallFile(path: string): string {
 /** Returns the path of the backup. */
 export async function backUp(path: string, text: string, chosenFolder: string | undefined): Promise<string> {
   const folder = await resolveLinks(chosenFolder ?? join(await realpath(dirname(path)), '..', `${PRODUCT}-backups`));
-  if (await isInPodFolder(folder, path)) {
+  if (await isWithin(folder, dirname(path))) {
     throw new UserError(`the kubelet would run a backup in ${quote(folder)}. Give --backup-dir a folder outside it`);
   }
   const backup = join(folder, `${basename(path)}.${new Date().toISOString().replace(/[-:]/g, '')}`);
@@ -35,8 +35,8 @@ export async function backUp(path: string, text: string, chosenFolder: string | 
   return backup;
 }
 
-export async function isInPodFolder(folder: string, manifest: string): Promise<boolean> {
-  return join(await resolveLinks(folder), sep).startsWith(join(await realpath(dirname(manifest)), sep));
+export async function isWithin(folder: string, parent: string): Promise<boolean> {
+  return join(await resolveLinks(folder), sep).startsWith(join(await resolveLinks(parent), sep));
 }
 
 /** Atomic, also across a power cut. A file that exists keeps its mode and owner, and a symbolic link stays one. */

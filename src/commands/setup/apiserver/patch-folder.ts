@@ -1,10 +1,10 @@
 // The folder that kubeadm's --patches names. kubeadm applies the files in it and below it, in the order of their names.
 import { statSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { hasUndoRecord, isOurPatch, KUBEADM_PATCH_FILE, overlapsOf } from './kubeadm-patch.ts';
-import { isInPodFolder, readSmallFile, writeAtomically } from './manifest-file.ts';
+import { isWithin, readSmallFile, writeAtomically } from './manifest-file.ts';
 import { parseDocuments } from './yaml-parse.ts';
 
 const APISERVER_PATCH = /^kube-apiserver.*\.(json|yaml)$/;
@@ -24,8 +24,13 @@ export interface PatchFolder {
 
 /** A folder that does not exist yet is empty. The errors complete the sentence "The folder cannot be used: ...". */
 export async function readPatchFolder(path: string, manifest: string): Promise<PatchFolder> {
-  if (manifest !== '-' && (await isInPodFolder(path, manifest))) {
+  if (manifest !== '-' && (await isWithin(path, dirname(manifest)))) {
     throw new UserError('the kubelet reads the files there as pods. Choose a folder outside it');
+  }
+  if (manifest !== '-' && (await isWithin(dirname(manifest), path))) {
+    throw new UserError(
+      'kubeadm would apply the manifest below it as a patch. Choose a folder that holds only patches',
+    );
   }
   const names = statSync(path, { throwIfNoEntry: false }) ? await readdir(path, { recursive: true }) : [];
   const files = names.filter((name) => APISERVER_PATCH.test(basename(name))).map((name) => readPatch(path, name));
