@@ -188,6 +188,20 @@ describe.skipIf(!canIsolate)('asking the nameserver', () => {
   });
 });
 
+describe('what the pod could resolve before', () => {
+  test.for([
+    ['no nameserver', 'search corp.example\n'],
+    ['a comment in Latin-1', Buffer.from('# f\u00fcr alle\nnameserver 127.0.0.53\nsearch corp.example\n', 'latin1')],
+  ])('the search domains of a resolv.conf with %s stay', async ([, text]) => {
+    expect((await host(manifestWith(), text).setup(NAMESERVER)).stdout).toMatch(/searches:\s+- corp\.example\n/);
+  });
+
+  test("a pod that asked the cluster's DNS is told what it loses", async () => {
+    const { setup } = host(manifestWith({ spec: '  dnsPolicy: ClusterFirstWithHostNet\n' }));
+    expect((await setup('--nameserver=127.0.10.53')).stderr).toMatch(/warning: .*cluster's DNS.*hostAliases/);
+  });
+});
+
 describe('what else in the pod can defeat the wiring', () => {
   const withProxy = (noProxy: string) =>
     manifestWith({

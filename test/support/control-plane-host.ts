@@ -34,7 +34,7 @@ export const openYurtWiring = (nameserver: string) => `  dnsPolicy: "None"
 
 export function controlPlaneHost(
   text: string | Buffer = KUBEADM,
-  resolvConf = 'nameserver 127.0.0.53\nsearch corp.example .',
+  resolvConf: string | Buffer = 'nameserver 127.0.0.53\nsearch corp.example .',
   run = runProgram,
 ) {
   /** Stands for /, and `root` for /etc/kubernetes. */

@@ -3,9 +3,10 @@ import { Resolver } from 'node:dns/promises';
 import { hostname } from 'node:os';
 import { codeOf, messageOf, UserError } from '../../../lib/errors.ts';
 import { isHostName, normalizeName } from '../../../lib/names.ts';
-import { quote } from '../../../lib/text.ts';
-import { readSmallFile } from './manifest-file.ts';
+import { readLimitedFile } from '../../../lib/read-file.ts';
+import { decodeText, quote } from '../../../lib/text.ts';
 import { isLoopback, parseResolvConf, type ResolvConf } from './resolver.ts';
+import { MAX_KIB } from './yaml-parse.ts';
 
 /** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */
 const HOST_FILES = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];
@@ -17,18 +18,17 @@ const NEGATIVE_ANSWERS: readonly unknown[] = ['ENOTFOUND', 'ENODATA', 'ESERVFAIL
 export function readResolvConf(chosenFile: string | undefined, hostNetwork: boolean): ResolvConf {
   const read = (file: string): string => {
     try {
-      return readSmallFile(file);
+      return decodeText(readLimitedFile(file, MAX_KIB));
     } catch (error) {
       if (chosenFile === undefined) return '';
       throw new UserError(`--resolv-conf ${quote(file)} cannot be used: ${messageOf(error)}.`);
     }
   };
-  for (const file of chosenFile === undefined ? HOST_FILES : [chosenFile]) {
+  const confs = (chosenFile === undefined ? HOST_FILES : [chosenFile]).map((file) => {
     const conf = parseResolvConf(read(file));
-    const nameservers = conf.nameservers.filter((address) => hostNetwork || !isLoopback(address));
-    if (nameservers.length > 0) return { ...conf, nameservers };
-  }
-  return parseResolvConf('');
+    return { ...conf, nameservers: conf.nameservers.filter((address) => hostNetwork || !isLoopback(address)) };
+  });
+  return confs.find(({ nameservers }) => nameservers.length > 0) ?? confs[0] ?? parseResolvConf('');
 }
 
 /** Those of the addresses at which no DNS server answers a query from this host. */

@@ -5,6 +5,7 @@ import { capped, quote } from '../../../lib/text.ts';
 import { etcdHosts } from '../../../topology/apiserver-hosts.ts';
 import { proxiedCalls } from '../../../topology/apiserver-proxy.ts';
 import { flagValue } from '../../../topology/command-line.ts';
+import { resolverOf } from '../../../topology/pod-dns.ts';
 import type { Patched } from './manifest.ts';
 import { type ClusterFacts, isClusterIp } from './nameservers.ts';
 import { isLoopback, MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from './resolver.ts';
@@ -18,6 +19,7 @@ export function messagesFor(patched: Patched, host: ResolvConf, cluster: Cluster
   return [
     ...aboutNameservers(patched, host),
     ...aboutSearchDomains(patched),
+    lostClusterDns(patched),
     bootHazard(patched, host, cluster),
     ...aboutThePod(patched, cluster),
   ].filter((message) => typeof message === 'string');
@@ -61,6 +63,14 @@ function aboutSearchDomains({ droppedSearches: { cluster, invalid, surplus } }: 
         'If etcd or another host is found through one of them, give --resolv-conf a file that lists it earlier.',
     ),
   ];
+}
+
+function lostClusterDns({ original }: Patched): Message {
+  return (
+    resolverOf(original.spec) === 'cluster' &&
+    "warning: the pod no longer asks the cluster's DNS, and loses the cluster's search domains. If a flag or a webhook's " +
+      "url names a Service, list that name and its ClusterIP in the pod's hostAliases."
+  );
 }
 
 function bootHazard({ original, record }: Patched, host: ResolvConf, cluster: ClusterFacts): Message {
