@@ -1,4 +1,5 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { allow, startWebhook, undo } from '../support/admission.ts';
 import { OUTPUT, PODS } from '../support/cluster.ts';
 import { gate, status } from '../support/faults.ts';
 import { cloudNode, edgeNode, tunnelService } from '../support/objects.ts';
@@ -53,6 +54,20 @@ test('many pods are refreshed at a bounded rate, around one that fails', async (
   expect(controller.logged({ raw: true })).toEqual([]);
 });
 
+test('a webhook that removes the annotations is reported', async ({ rig, cluster, start }) => {
+  await cluster.create(tunnelService(), pod('dns'));
+  const webhook = await startWebhook(rig.api, ['pods']);
+  onTestFinished(webhook.stop);
+  webhook.answer = (request) => (request.kind.kind === 'Pod' ? undo : allow)(request);
+  const controller = await start([FLAG]);
+  expect((await controller.waitForLog({ problem: 'write_failed' })).msg).toContain('mutating admission webhook');
+  expect(controller.logged('pods refreshed')).toEqual([]);
+
+  webhook.answer = allow;
+  await controller.waitForLog({ resolved: 'write_failed' });
+  expect(await hashOf(cluster, 'dns')).toBeDefined();
+});
+
 const podsOn = (node, prefix, count) =>
   Array.from({ length: count }, (_, index) => pod(`${prefix}-${index}`, 'kube-dns', node));
 
@@ -97,7 +112,9 @@ test('pods that cannot be read hold up no record', async ({ cluster, proxy, star
 test('by default no pod is touched', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), pod('dns'));
   await (await start([], proxy)).waitForLog('records written');
-  expect(proxy.calls({ resource: 'pods' })).toEqual([]);
+  const calls = proxy.calls({ resource: 'pods' }).map(({ verb, query }) => `${verb} ${query.get('labelSelector')}`);
+  // kube-apiserver's own pods are read for the protected names.
+  expect(calls.filter((call) => !/^(list|watch) [\w-]+=kube-apiserver$/.test(call))).toEqual([]);
 });
 
 test.for([{ 'tunnel-nodes': '' }, null])(

@@ -20,20 +20,21 @@ export const refuse =
   (message: string, code = 403): Answer =>
   () => ({ allowed: false, status: { code, message } });
 
-/** Accepts the write, but puts back a ConfigMap's `data` or a Service's `spec`. */
+/** Accepts the write, but puts back a ConfigMap's `data`, a Service's `spec` or a Pod's annotations. */
 export const undo: Answer = ({ kind, oldObject }) => {
-  const patch =
-    kind.kind === 'Service'
-      ? oldObject && [{ op: 'replace', path: '/spec', value: oldObject.spec }]
-      : [{ op: 'add', path: '/data', value: oldObject?.data ?? {} }];
+  const patch = {
+    ConfigMap: [{ op: 'add', path: '/data', value: oldObject?.data ?? {} }],
+    Service: oldObject && [{ op: 'replace', path: '/spec', value: oldObject.spec }],
+    Pod: oldObject && [{ op: 'add', path: '/metadata/annotations', value: oldObject.metadata.annotations ?? {} }],
+  }[kind.kind];
   return { allowed: true, patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch ?? [])).toString('base64') };
 };
 
 /**
- * Judges each create and update of a ConfigMap or a Service, the test's own too. It allows them until `answer` is
- * set. Resolves once the API server calls it.
+ * Judges each create and update of a ConfigMap, a Service or `otherResources`, the test's own too. It allows them until
+ * `answer` is set. Resolves once the API server calls it.
  */
-export async function startWebhook(api: Api) {
+export async function startWebhook(api: Api, otherResources: string[] = []) {
   const name = `test-${randomUUID()}`;
   const certificate = await makeCertificate('webhook');
   let called = false;
@@ -68,7 +69,7 @@ export async function startWebhook(api: Api) {
             apiGroups: [''],
             apiVersions: ['v1'],
             operations: ['CREATE', 'UPDATE'],
-            resources: ['configmaps', 'services'],
+            resources: ['configmaps', 'services', ...otherResources],
           },
         ],
         admissionReviewVersions: ['v1'],

@@ -15,7 +15,7 @@ import { during, type Leadership } from './leadership.ts';
 import type { ReconcileResult, Reconciler } from './loop.ts';
 import type { Reporter } from './reporter.ts';
 
-const UNDONE =
+export const UNDONE =
   'the API server accepted the write but stored something else, so a mutating admission webhook or policy undoes it';
 
 export interface Write<T> {

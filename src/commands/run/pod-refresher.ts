@@ -12,6 +12,7 @@ import type { Cluster, Provenance } from './cluster.ts';
 import type { Context } from './context.ts';
 import { during, type Leadership } from './leadership.ts';
 import type { ReconcileResult, Reconciler } from './loop.ts';
+import { UNDONE } from './object-writer.ts';
 import type { Planner } from './planner.ts';
 import { type DuePods, RefreshQueue } from './refresh-queue.ts';
 
@@ -60,9 +61,9 @@ export class PodRefresher implements Reconciler {
       .update(output.value.text ?? '')
       .digest('hex')
       .slice(0, 16);
-    const patch = { metadata: { annotations: { [HASH]: hash, [VERSION]: output.version } } };
+    const annotations = { [HASH]: hash, [VERSION]: output.version };
     const round = this.#queue.nextRound(due);
-    const results = await Promise.allSettled(round.map((name) => this.#annotate(name, patch, term)));
+    const results = await Promise.allSettled(round.map((name) => this.#annotate(name, annotations, term)));
     const pods = round.filter((_, index) => results[index]?.status === 'fulfilled');
     const failed = round.filter((name) => !pods.includes(name));
     if (pods.length > 0) this.#context.log.info({ pods, failed, hash }, 'pods refreshed');
@@ -88,10 +89,13 @@ export class PodRefresher implements Reconciler {
     return due;
   }
 
-  async #annotate(name: string, patch: object, term: Term): Promise<void> {
+  async #annotate(name: string, annotations: Record<string, string>, term: Term): Promise<void> {
     const { client, settings } = this.#context;
+    const ref = { namespace: settings.namespace, name };
     try {
-      this.#pods.remember(await client.patch(PODS, { namespace: settings.namespace, name }, patch, during(term)));
+      const reply = await client.patch(PODS, ref, { metadata: { annotations } }, during(term));
+      this.#pods.remember(reply);
+      if (reply.metadata?.annotations?.[VERSION] !== annotations[VERSION]) throw new Error(UNDONE);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
     }
