@@ -3,7 +3,7 @@ import { during } from '../../src/commands/run/leadership.ts';
 import { connect } from '../../src/kube/client.ts';
 import { CONFIG_MAPS } from '../../src/kube/resources.ts';
 import { Term } from '../../src/kube/term.ts';
-import { LEASE, LEASES } from '../support/cluster.ts';
+import { LEASE } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
 import { dropLine, lostReply, silence, status } from '../support/faults.ts';
 import { cloudNode, edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
@@ -245,12 +245,12 @@ test('a Lease whose acquisition lost its reply is ours all the same', async ({ c
   expect(lost.hits).toBe(1);
 });
 
-test('--leader-elect=false touches no Lease', async ({ cluster, start }) => {
+test('--leader-elect=false touches no Lease', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService());
-  const controller = await start(['--leader-elect=false']);
+  const controller = await start(['--leader-elect=false'], proxy);
   await controller.waitForLog('records written');
   expect(await controller.leading()).toBe(true);
-  expect((await cluster.get(LEASES)).items).toEqual([]);
+  expect(proxy.calls({ resource: 'leases' })).toEqual([]);
 });
 
 test('the Lease passes to client-go and back', async ({ cluster, proxy, start, onTestFinished }) => {
