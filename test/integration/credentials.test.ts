@@ -147,7 +147,7 @@ test('revoked rights are named, and it recovers when they are back', async ({ cl
   await controller.waitForLog('records written');
 
   await allow(['services']);
-  await controller.waitForLog('Grant the verb "get" on the resource "leases" of API group "coordination.k8s.io"');
+  await controller.waitForLog('Grant the verb "update" on the resource "leases" of API group "coordination.k8s.io"');
   await cluster.create(edgeNode('b'));
   await controller.waitForLog('Grant the verb "patch" on the resource "configmaps" in a Role in namespace kube-system');
   proxy.disturb({ resource: 'nodes' }, (response) => response.end());
