@@ -20,7 +20,9 @@ export class KeptRecords {
 
   tunnelIsAt(addresses: readonly string[]): void {
     if (sameAddresses(addresses, this.#addresses)) return;
-    const earlier = this.#publishes(addresses)
+    // If the ConfigMap was behind, a write with the address that the tunnel leaves may still be on its way.
+    const caughtUp = this.#outdated.size === 0 && this.#publishes(addresses);
+    const earlier = caughtUp
       ? []
       : [...this.#outdated, ...this.#addresses, ...[...parseHosts(this.#published).values()].flat()];
     this.#outdated = new Set(earlier.filter((address) => !addresses.includes(address)));

@@ -3,20 +3,27 @@ import { type Call, isOutputWrite } from '../support/proxy.ts';
 import { PERMANENT } from './churn.ts';
 import type { Replica } from './replica.ts';
 
-export const namesIn = (text = '') => new Set(text.split('\n').map((line) => line.split('\t')[1] ?? ''));
+const addressesIn = (text: string) =>
+  new Map(text.split('\n').map((line) => [line.split('\t')[1] ?? '', line.split('\t')[0]]));
+
+export const namesIn = (text = '') => new Set(addressesIn(text).keys());
 
 /** Returns a check to be given the successive texts of one output. It throws at the first violation. */
 function outputChecker(output: string) {
-  let present = new Set<string>();
+  let before = new Map<string, string>();
   const gone = new Set<string>();
   return (text: string) => {
-    const names = namesIn(text);
+    const names = addressesIn(text);
     const lacking = PERMANENT.find((name) => !names.has(name));
     if (lacking) throw new Error(`${output} lacks ${lacking}, which existed throughout`);
-    const returned = [...names].find((name) => gone.has(name));
+    const returned = [...names.keys()].find((name) => gone.has(name));
     if (returned) throw new Error(`${returned} came back into ${output} after its record was gone`);
-    for (const name of present) if (/^transient-\d+$/.test(name) && !names.has(name)) gone.add(name);
-    present = names;
+    // A replica that missed a move of the tunnel takes over the leader's records, in which a new edge node still waits.
+    const oldTunnel = before.get('edge-0') === names.get('edge-0') ? undefined : before.get('edge-0');
+    for (const [name, address] of before) {
+      if (/^transient-\d+$/.test(name) && !names.has(name) && address !== oldTunnel) gone.add(name);
+    }
+    before = names;
   };
 }
 

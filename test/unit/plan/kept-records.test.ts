@@ -14,6 +14,7 @@ test.for([
   ['the ConfigMap lacks a new address', [[A], { a: A }, [B]], { a: B, x: B }, { a: B, x: B }],
   ['it lacked it at our start', [{ a: B }, [A]], { a: A }, { a: A }],
   ['a write with the old address landed late', [[A], { a: A }, [B], { a: A, x: A }], { a: B, x: B }, { a: B, x: B }],
+  ['a brief address landed after it was left', [[A], { a: A }, [B], [A], { a: B }], { a: A, x: A }, { a: A, x: A }],
   ['the leader saw the old address return', [[A], { a: A }, [B], { a: B }, { a: A }], { a: B }, { a: A }],
   ['we saw the write before the address', [[A], { a: A }, { a: B }, [B], { a: A }], { a: B }, { a: A }],
   ['the ConfigMap lacks a relabel', [[A], { moved: OWN }], { moved: A, x: A }, { moved: A, x: A }],
