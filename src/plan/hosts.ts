@@ -1,4 +1,8 @@
 import { canonicalAddress, sameAddresses } from '../lib/addresses.ts';
+import { differingLines } from './sorted-lines.ts';
+
+/** Each costs a search of both texts. Past this many, it is quicker to parse them. */
+const MAX_DIFFERING_LINES = 500;
 
 /** The addresses of each name. */
 export type Records = ReadonlyMap<string, readonly string[]>;
@@ -47,4 +51,17 @@ export function diffRecords(before: Records, after: Records): RecordsDiff {
   }
   const removed = [...before.keys()].filter((name) => !after.has(name));
   return { added: added.sort(), changed: changed.sort(), removed: removed.sort() };
+}
+
+/** The same for two texts that `formatHosts` made, but quicker where they differ little. */
+export function diffFormatted(before: string, after: string): RecordsDiff {
+  const lines = differingLines(before, after, MAX_DIFFERING_LINES);
+  if (!lines) return diffRecords(parseHosts(before), parseHosts(after));
+  const has = (text: string, name: string): boolean => text.includes(`\t${name}\n`) || text.endsWith(`\t${name}`);
+  const diff: Record<keyof RecordsDiff, string[]> = { added: [], changed: [], removed: [] };
+  for (const name of [...new Set(lines.map((line) => line.slice(line.indexOf('\t') + 1)))].sort()) {
+    if (has(before, name)) diff[has(after, name) ? 'changed' : 'removed'].push(name);
+    else diff.added.push(name);
+  }
+  return diff;
 }

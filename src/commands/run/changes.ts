@@ -1,7 +1,7 @@
 import { MAX_NAME_LENGTH } from '../../lib/names.ts';
 import { capped, printable, truncate } from '../../lib/text.ts';
-import { diffRecords, parseHosts } from '../../plan/hosts.ts';
-import type { RecordsPlan } from '../../plan/records.ts';
+import { diffFormatted, diffRecords, parseHosts } from '../../plan/hosts.ts';
+import type { HostsPlan } from '../../plan/replan.ts';
 
 const MAX_NAMES_LOGGED = 20;
 
@@ -17,12 +17,13 @@ export function describeChanges(changes: Record<'added' | 'changed' | 'removed',
 
 /** Describes the successive writes of one output. */
 export class RecordChanges {
-  /** Saves parsing the text that we wrote last, which takes longer than making a plan. */
-  #last: RecordsPlan | undefined;
+  /** The text that we wrote last. Any other may be someone's edit, in any order and format. */
+  #last: string | undefined;
 
-  describe(before: string | undefined, after: RecordsPlan): object {
-    const records = this.#last && this.#last.text === before ? this.#last.records : parseHosts(before ?? '');
-    this.#last = after;
-    return { names: after.records.size, ...describeChanges(diffRecords(records, after.records)) };
+  describe(before: string | undefined, { text, names }: HostsPlan): object {
+    const ours = before !== undefined && before === this.#last;
+    this.#last = text;
+    const diff = ours ? diffFormatted(before, text) : diffRecords(parseHosts(before ?? ''), parseHosts(text));
+    return { names, ...describeChanges(diff) };
   }
 }

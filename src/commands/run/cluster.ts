@@ -64,10 +64,7 @@ export function watchCluster(context: Context): Cluster {
   return {
     ...caches,
     recordInputs: forRecords.map((name) => caches[name]),
-    snapshot: () =>
-      toSnapshot(settings, (name) =>
-        Array.from<{ value: unknown }, unknown>(caches[name].entries.values(), ({ value }) => value),
-      ),
+    snapshot: () => toSnapshot(settings, (name) => [...caches[name].entries.values()].map(({ value }) => value)),
     unavailable: () => forRecords.filter((name) => caches[name] instanceof OptionalInput && caches[name].unavailable),
     outputReference(): V1ObjectReference {
       const { apiVersion, kind } = SOURCES.output.resource;

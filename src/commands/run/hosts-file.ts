@@ -6,7 +6,7 @@ import { replaceFile } from '../../lib/replace-file.ts';
 import { quote } from '../../lib/text.ts';
 import { now } from '../../lib/time.ts';
 import type { Problem } from '../../plan/problems.ts';
-import type { RecordsPlan } from '../../plan/records.ts';
+import type { HostsPlan } from '../../plan/replan.ts';
 import type { Input } from '../../sources/watch.ts';
 import { RecordChanges } from './changes.ts';
 import type { Cluster } from './cluster.ts';
@@ -41,7 +41,7 @@ export class HostsFile implements Reconciler {
   readonly #changes = new RecordChanges();
   readonly #pace = new HostsFilePace();
   /** The last plan that was in the file, and the version of the file then. */
-  #last: { plan: RecordsPlan; version: string } | undefined;
+  #last: { plan: HostsPlan; version: string } | undefined;
 
   constructor(context: Context, path: string, cluster: Cluster, planner: Planner, reporter: Reporter) {
     this.inputs = cluster.recordInputs;
@@ -59,7 +59,7 @@ export class HostsFile implements Reconciler {
   }
 
   get cooldownMs(): number {
-    return this.#pace.cooldownMs(this.#last?.plan.records.size ?? 0, now());
+    return this.#pace.cooldownMs(this.#last?.plan.names ?? 0, now());
   }
 
   async reconcile(): Promise<ReconcileResult> {
@@ -79,7 +79,7 @@ export class HostsFile implements Reconciler {
     }
   }
 
-  async #write(plan: RecordsPlan): Promise<'written' | 'unchanged'> {
+  async #write(plan: HostsPlan): Promise<'written' | 'unchanged'> {
     const stats = await statHostsFile(this.#path);
     const untouched = this.#last?.version === versionOf(stats);
     const before = untouched ? this.#last?.plan.text : await readHostsFile(this.#path, stats);

@@ -2,8 +2,8 @@ import { PRODUCT } from '../../lib/product.ts';
 import { parseHosts } from '../../plan/hosts.ts';
 import { KeptRecords } from '../../plan/kept-records.ts';
 import { trustedApiServers } from '../../plan/protected-names.ts';
-import { planRecords, RECORD_KINDS, type RecordsPlan } from '../../plan/records.ts';
-import { type Planned, replanRecords } from '../../plan/replan.ts';
+import { RECORD_KINDS } from '../../plan/records.ts';
+import { type HostsPlan, Replanner } from '../../plan/replan.ts';
 import type { OutputFacts, Snapshot } from '../../plan/snapshot.ts';
 import { findTunnel } from '../../plan/tunnel.ts';
 import type { Cluster, Provenance } from './cluster.ts';
@@ -14,7 +14,8 @@ export class Planner {
   readonly #cluster: Cluster;
   readonly #context: Context;
   readonly #leftBehind: string;
-  #last: Planned | undefined;
+  readonly #replanner: Replanner;
+  #last: HostsPlan | undefined;
   #outdated = true;
   readonly #kept = new KeptRecords();
 
@@ -23,6 +24,7 @@ export class Planner {
     this.#cluster = cluster;
     this.#context = context;
     this.#leftBehind = leftBehind;
+    this.#replanner = new Replanner(context.settings);
     for (const input of cluster.recordInputs) {
       input.onChange(() => {
         this.#outdated = true;
@@ -34,16 +36,15 @@ export class Planner {
     });
   }
 
-  current(): RecordsPlan {
-    if (this.#last && !this.#outdated) return this.#last.plan;
-    const { settings } = this.#context;
+  current(): HostsPlan {
+    if (this.#last && !this.#outdated) return this.#last;
     const snapshot = this.#snapshot();
-    const plan = this.#last ? replanRecords(this.#last, snapshot, settings) : planRecords(snapshot, settings);
-    this.#last = { snapshot, plan };
+    const plan = this.#replanner.plan(snapshot);
+    this.#last = plan;
     this.#outdated = false;
     // Not every ConfigMap records its field managers.
     if (plan.text === snapshot.output?.text) this.#kept.published(plan.text);
-    this.#count(this.#last);
+    this.#count(snapshot, plan);
     return plan;
   }
 
@@ -55,16 +56,16 @@ export class Planner {
       return snapshot;
     }
     // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
-    const remembered =
-      this.#last?.plan.records ??
-      new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
+    const remembered = this.#last
+      ? parseHosts(this.#last.text)
+      : new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
     return { ...snapshot, kept: this.#kept.merge(remembered, snapshot.nodes) };
   }
 
-  #count({ snapshot, plan }: Planned): void {
+  #count(snapshot: Snapshot, plan: HostsPlan): void {
     const { metrics } = this.#context;
     for (const kind of RECORD_KINDS) metrics.records.set({ kind }, plan.counts[kind]);
-    const apiServers = trustedApiServers(snapshot);
+    const apiServers = trustedApiServers({ ...snapshot, nodes: this.#replanner.controlPlane });
     for (const prefers of [true, false]) {
       const count = apiServers.filter((pod) => pod.prefersHostname === prefers).length;
       metrics.apiServers.set({ prefers_hostname: String(prefers) }, count);

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planRecords } from '../../../src/plan/records.ts';
-import { replanRecords } from '../../../src/plan/replan.ts';
+import { Replanner } from '../../../src/plan/replan.ts';
 import { nodeFacts } from '../../../src/plan/snapshot.ts';
-import { replaceLines } from '../../../src/plan/sorted-lines.ts';
 import { apiServerMirror, controlPlane, edgeHosts, edgeNode, node, tunnelService } from '../../support/objects.ts';
 import { snapshotOf } from '../../support/plan.ts';
 
@@ -35,18 +34,15 @@ test('after any changes, the shortcut gives what a whole plan gives', () => {
   fc.assert(
     fc.property(flags, world, fc.array(step, { minLength: 10, maxLength: 30 }), (args, first, steps) => {
       let { snapshot, settings } = snapshotOf([], { ...first, args });
-      let previous = { snapshot, plan: planRecords(snapshot, settings) };
+      const replanner = new Replanner(settings);
       const cache = new Map();
       for (const { put, remove, next } of steps) {
         for (const one of put) cache.set(one.metadata.name, nodeFacts(one, settings));
         for (const one of remove) cache.delete(one);
         snapshot = { ...(next ? snapshotOf([], { ...next, args }).snapshot : snapshot), nodes: [...cache.values()] };
-        previous = { snapshot, plan: replanRecords(previous, snapshot, settings) };
-        const comparable = ({ records, ...rest }) => ({
-          ...rest,
-          records: new Map([...records].map(([key, addresses]) => [key, addresses.toSorted()])),
-        });
-        expect(comparable(previous.plan)).toEqual(comparable(planRecords(snapshot, settings)));
+        const { records, ...whole } = planRecords(snapshot, settings);
+        expect(replanner.plan(snapshot)).toEqual({ ...whole, names: records.size });
+        expect(new Set(replanner.controlPlane)).toEqual(new Set(snapshot.nodes.filter((one) => one.controlPlane)));
       }
     }),
     { numRuns: 300 },
@@ -55,30 +51,21 @@ test('after any changes, the shortcut gives what a whole plan gives', () => {
 
 test('a join does not plan the other nodes again', () => {
   const { snapshot, settings } = snapshotOf([edgeNode('a'), edgeNode('c', ['Hostname', 'not valid'])]);
-  const plan = planRecords(snapshot, settings);
+  const replanner = new Replanner(settings);
+  const plan = replanner.plan(snapshot);
   const nodes = [...snapshot.nodes, nodeFacts(edgeNode('b'), settings)];
-  const next = replanRecords({ snapshot, plan }, { ...snapshot, nodes }, settings);
+  const next = replanner.plan({ ...snapshot, nodes });
   expect(next.text).toBe(edgeHosts('a', 'b', 'c'));
   expect(next.problems[0]).toBe(plan.problems[0]);
 });
 
-test('replacing lines gives what sorting them all gives', () => {
-  const line = fc.string({ unit: fc.constantFrom('a', 'b', '\t'), minLength: 1, maxLength: 4 });
-  const lines = fc.uniqueArray(fc.tuple(line, fc.constantFrom('stays', 'goes', 'comes', 'both')), {
-    selector: ([text]) => text,
-  });
-  fc.assert(
-    fc.property(lines, (all) => {
-      const text = (...fates) =>
-        all
-          .filter(([, fate]) => fates.includes(fate))
-          .map(([one]) => one)
-          .sort()
-          .join('\n');
-      expect(replaceLines(text('stays', 'goes', 'both'), text('goes', 'both'), text('comes', 'both'))).toBe(
-        text('stays', 'comes', 'both'),
-      );
-    }),
-    { numRuns: 1_000 },
-  );
+test('a change that bears on thousands of nodes gives what a whole plan gives', () => {
+  const crowd = Array.from({ length: 1_200 }, (_, index) => edgeNode(`n-${index}`, ['Hostname', 'kiosk']));
+  const { snapshot, settings } = snapshotOf(crowd);
+  const replanner = new Replanner(settings);
+  const owner = nodeFacts(edgeNode('kiosk'), settings);
+  for (const nodes of [snapshot.nodes, [...snapshot.nodes, owner], [owner], []]) {
+    const { records, ...whole } = planRecords({ ...snapshot, nodes }, settings);
+    expect(replanner.plan({ ...snapshot, nodes })).toEqual({ ...whole, names: records.size });
+  }
 });
