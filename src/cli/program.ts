@@ -9,7 +9,6 @@ import { watchOutput } from './output.ts';
 import { planCommand } from './plan.ts';
 import { runCommand } from './run.ts';
 import { SETUP_SUMMARY, setupCommands } from './setup.ts';
-import { favorSpeed } from './v8-flags.ts';
 
 const ERROR_STATUS = 2;
 
@@ -32,7 +31,6 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
     .exitOverride();
   const add = (parent: Command, spec: CommandSpec): Command => {
     const command = buildCommand(spec, parent).action(async () => {
-      if (spec !== runCommand) favorSpeed();
       status = await spec.action(givenTo(command, process.env));
     });
     parent.addCommand(command, { isDefault: spec === runCommand });
