@@ -94,10 +94,14 @@ async function joinAtOnce(world: World) {
 async function memory(world: World) {
   const { subject } = await startComplete(world, 5);
   await joinAtOnce(world);
+  const afterBurst = subject.peakMiB();
   const resyncs = () => subject.metric(/^tunnel_dns_watch_restarts_total\{resource="nodes",reason="relisted"/);
   const wanted = (await resyncs()) + 3;
   if (!Number.isNaN(wanted)) await until('three resyncs', async () => (await resyncs()) >= wanted, 600_000, 1_000);
-  return { 'Peak RSS over start, burst and three resyncs (MiB)': subject.peakMiB() };
+  return {
+    'Peak RSS through a start and a burst (MiB)': afterBurst,
+    'Peak RSS after three resyncs too (MiB)': subject.peakMiB(),
+  };
 }
 
 async function heartbeats(world: World) {
