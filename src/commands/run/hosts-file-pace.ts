@@ -2,8 +2,8 @@
 
 const FIXED_COST_MS = 10;
 const COST_MS_PER_NAME = 0.002;
-/** Each change gets a write of its own while that costs less than this in a second. */
-const BUDGET_MS = 300;
+/** Each change gets a write of its own, up to this many writes and this much cost in a second. */
+const BUDGET = { writes: 20, costMs: 650 };
 /** Past the budget, the pause is this many times the cost. */
 const PAUSE_FACTOR = 10;
 const MAX_PAUSE_MS = 250;
@@ -21,7 +21,8 @@ export class HostsFilePace {
   /** The pause after a write of this many names. */
   cooldownMs(names: number, time: number): number {
     const costMs = FIXED_COST_MS + names * COST_MS_PER_NAME;
-    return this.#rateAt(time) * costMs <= BUDGET_MS ? 0 : Math.min(PAUSE_FACTOR * costMs, MAX_PAUSE_MS);
+    const inBudget = this.#rateAt(time) <= Math.min(BUDGET.writes, BUDGET.costMs / costMs);
+    return inBudget ? 0 : Math.min(PAUSE_FACTOR * costMs, MAX_PAUSE_MS);
   }
 
   #rateAt(time: number): number {

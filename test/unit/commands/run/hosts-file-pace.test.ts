@@ -9,12 +9,19 @@ function cooldownAfter({ names, perSecond, seconds = 10, quietMs = 0 }) {
 }
 
 test.for([
-  { names: 20, perSecond: 20 },
+  { names: 20, perSecond: 19 },
   { names: 5_000, perSecond: 10 },
-  { names: 20_000, perSecond: 2 },
+  { names: 20_000, perSecond: 10 },
   { names: 20_000, perSecond: 200, quietMs: 5_000 },
 ])('each change is written at once with %j', (load) => {
   expect(cooldownAfter(load)).toBe(0);
+});
+
+test.for([
+  { names: 20, perSecond: 30 },
+  { names: 100_000, perSecond: 5 },
+])('steady changes are paced with %j', (load) => {
+  expect(cooldownAfter(load)).toBeGreaterThan(0);
 });
 
 test('a burst is paced, and more so the more names CoreDNS must reload', () => {
