@@ -63,7 +63,7 @@ extraEnv: []
 resources:
   requests:
     cpu: 20m
-    memory: 128Mi
+    memory: 100Mi
   limits:
     memory: 256Mi
 
