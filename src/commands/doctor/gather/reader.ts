@@ -42,11 +42,11 @@ export class Reader {
     return this.map(resource, scope, (object) => object);
   }
 
-  async podsOn(node: string, namespace?: string): Promise<V1Pod[]> {
+  async podsOn(node: string, namespace?: string, deadlineMs = DEADLINE_MS): Promise<V1Pod[]> {
     const access = { verb: 'list', resource: PODS, namespace };
     // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
     const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
-    const text = await retry(() => this.client.getText(access, query, CALL), {
+    const text = await retry(() => this.client.getText(access, query, { deadlineMs }), {
       attempts: READ_ATTEMPTS,
       when: isServerFault,
     });
