@@ -1,5 +1,5 @@
 // Calls to kubelets: which nodes are called, and what their replies are taken to mean.
-import { describe, expect } from 'vitest';
+import { describe, expect, onTestFinished } from 'vitest';
 import { runProgram } from '../support/controller.ts';
 import { requestServingCertificate } from '../support/doctor/certificate-request.ts';
 import { expectFailure, expectFixWorks, expectWarning } from '../support/doctor/expectations.ts';
@@ -7,8 +7,10 @@ import { CLOUD_IP, HOST_DNS_IP } from '../support/doctor/isolated-rig.ts';
 import { NO_HANDSHAKE } from '../support/doctor/kubelet.ts';
 import { apiServerPod, edgeNodeIn, OURS, POOL, pod } from '../support/doctor/objects.ts';
 import { keepDoing, test, type World, worldWith } from '../support/doctor/world.ts';
+import { latency } from '../support/faults.ts';
 import { cloudNode, EDGE_LABEL, edgeNode } from '../support/objects.ts';
 import { freePort } from '../support/process.ts';
+import { startProxy } from '../support/proxy.ts';
 import { until } from '../support/wait.ts';
 
 const commandIn = (fix: string) => /run: (.*)$/.exec(fix)[1];
@@ -210,6 +212,14 @@ describe('sites', () => {
       expect.stringMatching(/10 of 60 sites cannot be reached:$/),
       expect.stringMatching(/cannot reach site-01-0:$/),
     ]);
+  });
+
+  test("no node is skipped where the search for its pod waits in a busy server's queue", async ({ world }) => {
+    const proxy = await startProxy(world.rig);
+    onTestFinished(() => proxy.stop());
+    proxy.inject(({ query }) => query.get('fieldSelector')?.startsWith('spec.nodeName=edge-'), latency(5_500));
+    expect((await world.doctor(`--kubeconfig=${proxy.kubeconfig}`)).of('kubelet-reach').status).toBe('pass');
+    expect(world.tunnel.calls).toHaveLength(2);
   });
 
   test('with no labels, the sample is spread over the nodes', async ({ world }) => {

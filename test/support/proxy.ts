@@ -51,7 +51,7 @@ export const isOutputWrite = (call: Call) => isWrite(call) && call.resource === 
 const matches = (match: Match, call: Call) =>
   typeof match === 'function' ? match(call) : Object.entries(match).every(([key, value]) => call[key] === value);
 
-export async function startProxy(rig: Rig) {
+export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving: { cert: string } }) {
   const agent = new Agent({ ca: rig.serving.cert, keepAlive: true });
   const calls: Call[] = [];
   const open = new Set<Exchange>();

@@ -74,10 +74,13 @@ export async function startIsolatedRig({ hostNameserver = false, ...options }: I
   const { token, caFile, kubeconfig: hostKubeconfig } = JSON.parse(started());
   const door = await relay({ host: '127.0.0.1', port: 0 }, () => ({ path: apiSocket }));
   const server = `https://127.0.0.1:${(door.address() as AddressInfo).port}`;
-  const api = createApi(server, readFileSync(caFile, 'utf8'), token);
+  const cert = readFileSync(caFile, 'utf8');
+  const api = createApi(server, cert, token);
   const kubeconfigFor = (user: object) => writeKubeconfig({ server, 'certificate-authority': caFile }, user);
   return {
     server,
+    serving: { cert },
+    token,
     api,
     kubeconfig: kubeconfigFor({ token }),
     kubeconfigFor,
