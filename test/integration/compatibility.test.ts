@@ -161,7 +161,8 @@ describe('the chart', () => {
   test.for(Object.keys(CHART_VALUES))(
     'renders the same objects and rights, and upgrades in place: %s',
     async (name) => {
-      const values = CHART_VALUES[name];
+      // The default request follows the benchmark, so it is set here as a user would set it.
+      const values = { resources: { requests: { memory: '128Mi' } }, ...CHART_VALUES[name] };
       const old = await render(RELEASED_CHART, values);
       // `helm upgrade --reuse-values` gives today's templates the released defaults, and none of the new ones.
       const reused = scratch();
