@@ -165,8 +165,9 @@ test.for([
   ['slow', silence],
 ])('Events that are %s hold up no record', async ([, fault], { cluster, proxy, start }) => {
   const events = proxy.inject({ resource: 'events' }, fault);
-  await cluster.create(tunnelService(), cloudNode('bare-1'), cloudNode('bare-2'));
-  await start([], proxy);
+  // No Service: kube-apiserver's IP repair loop sometimes writes an Event about a new one.
+  await cluster.create(cloudNode('bare-1'), cloudNode('bare-2'));
+  await start([`--tunnel-address=${TUNNEL_IP}`], proxy);
   await expect.poll(() => events.hits).toBeGreaterThan(0);
   const [first] = proxy.calls({ resource: 'events' });
   await cluster.create(edgeNode('edge'));
