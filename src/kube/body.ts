@@ -1,45 +1,95 @@
-import type { Readable } from 'node:stream';
+import { finished, type Readable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
 import getStream, { MaxBufferError } from 'get-stream';
-import { type Access, MalformedReplyError, ReplyTooLargeError } from './errors.ts';
+import { type Access, MalformedReplyError } from './errors.ts';
+import { ItemEdges } from './item-edges.ts';
 
-export const MIB = 1024 * 1024;
+const MIB = 1024 * 1024;
 /** Far above any one object, and low enough to leave the heap intact. */
 const MAX_BODY_BYTES = 32 * MIB;
 /** Above the largest object that etcd stores, even with every byte escaped. */
-const MAX_LINE_BYTES = 10 * MIB;
+const MAX_OBJECT_BYTES = 10 * MIB;
 const LINE_FEED = 0x0a;
 
-export function readText(body: Readable, access: Access, maxBytes = MAX_BODY_BYTES): Promise<string> {
-  return getStream(body, { maxBuffer: maxBytes }).catch((error: unknown) => {
+export function readText(body: Readable, access: Access): Promise<string> {
+  return getStream(body, { maxBuffer: MAX_BODY_BYTES }).catch((error: unknown) => {
     if (!(error instanceof MaxBufferError)) throw error;
-    throw new ReplyTooLargeError(access, `the reply is over ${maxBytes / MIB} MiB`);
+    throw new MalformedReplyError(access, `the reply is over ${MAX_BODY_BYTES / MIB} MiB`);
   });
 }
 
 /** Not split2, which scans a line again for each chunk: that takes a second for the largest ConfigMap. */
-export async function readLines(
-  body: AsyncIterable<Buffer>,
+export async function readLines(body: Readable, access: Access, onLine: (line: string) => void): Promise<void> {
+  const rest = await readPieces(body, access, lineEnds, (line) => {
+    if (line.trim() !== '') onLine(line);
+  });
+  if (rest !== '') throw new MalformedReplyError(access, 'the stream ended inside a line');
+}
+
+/**
+ * Hands over each item of a list as it arrives, and returns the list with an empty object in the place of each.
+ * A page that is parsed whole outlives V8's young generation, and then costs more to collect than to parse.
+ */
+export async function readItems(body: Readable, access: Access, onItem: (item: object) => void): Promise<object> {
+  const edges = new ItemEdges();
+  let list = '';
+  let inItem = false;
+  const onPiece = (text: string): void => {
+    if (inItem) onItem(parseObject(text, access));
+    else list += `${text}{}`;
+    if (list.length > MAX_OBJECT_BYTES) throw tooLarge(access);
+    inItem = !inItem;
+  };
+  const rest = await readPieces(body, access, (chunk) => edges.in(chunk), onPiece);
+  return parseObject(inItem ? '' : list + rest, access);
+}
+
+/** Cuts each chunk at the offsets that `cutsIn` gives. Returns what follows the last cut. */
+function readPieces(
+  body: Readable,
   access: Access,
-  onLine: (line: string) => void,
-): Promise<void> {
+  cutsIn: (chunk: Buffer) => number[],
+  onPiece: (text: string) => void,
+): Promise<string> {
   let pending: Buffer[] = [];
   let pendingBytes = 0;
-  for await (const chunk of body) {
+  const onChunk = (chunk: Buffer): void => {
     let start = 0;
-    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
-      const line = Buffer.concat([...pending, chunk.subarray(start, end)]).toString();
+    for (const end of cutsIn(chunk)) {
+      const last = chunk.subarray(start, end);
+      const text = (pending.length > 0 ? Buffer.concat([...pending, last]) : last).toString();
       pending = [];
       pendingBytes = 0;
-      start = end + 1;
-      if (line.trim() !== '') onLine(line);
+      start = end;
+      onPiece(text);
     }
     if (start < chunk.length) pending.push(chunk.subarray(start));
     pendingBytes += chunk.length - start;
-    if (pendingBytes > MAX_LINE_BYTES)
-      throw new MalformedReplyError(access, `a line is over ${MAX_LINE_BYTES / MIB} MiB`);
-  }
-  if (pendingBytes > 0) throw new MalformedReplyError(access, 'the stream ended inside a line');
+    if (pendingBytes > MAX_OBJECT_BYTES) throw tooLarge(access);
+  };
+  return new Promise((resolve, reject) => {
+    finished(body, (error) => (error ? reject(error) : resolve(Buffer.concat(pending).toString())));
+    // Not `for await`, whose promises take a large share of the time that a heartbeat costs.
+    body.on('data', (chunk: Buffer) => {
+      try {
+        onChunk(chunk);
+      } catch (error) {
+        reject(error);
+        // A destroyed stream still emits what it has buffered.
+        body.removeAllListeners('data').destroy();
+      }
+    });
+  });
+}
+
+function lineEnds(chunk: Buffer): number[] {
+  const ends: number[] = [];
+  for (let at = chunk.indexOf(LINE_FEED); at >= 0; at = chunk.indexOf(LINE_FEED, at + 1)) ends.push(at + 1);
+  return ends;
+}
+
+function tooLarge(access: Access): MalformedReplyError {
+  return new MalformedReplyError(access, `an object is over ${MAX_OBJECT_BYTES / MIB} MiB`);
 }
 
 export function parseObject(text: string, access: Access): object {

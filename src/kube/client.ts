@@ -2,16 +2,14 @@ import type { KubeConfig, V1Status } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
 import { now } from '../lib/time.ts';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
-import { parseObject, readLines, readText } from './body.ts';
+import { parseObject, readItems, readLines, readText } from './body.ts';
 import { Credentials } from './credentials.ts';
 import { type Access, ApiError, hasStatus, isServerFault, MalformedReplyError, ShortWatchError } from './errors.ts';
 import type { KubeconfigChoice } from './kubeconfig.ts';
-import { type List, type Pager, readPages } from './pager.ts';
+import { type Listed, type Pager, readPages } from './pager.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from './resources.ts';
 import { type CallOptions, type Request, type RequestObserver, Transport } from './transport.ts';
 
-const PAGE_SIZE = 50;
-const METADATA_PAGE_SIZE = 250;
 const METADATA_LIST = 'PartialObjectMetadataList';
 const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
 const PAGE_DEADLINE_MS = 30_000;
@@ -29,7 +27,7 @@ export interface ReadOptions extends CallOptions {
   readonly retry?: boolean;
 }
 
-export interface ListOptions extends ReadOptions, Pick<Pager<KubeObject>, 'onPage'> {
+export interface ListOptions extends ReadOptions, Pick<Pager<KubeObject, unknown>, 'onPage'> {
   readonly metadataOnly?: boolean;
 }
 
@@ -71,11 +69,13 @@ export class KubeClient {
 
   /** Returns undefined where the object does not exist. */
   async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: ReadOptions): Promise<T | undefined> {
-    const send = (): Promise<{ object: T }> => this.#send({ ...call, ...target('get', resource, ref), method: 'GET' });
+    const send = (): Promise<T> => this.#send({ ...call, ...target('get', resource, ref), method: 'GET' });
     try {
-      return (
-        await retry(send, { attempts: call?.retry ? READ_ATTEMPTS : 1, when: isServerFault, signal: call?.signal })
-      ).object;
+      return await retry(send, {
+        attempts: call?.retry ? READ_ATTEMPTS : 1,
+        when: isServerFault,
+        signal: call?.signal,
+      });
     } catch (error) {
       // A bare 404 is a proxy's, and says nothing about the object.
       if (hasStatus(error, 404) && error.reason === 'NotFound') return undefined;
@@ -83,26 +83,27 @@ export class KubeClient {
     }
   }
 
-  /** Lists consistently, page by page, and returns the version of the list. Only then has `visit` seen all. */
-  list<T extends KubeObject>(
+  /** Lists consistently, and keeps only what `select` makes of each object. After a retry it may see one twice. */
+  list<T extends KubeObject, V>(
     resource: Resource<T>,
     scope: Scope,
-    visit: (object: T) => void,
-    { metadataOnly, onPage, ...call }: ListOptions = {},
-  ): Promise<string> {
+    select: (object: T) => V,
+    { metadataOnly, onPage, deadlineMs = PAGE_DEADLINE_MS, ...call }: ListOptions = {},
+  ): Promise<Listed<V>> {
     const accept = metadataOnly ? ACCEPT_METADATA : undefined;
-    const request = { deadlineMs: PAGE_DEADLINE_MS, ...call, ...collection('list', resource, scope), accept };
+    const request = { ...call, ...collection('list', resource, scope), deadlineMs, accept };
+    const { access } = request;
     return readPages({
-      access: request.access,
-      pageSize: metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE,
+      access,
+      deadlineMs,
       signal: call.signal,
       retryFirst: call.retry ? isServerFault : () => false,
-      fetch: ({ limit, token, maxBytes }) =>
-        this.#send<List<T>>(
-          { ...request, query: { ...request.query, limit: String(limit), continue: token } },
-          maxBytes,
-        ),
-      visit,
+      fetch: (page, onItem) =>
+        this.#transport.exchange({ ...request, query: { ...request.query, ...page } }, async (body) => {
+          const repliedAt = now();
+          return { list: checkKind(await readItems(body, access, (item) => onItem(item as T)), access), repliedAt };
+        }),
+      select,
       onPage,
     });
   }
@@ -154,23 +155,23 @@ export class KubeClient {
     return this.#write({ ...call, ...target('patch', resource, ref), method: 'PATCH', body, contentType });
   }
 
-  async #write<T extends KubeObject>(request: Request): Promise<T> {
-    return (await this.#send<T>({ ...request, query: { fieldManager: PRODUCT } })).object;
+  #write<T extends KubeObject>(request: Request): Promise<T> {
+    return this.#send({ ...request, query: { fieldManager: PRODUCT } });
   }
 
-  #send<T>(request: Request, maxBytes?: number): Promise<{ object: T; bytes: number; repliedAt: number }> {
+  #send<T>(request: Request): Promise<T> {
     const { access } = request;
-    const { kind } = access.resource;
-    return this.#transport.exchange(request, async (body) => {
-      const repliedAt = now();
-      const text = await readText(body, access, maxBytes);
-      const object: { kind?: string } = parseObject(text, access);
-      if (![kind, `${kind}List`, METADATA_LIST].includes(object.kind ?? '')) {
-        throw new MalformedReplyError(access, `the reply is not a ${kind}`);
-      }
-      return { object: object as T, bytes: text.length, repliedAt };
-    });
+    return this.#transport.exchange(
+      request,
+      async (body) => checkKind(parseObject(await readText(body, access), access), access) as T,
+    );
   }
+}
+
+function checkKind(reply: { kind?: string }, access: Access): object {
+  const { kind } = access.resource;
+  if ([kind, `${kind}List`, METADATA_LIST].includes(reply.kind ?? '')) return reply;
+  throw new MalformedReplyError(access, `the reply is not a ${kind}`);
 }
 
 function target(verb: string, resource: Resource<KubeObject>, scope: Scope): Pick<Request, 'access' | 'path'> {

@@ -64,8 +64,6 @@ export class MalformedReplyError extends KubeError {}
 
 export class ShortWatchError extends MalformedReplyError {}
 
-export class ReplyTooLargeError extends MalformedReplyError {}
-
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }

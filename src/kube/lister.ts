@@ -89,15 +89,15 @@ export class Lister<T extends KubeObject, V> {
 
   async #read<Value>(select: (object: T) => Value, metadataOnly: boolean): Promise<Listing<Value>> {
     const { client, resource, scope, signal } = this.#options;
-    const entries = new Map<string, Entry<Value>>();
-    const visit = (object: T): void => {
+    const toEntry = (object: T): [string, Entry<Value>] => {
       const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
-      entries.set(name, { version, value: select(object) });
+      return [name, { version, value: select(object) }];
     };
     const onPage = (version: string): void => {
       if (this.#running) this.#running.progressAt = now();
       this.#observer.onPage(version);
     };
-    return { entries, version: await client.list(resource, scope, visit, { signal, metadataOnly, onPage }) };
+    const { items, version } = await client.list(resource, scope, toEntry, { signal, metadataOnly, onPage });
+    return { entries: new Map(items), version };
   }
 }

@@ -1,96 +1,128 @@
 // Reads a list page by page: each page is sized by how the last one went, and repeated after a transient failure.
 import { now } from '../lib/time.ts';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
-import { MIB } from './body.ts';
-import { type Access, isTimeout, isTransient, MalformedReplyError, ReplyTooLargeError } from './errors.ts';
+import { type Access, isTimeout, isTransient, MalformedReplyError } from './errors.ts';
 import type { KubeObject } from './resources.ts';
 
-/** Small pages keep memory flat: each is cut down and dropped before the next is read. */
-const PAGE_BYTES = MIB / 2;
-/** Where each request waits this long for its reply to begin, fewer and larger pages are worth the memory. */
+/** Small, as it tells the version to watch from, and how large the next page may be. */
+const FIRST_PAGE_OBJECTS = 50;
+/** As in client-go. */
+const PAGE_OBJECTS = 500;
+/** Where each request waits this long for its reply to begin, fewer pages are worth the server's memory. */
 const SLOW_MS = 500;
-const SLOW_PAGE = { objects: 2_000, bytes: 3 * MIB };
-/** A larger page might not fit in the heap once it is parsed, so it is asked for again in parts. */
-const MAX_PAGE_BYTES = 6 * MIB;
+const SLOW_PAGE_OBJECTS = 2_000;
+/** The share of its deadline that a page should take from its first byte to its last. */
+const TRANSFER_SHARE = 0.2;
 /** Twenty times the nodes that Kubernetes supports, and few enough to fit in the heap. */
 const MAX_OBJECTS = 100_000;
 const MAX_EMPTY_PAGES = 10;
 
-export interface List<T> {
+export interface List {
   /** Null in an empty list of metadata. */
-  items?: T[] | null;
+  items?: unknown[] | null;
   metadata?: { continue?: string; resourceVersion?: string };
 }
 
-export interface Pager<T> {
+export interface Listed<V> {
+  readonly items: V[];
+  readonly version: string;
+}
+
+export interface Pager<T, V> {
   readonly access: Access;
-  /** The objects on the first page, and on any page from a server that answers quickly. */
-  readonly pageSize: number;
+  /** Of each page. */
+  readonly deadlineMs: number;
   readonly signal: AbortSignal | undefined;
   /** Which failures of the first page are retried. Later pages are always worth it, as they hold up all that was read. */
   readonly retryFirst: (error: unknown) => boolean;
-  readonly fetch: (page: {
-    limit: number;
-    token: string | undefined;
-    maxBytes: number | undefined;
-  }) => Promise<{ object: List<T>; bytes: number; repliedAt: number }>;
-  readonly visit: (object: T) => void;
+  readonly fetch: (
+    query: { limit: string; continue: string | undefined },
+    onItem: (object: T) => void,
+  ) => Promise<{ list: List; repliedAt: number }>;
+  readonly select: (object: T) => V;
   /** Is told the version of the list after each page that is not the last. */
   readonly onPage?: ((version: string) => void) | undefined;
 }
 
-/** Returns the version of the list. */
-export async function readPages<T extends KubeObject>(pager: Pager<T>): Promise<string> {
-  const { access, pageSize, signal } = pager;
+interface Timing {
+  /** Until the first byte. */
+  readonly waitMs: number;
+  readonly transferMs: number;
+}
+
+interface Page<V> extends Timing {
+  readonly values: V[];
+  /** The namespace and name of its first object. */
+  readonly first: string | undefined;
+  readonly metadata: List['metadata'];
+}
+
+export async function readPages<T extends KubeObject, V>(pager: Pager<T, V>): Promise<Listed<V>> {
+  const { access, signal } = pager;
   const checkProgress = progressCheck(access);
-  let limit = pageSize;
+  const items: V[] = [];
+  let limit = FIRST_PAGE_OBJECTS;
   let token: string | undefined;
 
-  async function fetchPage(): Promise<List<T> & { items: T[]; bytes: number; repliedAt: number }> {
+  async function fetchPage(): Promise<Page<V>> {
+    const began = now();
+    const values: V[] = [];
+    let first: string | undefined;
+    const onItem = (object: T): void => {
+      if (items.length + values.length >= MAX_OBJECTS)
+        throw new EndlessListError(access, `it has over ${MAX_OBJECTS} objects`);
+      first ??= `${object.metadata?.namespace}/${object.metadata?.name}`;
+      values.push(pager.select(object));
+    };
     try {
-      const { object, ...rest } = await pager.fetch({ limit, token, maxBytes: limit > 1 ? MAX_PAGE_BYTES : undefined });
-      const items = object.items === null ? [] : object.items;
+      const { list, repliedAt } = await pager.fetch({ limit: String(limit), continue: token }, onItem);
+      const listed = list.items === null ? [] : list.items;
       // Taken for an empty list, any other object would delete everything.
-      if (!Array.isArray(items)) throw new MalformedReplyError(access, 'the reply is not a list');
-      return { ...object, ...rest, items };
+      if (!Array.isArray(listed) || listed.length !== values.length)
+        throw new MalformedReplyError(access, 'the reply is not a list');
+      return { values, first, metadata: list.metadata, waitMs: repliedAt - began, transferMs: now() - repliedAt };
     } catch (error) {
-      if (limit === 1 || !(error instanceof ReplyTooLargeError || isTimeout(error))) throw error;
-      limit = Math.ceil(limit / 8);
-      if (isTimeout(error)) throw error;
-      return await fetchPage();
+      if (isTimeout(error)) limit = Math.ceil(limit / 8);
+      throw error;
     }
   }
 
   for (;;) {
-    const began = now();
-    const when = token ? isTransient : pager.retryFirst;
-    const { items, metadata, bytes, repliedAt } = await retry(fetchPage, { attempts: READ_ATTEMPTS, when, signal });
-    const version = metadata?.resourceVersion ?? '';
-    token = metadata?.continue;
-    if (token) checkProgress(token, items);
-    for (const object of items) pager.visit(object);
-    if (!token) return version;
+    const mayRetry = token ? isTransient : pager.retryFirst;
+    const when = (error: unknown): boolean => !(error instanceof EndlessListError) && mayRetry(error);
+    const page = await retry(fetchPage, { attempts: READ_ATTEMPTS, when, signal });
+    const version = page.metadata?.resourceVersion ?? '';
+    token = page.metadata?.continue;
+    for (const value of page.values) items.push(value);
+    if (!token) return { items, version };
+    checkProgress(token, page.first);
     pager.onPage?.(version);
-    const target = repliedAt - began < SLOW_MS ? { objects: pageSize, bytes: PAGE_BYTES } : SLOW_PAGE;
-    if (items.length > 0) limit = Math.min(target.objects, Math.ceil((items.length * target.bytes) / bytes));
+    if (page.values.length > 0) limit = nextLimit(page.values.length, page, pager.deadlineMs);
+  }
+}
+
+/** How many objects to ask for, after a page with this many. */
+export function nextLimit(objects: number, { waitMs, transferMs }: Timing, deadlineMs: number): number {
+  const inTime = Math.ceil((objects * TRANSFER_SHARE * deadlineMs) / transferMs);
+  return Math.min(inTime, waitMs < SLOW_MS ? PAGE_OBJECTS : SLOW_PAGE_OBJECTS);
+}
+
+class EndlessListError extends MalformedReplyError {
+  constructor(access: Access, sign: string) {
+    super(access, `the list does not end: ${sign}`);
   }
 }
 
 /** Returns a check for each page, which throws once the list shows that it will never end. */
-function progressCheck(access: Access): (token: string, items: readonly KubeObject[]) => void {
+function progressCheck(access: Access): (token: string, first: string | undefined) => void {
   const seen = new Set<string>();
-  let objects = 0;
   let emptyPages = 0;
-  return (token, items) => {
-    const first = items[0]?.metadata;
-    const marks = first ? [token, `${first.namespace}/${first.name}`] : [token];
-    objects += items.length;
+  return (token, first) => {
+    const marks = first ? [token, first] : [token];
     emptyPages = first ? 0 : emptyPages + 1;
-    const fault =
-      (marks.some((mark) => seen.has(mark)) && 'a page came twice') ||
-      (emptyPages > MAX_EMPTY_PAGES && `over ${MAX_EMPTY_PAGES} pages in a row were empty`) ||
-      (objects > MAX_OBJECTS && `it has over ${MAX_OBJECTS} objects`);
-    if (fault) throw new MalformedReplyError(access, `the list does not end: ${fault}`);
+    if (marks.some((mark) => seen.has(mark))) throw new EndlessListError(access, 'a page came twice');
+    if (emptyPages > MAX_EMPTY_PAGES)
+      throw new EndlessListError(access, `over ${MAX_EMPTY_PAGES} pages in a row were empty`);
     for (const mark of marks) seen.add(mark);
   };
 }

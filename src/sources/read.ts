@@ -14,10 +14,10 @@ export async function readSnapshot(
 ): Promise<Snapshot> {
   const read = async ({ resource, scope, toFacts }: Source): Promise<unknown[]> => {
     const { name, ...rest } = scope(settings);
-    const facts: unknown[] = [];
-    if (name === undefined) await client.list(resource, rest, (object) => facts.push(toFacts(object, settings)), call);
-    const object = name && (await client.get(resource, { ...rest, name }, call));
-    return object ? [toFacts(object, settings)] : facts;
+    if (name === undefined)
+      return (await client.list(resource, rest, (object) => toFacts(object, settings), call)).items;
+    const object = await client.get(resource, { ...rest, name }, call);
+    return object ? [toFacts(object, settings)] : [];
   };
   const reads = neededSources(settings).map(async (name) => {
     try {

@@ -15,6 +15,7 @@ test.for([
     'new tokens and new objects',
     (page) => ({ token: `t${page}`, items: Array.from({ length: 5_000 }, (_, n) => edgeNode(`n${page}-${n}`)) }),
   ],
+  ['one page', () => ({ token: undefined, items: Array.from({ length: 100_001 }, (_, n) => edgeNode(`n${n}`)) })],
 ])('a list that goes on for ever with %s is given up and reported', async ([, pageOf], { cluster, proxy, start }) => {
   await cluster.create(tunnelService(), edgeNode('a'));
   const endless = proxy.inject(NODE_LIST, (exchange) => {
@@ -31,6 +32,29 @@ test.for([
 
   endless.remove();
   await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+});
+
+test('the objects of a page that was cut count only once, and only if they come again', async ({ cluster, proxy }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  const page = JSON.stringify({ kind: 'NodeList', metadata: {}, items: [edgeNode('a'), edgeNode('phantom')] });
+  const cut = proxy.inject(NODE_LIST, faults.reply(200, page.slice(0, -2)), 1);
+  const { stdout } = await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`, '--output=hosts']);
+  expect([cut.hits, stdout]).toEqual([1, edgeHosts('a')]);
+});
+
+test.for([
+  ['no items', { kind: 'NodeList' }],
+  ['items that are no objects', { kind: 'NodeList', items: [null, 'a'] }],
+  ['objects under another key', { kind: 'NodeList', items: [], rows: [edgeNode('phantom')] }],
+  ['another kind', { kind: 'PodList', items: [edgeNode('phantom')] }],
+])('a reply with %s is not taken for the list', async ([, reply], { cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  const history = await cluster.recordHistory();
+  proxy.inject(NODE_LIST, faults.reply(200, JSON.stringify(reply)), 1);
+  const controller = await start([], proxy);
+  await controller.waitForLog('cannot list nodes: the reply is not a');
+  await expect.poll(() => history.texts).toEqual([edgeHosts('a')]);
+  history.stop();
 });
 
 test.for(['-1', '1e400x', 'Fri, 31 Dec 1999 23:59:59 GMT', ''])(

@@ -44,7 +44,7 @@ test('a server too slow for the renew deadline gets a longer Lease, for a while'
 });
 
 test('a slow server is asked for fewer, larger pages', async ({ cluster, proxy, start }) => {
-  const names = await createNodes(cluster, 400);
+  const names = await createNodes(cluster, 560);
   proxy.inject(NODE_LIST, faults.latency(600));
   await start(['--leader-elect=false'], proxy);
   await expect.poll(() => cluster.records()).toBe(edgeHosts(...names));
@@ -103,10 +103,11 @@ describe('a failure that comes back before a list is through', () => {
 
   test.for(cases)('%s costs the controller one page', async ([, fault], { cluster, proxy, start }) => {
     const names = await createNodes(cluster, 300);
+    proxy.limitPages(50);
     proxy.inject(NODE_LIST, faults.oneIn(3, fault));
     await start(['--leader-elect=false'], proxy);
     await expect.poll(() => cluster.records()).toBe(edgeHosts(...names));
-    expect(proxy.calls(NODE_LIST).filter((call) => !laterPage(call))).toHaveLength(1);
+    expect(proxy.calls(NODE_LIST).map(laterPage)).toEqual([false, ...Array(7).fill(true)]);
   });
 
   test.for(cases)('%s on the first try of each request does not stop plan', async ([, fault], { cluster, proxy }) => {

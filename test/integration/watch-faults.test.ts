@@ -110,6 +110,7 @@ describe('a broken server is retried at a bounded rate', () => {
     async (code, { cluster, proxy, start }) => {
       const names = Array.from({ length: 160 }, (_, index) => `edge-${index}`);
       await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
+      proxy.limitPages(50);
       let pages = 0;
       proxy.inject(NODE_LIST, (exchange) => (pages++ % 2 ? faults.status(code)(exchange) : exchange.forward()));
       await start([], proxy);

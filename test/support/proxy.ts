@@ -58,6 +58,7 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
   const silenced = new WeakSet<Call>();
   const faults = new Rules<Fault>();
   const lineFaults = new Rules<LineFault>();
+  let maxPage = Number.POSITIVE_INFINITY;
 
   async function relay({ call, response, upstream }: Exchange, deliver = (send: () => void): unknown => send()) {
     const send = (action: () => void) => deliver(() => silenced.has(call) || response.writableEnded || action());
@@ -84,7 +85,8 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
       forward: () => relay(exchange),
       forwardLate: (ms) => relay(exchange, (send) => setTimeout(send, ms)),
       async upstream() {
-        const sent = request(rig.server + incoming.url, { method: incoming.method, headers: incoming.headers, agent });
+        const path = incoming.url.replace(/(?<=[?&]limit=)\d+/, (limit) => String(Math.min(Number(limit), maxPage)));
+        const sent = request(rig.server + path, { method: incoming.method, headers: incoming.headers, agent });
         // A write that has reached the proxy goes on to commit, as one does that has reached a load balancer.
         if (!isWrite(call)) response.on('close', () => response.writableFinished || sent.destroy());
         const [reply] = await once(sent.end(body), 'response');
@@ -138,6 +140,10 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
     /** Lets nothing more through on matching requests that are under way, not even their end. */
     silence(match: Match) {
       for (const { call } of openOnes(match)) silenced.add(call);
+    },
+    /** Makes lists of many pages out of few objects. A server may always send fewer than it is asked for. */
+    limitPages(objects: number) {
+      maxPage = objects;
     },
     clearFaults() {
       faults.clear();

@@ -27,13 +27,11 @@ export async function findApiServers(reader: Reader, nodes: readonly ExaminedNod
 
 /** kube-system has several pods for each node, so only their metadata is listed. */
 async function findUnlabelled(reader: Reader, controlPlane: readonly ExaminedNode[]): Promise<V1Pod[]> {
-  const names: string[] = [];
-  const collect = ({ metadata: { name = '', labels = {} } = {} }: V1Pod): void => {
-    if ([name, ...Object.values(labels)].some((text) => /api-?server/.test(text))) names.push(name);
-  };
-  await reader.client.list(PODS, { namespace }, collect, { ...CALL, metadataOnly: true });
+  const nameIfLikely = ({ metadata: { name = '', labels = {} } = {} }: V1Pod): string[] =>
+    [name, ...Object.values(labels)].some((text) => /api-?server/.test(text)) ? [name] : [];
+  const { items } = await reader.client.list(PODS, { namespace }, nameIfLikely, { ...CALL, metadataOnly: true });
   const limit = { concurrency: CONCURRENT_READS };
-  const byName = await pMap(names, async (name) => (await reader.get(PODS, { namespace, name })) ?? [], limit);
+  const byName = await pMap(items.flat(), async (name) => (await reader.get(PODS, { namespace, name })) ?? [], limit);
   const byHost = await pMap(controlPlane, ({ name }) => reader.podsOn(name, namespace), limit);
   return [...byName, ...byHost].flat().filter(apiServerContainer);
 }

@@ -12,9 +12,9 @@ const WATCH_MS = 1_500;
 export async function watchOutput({ client }: Reader, settings: PlanSettings): Promise<OutputWriters> {
   const scope = { namespace: settings.namespace, name: settings.recordsConfigmap };
   const claimsOf = (output: V1ConfigMap): Claim[] => claimsOn(output, ['data', settings.recordsKey]);
-  let latest: Claim[] = [];
-  const since = await client.list(CONFIG_MAPS, scope, (output) => latest.push(...claimsOf(output)), CALL);
-  const claims = latest;
+  const { items, version: since } = await client.list(CONFIG_MAPS, scope, claimsOf, CALL);
+  const claims = items.flat();
+  let latest = claims;
   const others = new Set<string>();
   const signal = AbortSignal.timeout(WATCH_MS);
   try {

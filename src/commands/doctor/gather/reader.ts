@@ -33,9 +33,7 @@ export class Reader {
 
   /** Keeps only what `select` makes of each object. */
   async map<T extends KubeObject, V>(resource: Resource<T>, scope: Scope, select: (object: T) => V): Promise<V[]> {
-    const values: V[] = [];
-    await this.client.list(resource, scope, (object) => values.push(select(object)), CALL);
-    return values;
+    return (await this.client.list(resource, scope, select, CALL)).items;
   }
 
   list<T extends KubeObject>(resource: Resource<T>, scope: Scope): Promise<T[]> {

@@ -55,11 +55,7 @@ async function readFacts(
     resource: Resource<T>,
     scope: Scope,
     keep: (object: T) => U,
-  ): Promise<U[]> => {
-    const kept: U[] = [];
-    await client.list(resource, scope, (object) => kept.push(keep(object)), { signal });
-    return kept;
-  };
+  ): Promise<U[]> => (await client.list(resource, scope, keep, { signal })).items;
   // The right to list the namespace's Services is enough to go on.
   const optional = <T>(what: string, listing: Promise<T>): Promise<T | undefined> =>
     listing.catch((error: unknown) => {

@@ -1,4 +1,3 @@
-import type { V1Service } from '@kubernetes/client-node';
 import { KubeError } from '../../../kube/errors.ts';
 import { SERVICES } from '../../../kube/resources.ts';
 import { bypassConfigMaps, findBypasses } from '../../../topology/bypasses.ts';
@@ -13,8 +12,7 @@ export async function bypassWarnings(dns: ClusterDns, plan: SetupPlan, records: 
   const planned = { ...workload, pod: withOurParts(templateOf(dns.initial), after.parts).spec ?? workload.pod };
   try {
     const workloads = (await listCandidates(client, workload.namespace)).map((each) => each.workload);
-    const services: V1Service[] = [];
-    await client.list(SERVICES, { namespace: workload.namespace }, (service) => services.push(service));
+    const { items: services } = await client.list(SERVICES, { namespace: workload.namespace }, (service) => service);
     const configMaps = await dns.configMapData(bypassConfigMaps(workload, workloads));
     configMaps.set(source.name, { ...configMaps.get(source.name), [source.key]: after.corefile });
 

@@ -32,7 +32,12 @@ export interface Choice {
 export async function listCandidates(client: KubeClient, namespace: string): Promise<ClusterDns[]> {
   const all: ClusterDns[] = [];
   for (const kind of ['Deployment', 'DaemonSet'] as const) {
-    await client.list(RESOURCES[kind], { namespace }, (object) => all.push(new ClusterDns(client, kind, object)));
+    const { items } = await client.list(
+      RESOURCES[kind],
+      { namespace },
+      (object) => new ClusterDns(client, kind, object),
+    );
+    all.push(...items);
   }
   return all;
 }

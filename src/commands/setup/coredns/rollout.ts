@@ -1,4 +1,6 @@
 // Follows a rollout of the cluster's CoreDNS.
+
+import type { V1Node } from '@kubernetes/client-node';
 import { isTransient } from '../../../kube/errors.ts';
 import { NODES, PODS } from '../../../kube/resources.ts';
 import { messageOf, UserError } from '../../../lib/errors.ts';
@@ -24,15 +26,16 @@ export interface Job {
 }
 
 export async function listPods({ client, workload }: ClusterDns): Promise<PodFacts[]> {
-  const offlineNodes = new Set<string>();
-  if (workload.kind === 'DaemonSet') {
-    await client.list(NODES, {}, ({ metadata, status }) => isReady(status) || offlineNodes.add(metadata?.name ?? ''));
-  }
-  const pods: PodFacts[] = [];
-  await client.list(PODS, { namespace: workload.namespace, labelSelector: workload.selector }, (pod) => {
-    if (pod.status?.phase !== 'Failed') pods.push(podFacts(pod, offlineNodes));
-  });
-  return pods;
+  const nameIfOffline = ({ metadata, status }: V1Node): string[] => (isReady(status) ? [] : [metadata?.name ?? '']);
+  const offlineNodes = new Set(
+    workload.kind === 'DaemonSet' ? (await client.list(NODES, {}, nameIfOffline)).items.flat() : [],
+  );
+  const { items } = await client.list(
+    PODS,
+    { namespace: workload.namespace, labelSelector: workload.selector },
+    (pod) => (pod.status?.phase === 'Failed' ? [] : [podFacts(pod, offlineNodes)]),
+  );
+  return items.flat();
 }
 
 /** Returns once every pod runs the current template. */
