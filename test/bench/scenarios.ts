@@ -70,12 +70,23 @@ async function handover(world: World) {
   return { 'SIGTERM to a standby writing, worst of 3 (ms)': Math.max(...samples) };
 }
 
+/** The last join falls anywhere in the pause between two writes, so one burst says little. */
 async function burst(world: World) {
-  const { subject } = await startComplete(world);
-  await sleep(QUIET_MS);
-  const fileWrites = () => subject.metric(/^tunnel_dns_writes_total\{target="hosts-file"/);
-  const before = await fileWrites();
-  return { ...(await joinAtOnce(world)), '500 joins: writes of the hosts file': (await fileWrites()) - before };
+  const runs = [];
+  for (const _ of times(5)) {
+    const { subject } = await startComplete(world);
+    await sleep(QUIET_MS);
+    const fileWrites = () => subject.metric(/^tunnel_dns_writes_total\{target="hosts-file"/);
+    const before = await fileWrites();
+    runs.push({ ...(await joinAtOnce(world)), fileWrites: (await fileWrites()) - before });
+    await world.reset();
+  }
+  return {
+    '500 joins: complete after the last, median of 5 (ms)': median(runs.map((run) => run.completeMs)),
+    '500 joins: complete after the last, worst of 5 (ms)': Math.max(...runs.map((run) => run.completeMs)),
+    '500 joins: most writes in a second': Math.max(...runs.map((run) => run.mostWrites)),
+    '500 joins: writes of the hosts file, median of 5': median(runs.map((run) => run.fileWrites)),
+  };
 }
 
 async function joinAtOnce(world: World) {
@@ -85,10 +96,7 @@ async function joinAtOnce(world: World) {
   const completeAt = await world.written(joins.map((join) => join.name).reverse());
   const moments = world.writes.slice(earlier).map((write) => write.at);
   const inSecondFrom = (from: number) => moments.filter((at) => at >= from && at < from + 1_000).length;
-  return {
-    '500 joins: complete after the last (ms)': completeAt - joins.at(-1).at,
-    '500 joins: most writes in a second': Math.max(...moments.map(inSecondFrom)),
-  };
+  return { completeMs: completeAt - joins.at(-1).at, mostWrites: Math.max(...moments.map(inSecondFrom)) };
 }
 
 async function memory(world: World) {
