@@ -4,7 +4,7 @@ import getStream, { MaxBufferError } from 'get-stream';
 import { type Access, MalformedReplyError } from './errors.ts';
 import { ItemEdges } from './item-edges.ts';
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 /** Far above any one object, and low enough to leave the heap intact. */
 const MAX_BODY_BYTES = 32 * MIB;
 /** Above the largest object that etcd stores, even with every byte escaped. */
@@ -30,12 +30,16 @@ export async function readLines(body: Readable, access: Access, onLine: (line: s
  * Hands over each item of a list as it arrives, and returns the list with an empty object in the place of each.
  * A page that is parsed whole outlives V8's young generation, and then costs more to collect than to parse.
  */
-export async function readItems(body: Readable, access: Access, onItem: (item: object) => void): Promise<object> {
+export async function readItems(
+  body: Readable,
+  access: Access,
+  onItem: (item: object, length: number) => void,
+): Promise<object> {
   const edges = new ItemEdges();
   let list = '';
   let inItem = false;
   const onPiece = (text: string): void => {
-    if (inItem) onItem(parseObject(text, access));
+    if (inItem) onItem(parseObject(text, access), text.length);
     else list += `${text}{}`;
     if (list.length > MAX_OBJECT_BYTES) throw tooLarge(access);
     inItem = !inItem;

@@ -101,7 +101,10 @@ export class KubeClient {
       fetch: (page, onItem) =>
         this.#transport.exchange({ ...request, query: { ...request.query, ...page } }, async (body) => {
           const repliedAt = now();
-          return { list: checkKind(await readItems(body, access, (item) => onItem(item as T)), access), repliedAt };
+          return {
+            list: checkKind(await readItems(body, access, (item, length) => onItem(item as T, length)), access),
+            repliedAt,
+          };
         }),
       select,
       onPage,

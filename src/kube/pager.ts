@@ -1,6 +1,7 @@
 // Reads a list page by page: each page is sized by how the last one went, and repeated after a transient failure.
 import { now } from '../lib/time.ts';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
+import { MIB } from './body.ts';
 import { type Access, isTimeout, isTransient, MalformedReplyError } from './errors.ts';
 import type { KubeObject } from './resources.ts';
 
@@ -11,6 +12,8 @@ const PAGE_OBJECTS = 500;
 /** Where each request waits this long for its reply to begin, fewer pages are worth the server's memory. */
 const SLOW_MS = 500;
 const SLOW_PAGE_OBJECTS = 2_000;
+/** A server or a proxy may build the whole page before it sends any of it. */
+const PAGE_BYTES = 3 * MIB;
 /** The share of its deadline that a page should take from its first byte to its last. */
 const TRANSFER_SHARE = 0.2;
 /** Twenty times the nodes that Kubernetes supports, and few enough to fit in the heap. */
@@ -37,20 +40,21 @@ export interface Pager<T, V> {
   readonly retryFirst: (error: unknown) => boolean;
   readonly fetch: (
     query: { limit: string; continue: string | undefined },
-    onItem: (object: T) => void,
+    onItem: (object: T, length: number) => void,
   ) => Promise<{ list: List; repliedAt: number }>;
   readonly select: (object: T) => V;
   /** Is told the version of the list after each page that is not the last. */
   readonly onPage?: ((version: string) => void) | undefined;
 }
 
-interface Timing {
+interface PageCost {
+  readonly bytes: number;
   /** Until the first byte. */
   readonly waitMs: number;
   readonly transferMs: number;
 }
 
-interface Page<V> extends Timing {
+interface Page<V> extends PageCost {
   readonly values: V[];
   /** The namespace and name of its first object. */
   readonly first: string | undefined;
@@ -68,10 +72,12 @@ export async function readPages<T extends KubeObject, V>(pager: Pager<T, V>): Pr
     const began = now();
     const values: V[] = [];
     let first: string | undefined;
-    const onItem = (object: T): void => {
+    let bytes = 0;
+    const onItem = (object: T, length: number): void => {
       if (items.length + values.length >= MAX_OBJECTS)
         throw new EndlessListError(access, `it has over ${MAX_OBJECTS} objects`);
       first ??= `${object.metadata?.namespace}/${object.metadata?.name}`;
+      bytes += length;
       values.push(pager.select(object));
     };
     try {
@@ -80,10 +86,20 @@ export async function readPages<T extends KubeObject, V>(pager: Pager<T, V>): Pr
       // Taken for an empty list, any other object would delete everything.
       if (!Array.isArray(listed) || listed.length !== values.length)
         throw new MalformedReplyError(access, 'the reply is not a list');
-      return { values, first, metadata: list.metadata, waitMs: repliedAt - began, transferMs: now() - repliedAt };
+      return {
+        values,
+        first,
+        metadata: list.metadata,
+        bytes,
+        waitMs: repliedAt - began,
+        transferMs: now() - repliedAt,
+      };
     } catch (error) {
-      if (isTimeout(error)) limit = Math.ceil(limit / 8);
-      throw error;
+      if (!isTimeout(error) || limit === 1) throw error;
+      limit = Math.ceil(limit / 8);
+      if (values.length === 0) throw error;
+      // The server is there, and the page was too large. So even a first page is asked for again.
+      return await fetchPage();
     }
   }
 
@@ -102,9 +118,9 @@ export async function readPages<T extends KubeObject, V>(pager: Pager<T, V>): Pr
 }
 
 /** How many objects to ask for, after a page with this many. */
-export function nextLimit(objects: number, { waitMs, transferMs }: Timing, deadlineMs: number): number {
-  const inTime = Math.ceil((objects * TRANSFER_SHARE * deadlineMs) / transferMs);
-  return Math.min(inTime, waitMs < SLOW_MS ? PAGE_OBJECTS : SLOW_PAGE_OBJECTS);
+export function nextLimit(objects: number, { bytes, waitMs, transferMs }: PageCost, deadlineMs: number): number {
+  const growth = Math.min(PAGE_BYTES / bytes, (TRANSFER_SHARE * deadlineMs) / transferMs);
+  return Math.min(Math.ceil(objects * growth), waitMs < SLOW_MS ? PAGE_OBJECTS : SLOW_PAGE_OBJECTS);
 }
 
 class EndlessListError extends MalformedReplyError {

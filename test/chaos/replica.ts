@@ -12,6 +12,7 @@ export type Replica = Awaited<ReturnType<typeof startReplica>>;
 /** A controller with a network, a log and a hosts file of its own, which outlive its restarts as a pod's would. */
 export async function startReplica(rig: Rig, args: string[], runtime: Partial<ControllerOptions>) {
   const proxy = await startProxy(rig);
+  proxy.limitPages(50);
   const file = join(scratch(), 'hosts');
   const log = logPipe();
   const start = () =>

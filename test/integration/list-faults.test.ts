@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import { connect } from '../../src/kube/client.ts';
+import { NODES } from '../../src/kube/resources.ts';
 import { runProgram } from '../support/controller.ts';
 import * as faults from '../support/faults.ts';
 import { imageEnv } from '../support/image-runtime.ts';
@@ -55,6 +57,24 @@ test.for([
   await controller.waitForLog('cannot list nodes: the reply is not a');
   await expect.poll(() => history.texts).toEqual([edgeHosts('a')]);
   history.stop();
+});
+
+test.for([
+  ['the first page', (call) => !call.query.has('continue')],
+  ['a later page', (call) => call.query.has('continue')],
+])('%s is asked for in parts if it does not arrive in time', async ([, isPage], { cluster, proxy }) => {
+  const names = Array.from({ length: 100 }, (_, index) => `edge-${100 + index}`);
+  await cluster.create(...names.map((name) => edgeNode(name)));
+  const stall = async ({ upstream, response }) => {
+    const page = Buffer.concat(await (await upstream()).toArray());
+    response.writeHead(200).write(page.subarray(0, page.length / 2));
+  };
+  proxy.inject(isPage, stall, 1);
+  const client = connect({ kubeconfig: proxy.kubeconfig });
+  const { items } = await client.list(NODES, {}, (node) => node.metadata.name, { deadlineMs: 5_000 });
+  expect(items).toEqual(names);
+  const [stalled, again] = proxy.calls(isPage).map((call) => Number(call.query.get('limit')));
+  expect(again).toBe(Math.ceil(stalled / 8));
 });
 
 test.for(['-1', '1e400x', 'Fri, 31 Dec 1999 23:59:59 GMT', ''])(

@@ -178,16 +178,19 @@ describe('a broken stream', () => {
     expect((await controller.waitForLog({ problem: 'hostname_refused' })).msg).toContain(`"${hostname[1]}"`);
   });
 
-  test.for([NODE_WATCH, NODE_LIST])('an endless $verb is hung up on', async (match, { cluster, proxy, start }) => {
-    let sent = 0;
-    const endless = async ({ response }) => {
-      sent = await faults.flood(response.writeHead(200));
-    };
-    proxy.inject(match, endless, 1);
-    await startWatching({ cluster, proxy, start }, 'a');
-    await expect.poll(() => sent).toBeGreaterThan(0);
-    expect(sent).toBeLessThan(64 * 1024 * 1024);
-    await cluster.create(edgeNode('b'));
-    await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
-  });
+  test.for([NODE_WATCH, NODE_LIST, { verb: 'get', resource: 'leases' }])(
+    'an endless $verb is hung up on',
+    async (match, { cluster, proxy, start }) => {
+      let sent = 0;
+      const endless = async ({ response }) => {
+        sent = await faults.flood(response.writeHead(200));
+      };
+      proxy.inject(match, endless, 1);
+      await startWatching({ cluster, proxy, start }, 'a');
+      await expect.poll(() => sent).toBeGreaterThan(0);
+      expect(sent).toBeLessThan(64 * 1024 * 1024);
+      await cluster.create(edgeNode('b'));
+      await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
+    },
+  );
 });
