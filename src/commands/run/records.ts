@@ -7,7 +7,7 @@ import type { Context } from './context.ts';
 import type { Decision, ManagedObject } from './object-writer.ts';
 import { isFromLeader, type Planner } from './planner.ts';
 
-/** Our key in the output ConfigMap. */
+/** Our key in the records ConfigMap. */
 export function managedRecords(context: Context, cluster: Cluster, planner: Planner): ManagedObject<V1ConfigMap> {
   const { settings, metrics } = context;
   const key = settings.recordsKey;
