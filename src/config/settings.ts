@@ -20,7 +20,11 @@ function byProfile(key: keyof Profile): string {
 export const CLUSTER_FLAGS = {
   kubeconfig: { kind: value.filePath, help: "kubeconfig file (default: $KUBECONFIG, the pod's own, ~/.kube/config)" },
   context: { kind: value.anyName, help: 'kubeconfig context (default: its current one)' },
-  namespace: { kind: value.labelName, default: 'kube-system', help: 'namespace of the tunnel, the records and the Lease' },
+  namespace: {
+    kind: value.labelName,
+    default: 'kube-system',
+    help: 'namespace of the tunnel, the records and the Lease',
+  },
 } as const satisfies FlagTable;
 
 export const OBJECT_FLAGS = {

@@ -25,6 +25,8 @@ export type { CallOptions };
 export interface ReadOptions extends CallOptions {
   /** For a command that reads once: tries again after a transient failure, unless the server cannot be reached. */
   readonly retry?: boolean;
+  /** Lets a list by label be a moment old. Otherwise kube-apiserver may scan every object in etcd for one page. */
+  readonly selectFromCache?: boolean;
 }
 
 export interface ListOptions extends ReadOptions, Pick<Pager<KubeObject, unknown>, 'onPage'> {
@@ -93,19 +95,20 @@ export class KubeClient {
     const accept = metadataOnly ? ACCEPT_METADATA : undefined;
     const request = { ...call, ...collection('list', resource, scope), deadlineMs, accept };
     const { access } = request;
+    const cached = call.selectFromCache && scope.labelSelector !== undefined;
     return readPages({
       access,
       deadlineMs,
       signal: call.signal,
       retryFirst: call.retry ? isServerFault : () => false,
-      fetch: (page, onItem) =>
-        this.#transport.exchange({ ...request, query: { ...request.query, ...page } }, async (body) => {
+      fetch: (page, onItem) => {
+        const query = { ...request.query, ...page, resourceVersion: cached && !page.continue ? '0' : undefined };
+        return this.#transport.exchange({ ...request, query }, async (body) => {
           const repliedAt = now();
-          return {
-            list: checkKind(await readItems(body, access, (item, length) => onItem(item as T, length)), access),
-            repliedAt,
-          };
-        }),
+          const list = await readItems(body, access, (item, length) => onItem(item as T, length));
+          return { list: checkKind(list, access), repliedAt };
+        });
+      },
       select,
       onPage,
     });

@@ -15,6 +15,7 @@ import { test, worldWith } from '../support/doctor/world.ts';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { freePort, runProcess } from '../support/process.ts';
+import { startProxy } from '../support/proxy.ts';
 
 const IDS = `api-access tunnel-service tunnel-endpoints controller records ports node-addresses dns-config dns-answers
   apiserver-flags apiserver-resolver kubelet-reach agent-address scrapers`.split(/\s+/);
@@ -33,6 +34,14 @@ describe('a healthy cluster', () => {
     expect(world.tunnel.calls.sort()).toEqual(['Shop-2:10250', 'edge-1:10250']);
     expect(world.cloudKubelet.calls).toEqual(['cloud-1:10250']);
     expect(await objects()).toEqual(before);
+  });
+
+  test('is not made to scan etcd for a selector, which takes seconds with 20,000 pods', async ({ world }) => {
+    const proxy = await startProxy(world.rig);
+    onTestFinished(() => proxy.stop());
+    await world.doctor(`--kubeconfig=${proxy.kubeconfig}`);
+    const selects = ({ name, query }) => query.has('labelSelector') || name?.startsWith('spec.nodeName=');
+    expect(new Set(proxy.calls(selects).map(({ query }) => query.get('resourceVersion')))).toEqual(new Set(['0']));
   });
 
   test('prints a line for each check, with no colour in a pipe', async ({ world }) => {

@@ -8,7 +8,7 @@ import { messageOf } from '../../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
 export const DEADLINE_MS = 5_000;
-export const CALL = { deadlineMs: DEADLINE_MS, retry: true };
+export const CALL = { deadlineMs: DEADLINE_MS, retry: true, selectFromCache: true };
 
 /** The API server as doctor uses it: with a short deadline on every request. */
 export class Reader {
