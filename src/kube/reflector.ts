@@ -107,6 +107,10 @@ export class Reflector<T extends KubeObject, V> {
     return this.#store.entries;
   }
 
+  get values(): readonly V[] {
+    return this.#store.values;
+  }
+
   /** The object, where the scope names one. */
   get only(): Entry<V> | undefined {
     return this.entries.get(this.#options.scope.name ?? '');

@@ -35,6 +35,8 @@ export interface Checkpoint {
  */
 export class Store<V> {
   #entries = new Map<string, Entry<V>>();
+  /** The values as last asked for, and those of objects created since. Any other change discards them. */
+  #values: { known: readonly V[]; added: V[] } | undefined;
   #cursor = '';
   /** What was learned while the current list was being read. */
   #duringList: { changes: Map<string, Delta<V>>; cursor: string; startCursor: string; version?: string } | undefined;
@@ -49,6 +51,14 @@ export class Store<V> {
 
   get entries(): ReadonlyMap<string, Entry<V>> {
     return this.#entries;
+  }
+
+  /** In the order of `entries`. A join waits for this, so it is not collected anew for one. */
+  get values(): readonly V[] {
+    const known =
+      this.#values?.known.concat(this.#values.added) ?? [...this.#entries.values()].map(({ value }) => value);
+    this.#values = { known, added: [] };
+    return known;
   }
 
   /** Takes in a change, unless something later is known. Returns whether the value differs: if not, it keeps its identity. */
@@ -81,6 +91,8 @@ export class Store<V> {
     if (this.#recent.push({ name, version, replaced: known?.version }) > MAX_RECENT) this.#recent.shift();
     const same = isDeepStrictEqual(known?.value, value);
     apply(this.#entries, same ? { name, version, value: known?.value } : change);
+    if (!known && value !== undefined) this.#values?.added.push(value);
+    else if (!same) this.#values = undefined;
     return !same;
   }
 
@@ -140,6 +152,7 @@ export class Store<V> {
     const watched = this.#duringList?.cursor ?? '';
     const differences = keepEqualValues(this.#entries, listed);
     this.#entries = listed;
+    this.#values = undefined;
     this.#recent = [];
     this.#gap = undefined;
     this.#cursor = isNewer(watched, version) ? watched : version;

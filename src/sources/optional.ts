@@ -1,7 +1,6 @@
 import { hasStatus } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
-import type { Entry } from '../kube/store.ts';
 import { type Input, untilSynced, type WatchContext, watch } from './watch.ts';
 
 /** Whether we have no right to a source, or the API server does not serve it. */
@@ -46,8 +45,8 @@ export class OptionalInput<V> implements Input {
     return this.#reflector.subject;
   }
 
-  get entries(): ReadonlyMap<string, Entry<V>> {
-    return this.#reflector.entries;
+  get values(): readonly V[] {
+    return this.#reflector.values;
   }
 
   get synced(): boolean {

@@ -64,7 +64,7 @@ export function watchCluster(context: Context): Cluster {
   return {
     ...caches,
     recordInputs: forRecords.map((name) => caches[name]),
-    snapshot: () => toSnapshot(settings, (name) => [...caches[name].entries.values()].map(({ value }) => value)),
+    snapshot: () => toSnapshot(settings, (name) => caches[name].values),
     unavailable: () => forRecords.filter((name) => caches[name] instanceof OptionalInput && caches[name].unavailable),
     outputReference(): V1ObjectReference {
       const { apiVersion, kind } = SOURCES.output.resource;

@@ -13,7 +13,7 @@ const listOf = (changes) => {
 
 test('however events, lists and replies interleave, no object moves back in time and the end state is right', () => {
   const changes = fc.array(fc.tuple(fc.constantFrom('a', 'b'), fc.boolean()), { minLength: 1, maxLength: 20 });
-  const steps = fc.array(fc.constantFrom('happen', 'happen', 'deliver', 'reply', 'list'), {
+  const steps = fc.array(fc.constantFrom('happen', 'happen', 'deliver', 'reply', 'list', 'read'), {
     minLength: 40,
     maxLength: 80,
   });
@@ -41,6 +41,7 @@ test('however events, lists and replies interleave, no object moves back in time
         if (step === 'happen') happened = Math.min(happened + 1, log.length);
         else if (step === 'deliver' && delivered < happened) deliver();
         else if (step === 'reply' && log[happened - 2]?.value !== undefined) store.put(log[happened - 2]);
+        else if (step === 'read') expect(store.values).toEqual([...store.entries.values()].map(({ value }) => value));
         else if (step === 'list' && listed !== undefined) finishList();
         else if (step === 'list') {
           store.beginList();
