@@ -85,7 +85,7 @@ export class KubeClient {
     }
   }
 
-  /** Lists consistently, and keeps only what `select` makes of each object. After a retry it may see one twice. */
+  /** Keeps only what `select` makes of each object. After a retry, `select` may see an object twice. */
   list<T extends KubeObject, V>(
     resource: Resource<T>,
     scope: Scope,

@@ -9,7 +9,7 @@ const ARRAY_DEPTH = 2;
 
 /**
  * Finds where the items of a list begin and end in its JSON, and leaves all checks to JSON.parse.
- * Not stream-json, which makes a token of every value, and so takes many times as long.
+ * stream-json takes about one and a half times as long for a list of Nodes.
  */
 export class ItemEdges {
   #depth = 0;
