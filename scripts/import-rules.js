@@ -7,32 +7,36 @@ const SOURCE = resolve(import.meta.dirname, '../src');
 const LAYERS = [
   ['main.ts'],
   ['cli'],
-  ['commands/run', 'commands/plan', 'commands/doctor', 'commands/setup'],
-  ['commands/doctor/gather', 'commands/doctor/checks'],
-  ['commands/doctor/evidence'],
-  ['sources'],
-  ['topology'],
+  ['controller', 'doctor', 'wiring/apiserver', 'wiring/coredns', 'preview'],
+  ['doctor/gather', 'doctor/checks'],
+  ['doctor/fixes'],
+  ['doctor/evidence'],
+  ['sources', 'wiring'],
+  ['inspect'],
   ['config'],
   ['plan', 'kube', 'telemetry'],
   ['lib'],
 ];
+/** Nothing outside one of these may import from it, apart from `cli`. */
+const COMMAND = /^(controller|doctor|wiring|preview)\//;
 
 /** These make decisions, and may import nothing that does I/O. */
-const PURE = ['plan', 'topology', 'commands/doctor/checks', 'commands/doctor/evidence'];
+const PURE = ['plan', 'inspect', 'doctor/checks', 'doctor/fixes', 'doctor/evidence'];
 const IO =
   /^(node:(?!(net|path|util)$)|sources\/(?!table)|kube\/(?!resources|errors|field-managers)|telemetry\/|lib\/.*(file|time|output))/;
 
 function fault(from, to, typeOnly) {
-  const folderOf = (path) => LAYERS.flat().findLast((folder) => `${path}/`.startsWith(`${folder}/`));
+  const deepestFirst = LAYERS.flat().toSorted((a, b) => b.length - a.length);
+  const folderOf = (path) => deepestFirst.find((folder) => `${path}/`.startsWith(`${folder}/`));
   const layerOf = (folder) => LAYERS.findIndex((layer) => layer.includes(folder));
   const [own, other] = [folderOf(from), folderOf(to)];
   if (!own) return `src/${from} is in no layer. Move it, or add its folder to scripts/import-rules.js.`;
-  const commandOf = (path) => /^commands\/\w+/.exec(path)?.[0];
-  const otherCommand = commandOf(from) && commandOf(to) && commandOf(from) !== commandOf(to);
+  const commandOf = (path) => COMMAND.exec(path)?.[1];
+  const otherCommand = own !== 'cli' && commandOf(to) && commandOf(from) !== commandOf(to);
   if (otherCommand || (other && other !== own && layerOf(other) <= layerOf(own)))
     return `src/${own} may not import src/${other}.`;
   if (PURE.includes(own) && !typeOnly && IO.test(to)) return `src/${own} does no I/O, and may not import ${to}.`;
-  if (to === 'kube/transport.ts' && own !== 'kube') return 'Use the client, and not its transport.';
+  if (to === 'kube/http/transport.ts' && own !== 'kube') return 'Use the client, and not its transport.';
   return undefined;
 }
 

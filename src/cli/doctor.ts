@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
-import type { DnsAddress } from '../commands/doctor/evidence/calls.ts';
 import { type FlagTable, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
+import type { DnsAddress } from '../doctor/evidence/calls.ts';
 import { parsePort } from '../lib/addresses.ts';
 import { isHostName, normalizeName } from '../lib/names.ts';
 import { PRODUCT } from '../lib/product.ts';
@@ -55,9 +55,9 @@ Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when 
         : [],
     );
     const [{ diagnose }, { formatReport, wantsColor }, { progressOn }] = await Promise.all([
-      import('../commands/doctor/doctor.ts'),
-      import('../commands/doctor/report.ts'),
-      import('../commands/doctor/progress.ts'),
+      import('../doctor/doctor.ts'),
+      import('../doctor/report.ts'),
+      import('../doctor/progress.ts'),
     ]);
     const progress = progressOn(process.stderr, given.env);
     const results = await diagnose(options, given, progress.update).finally(progress.clear);

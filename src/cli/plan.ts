@@ -22,7 +22,7 @@ export const planCommand: CommandSpec = {
 Exit status: 0 for no change, 1 for changes, 2 for an error.`,
   async action(given): Promise<number> {
     const { from, output, ...values } = readFlags({ ...PLAN_FLAGS, ...SETTINGS_FLAGS }, given, settingsConflicts);
-    const { printPlan } = await import('../commands/plan/plan.ts');
+    const { printPlan } = await import('../preview/print.ts');
     return (await printPlan({ ...toSettings(values), from, output })) ? 1 : 0;
   },
 };

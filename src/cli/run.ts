@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
-import { createController } from '../commands/run/controller.ts';
 import { type Given, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../config/settings.ts';
+import { createController } from '../controller/controller.ts';
+import { kubeconfigFaults } from '../kube/auth/kubeconfig.ts';
 import { connect } from '../kube/client.ts';
-import { kubeconfigFaults } from '../kube/kubeconfig.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { sleep } from '../lib/time.ts';
 import { createLogger } from '../telemetry/log.ts';

@@ -1,8 +1,8 @@
 import { type FlagTable, readFlags, type Values } from '../config/flags.ts';
 import { CLUSTER_FLAGS, RECORD_FLAGS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
+import { KUBEADM_MANIFEST, KUBEADM_PATCHES } from '../inspect/apiserver/apiserver.ts';
 import { PRODUCT } from '../lib/product.ts';
-import { KUBEADM_MANIFEST, KUBEADM_PATCHES } from '../topology/apiserver.ts';
 import type { CommandSpec } from './command.ts';
 
 const folder = value.valueKind('folder', 'the path of a folder', (text) => text || undefined);
@@ -52,7 +52,7 @@ export const setupApiServerCommand: CommandSpec = {
 Exit status: 0 when done, 2 for an error.`,
   async action(given): Promise<number> {
     const { manifest = '', ...values } = readFlags(FLAGS, given, conflicts);
-    const { setUpApiServer } = await import('../commands/setup/apiserver/setup-apiserver.ts');
+    const { setUpApiServer } = await import('../wiring/apiserver/setup-apiserver.ts');
     await setUpApiServer({ ...values, manifest, dropNameserver: values.dropNameserver.flat() });
     return 0;
   },

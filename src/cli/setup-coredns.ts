@@ -1,9 +1,9 @@
-import type { WorkloadName } from '../commands/setup/coredns/cluster-dns.ts';
 import { type FlagTable, readFlags } from '../config/flags.ts';
 import { CLUSTER_FLAGS, OBJECT_FLAGS, objectNames } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import { isObjectName } from '../lib/names.ts';
 import { PRODUCT } from '../lib/product.ts';
+import type { WorkloadName } from '../wiring/coredns/cluster-dns.ts';
 import type { CommandSpec } from './command.ts';
 
 const workloadName = value.valueKind<WorkloadName>('kind/name', 'deployment/NAME or daemonset/NAME', (text) => {
@@ -34,7 +34,7 @@ Exit status: 0 when done, 2 for an error.`,
   async action(given): Promise<number> {
     const values = readFlags({ ...ACTION_FLAGS, ...SOURCE_FLAGS, ...CLUSTER_FLAGS }, given);
     const names = objectNames({ ...values, tunnelService: undefined, tunnelConfig: undefined });
-    const { setUpCoreDns } = await import('../commands/setup/coredns/setup-coredns.ts');
+    const { setUpCoreDns } = await import('../wiring/coredns/setup-coredns.ts');
     await setUpCoreDns({ ...values, ...names });
     return 0;
   },

@@ -1,14 +1,14 @@
 import type { KubeConfig, V1Status } from '@kubernetes/client-node';
 import { PRODUCT } from '../lib/product.ts';
 import { now } from '../lib/time.ts';
+import { Credentials } from './auth/credentials.ts';
+import type { KubeconfigChoice } from './auth/kubeconfig.ts';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
-import { parseObject, readItems, readLines, readText } from './body.ts';
-import { Credentials } from './credentials.ts';
 import { type Access, ApiError, hasStatus, isServerFault, MalformedReplyError, ShortWatchError } from './errors.ts';
-import type { KubeconfigChoice } from './kubeconfig.ts';
+import { parseObject, readItems, readLines, readText } from './http/body.ts';
+import { type CallOptions, type Request, type RequestObserver, Transport } from './http/transport.ts';
 import { type Listed, type Pager, readPages } from './pager.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from './resources.ts';
-import { type CallOptions, type Request, type RequestObserver, Transport } from './transport.ts';
 
 const METADATA_LIST = 'PartialObjectMetadataList';
 const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;

@@ -1,8 +1,8 @@
 // Reads a list page by page: each page is sized by how the last one went, and repeated after a transient failure.
 import { now } from '../lib/time.ts';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
-import { MIB } from './body.ts';
 import { type Access, isTimeout, isTransient, MalformedReplyError } from './errors.ts';
+import { MIB } from './http/body.ts';
 import type { KubeObject } from './resources.ts';
 
 /** Small, as it tells the version to watch from, and how large the next page may be. */

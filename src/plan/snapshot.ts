@@ -5,7 +5,7 @@ import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
-import type { Records } from './hosts.ts';
+import type { Records } from './records/hosts.ts';
 import type { PlanSettings } from './settings.ts';
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];

@@ -1,9 +1,9 @@
 // Cuts kube-apiserver's pods and the webhook configurations down to the host names that kube-apiserver needs.
 import type { V1Pod, V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
+import { apiServerContainer, preferredAddressTypes } from '../inspect/apiserver/apiserver.ts';
+import { hostsInFlags, hostsOfUrls, searchDomains } from '../inspect/apiserver/apiserver-hosts.ts';
+import { shellWords } from '../inspect/pods/command-line.ts';
 import type { ApiServerFacts, WebhookFacts } from '../plan/snapshot.ts';
-import { apiServerContainer, preferredAddressTypes } from '../topology/apiserver.ts';
-import { hostsInFlags, hostsOfUrls, searchDomains } from '../topology/apiserver-hosts.ts';
-import { shellWords } from '../topology/command-line.ts';
 
 /** Far more than a real kube-apiserver has. Any kubelet can create a pod that we read. */
 const MAX_HOSTS = 200;

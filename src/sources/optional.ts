@@ -1,5 +1,5 @@
+import type { Reflector } from '../kube/cache/reflector.ts';
 import { hasStatus } from '../kube/errors.ts';
-import type { Reflector } from '../kube/reflector.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
 import { type Input, untilSynced, type WatchContext, watch } from './watch.ts';
 
@@ -32,7 +32,7 @@ export class OptionalInput<V> implements Input {
     const isExpected = (error: unknown): boolean => this.#noteIfUnavailable(error) && !this.#reflector.synced;
     this.#reflector = watch(context, resource, scope, select, isExpected);
     this.#reflector.onChange(() => {
-      if (this.#reflector.readable) this.#unavailable = false;
+      if (this.#reflector.current) this.#unavailable = false;
       this.#announce();
     });
   }
@@ -53,8 +53,8 @@ export class OptionalInput<V> implements Input {
     return this.#unavailable || this.#reflector.synced;
   }
 
-  get readable(): boolean {
-    return this.#unavailable || this.#reflector.readable;
+  get current(): boolean {
+    return this.#unavailable || this.#reflector.current;
   }
 
   get staleSince(): number | undefined {

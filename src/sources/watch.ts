@@ -1,5 +1,5 @@
+import { Reflector } from '../kube/cache/reflector.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { Reflector } from '../kube/reflector.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Trigger } from '../lib/trigger.ts';
@@ -17,7 +17,7 @@ export interface WatchContext {
 /** A reflector, whatever it mirrors. */
 export type Input = Pick<
   Reflector<KubeObject, unknown>,
-  'subject' | 'synced' | 'readable' | 'staleSince' | 'lastError' | 'onChange' | 'refresh' | 'catchUp' | 'run'
+  'subject' | 'synced' | 'current' | 'staleSince' | 'lastError' | 'onChange' | 'refresh' | 'catchUp' | 'run'
 >;
 
 /** Returns false if `signal` aborts first. */

@@ -1,8 +1,8 @@
 import { expect, vi } from 'vitest';
-import { during } from '../../src/commands/run/leadership.ts';
+import { during } from '../../src/controller/loop/leadership.ts';
 import { connect } from '../../src/kube/client.ts';
+import { Term } from '../../src/kube/election/term.ts';
 import { CONFIG_MAPS } from '../../src/kube/resources.ts';
-import { Term } from '../../src/kube/term.ts';
 import { LEASE } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
 import { dropLine, lostReply, silence, status } from '../support/faults.ts';

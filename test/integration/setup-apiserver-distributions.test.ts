@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, statSync, writeFileSync
 import { dirname, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { parse } from 'yaml';
-import { preferredAddressTypes } from '../../src/topology/apiserver.ts';
+import { preferredAddressTypes } from '../../src/inspect/apiserver/apiserver.ts';
 import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
 import { canIsolate } from '../support/doctor/isolated-rig.ts';
 import { runProcess } from '../support/process.ts';

@@ -2,8 +2,8 @@ import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync, writeFileSync
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
-import { preferredAddressTypes } from '../../src/topology/apiserver.ts';
-import { flagValue } from '../../src/topology/command-line.ts';
+import { preferredAddressTypes } from '../../src/inspect/apiserver/apiserver.ts';
+import { flagValue } from '../../src/inspect/pods/command-line.ts';
 import { PODS } from '../support/cluster.ts';
 import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
 import { tunnelService } from '../support/objects.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { unwireCorefile, wireCorefile } from '../../src/commands/setup/coredns/corefile-edit.ts';
+import { unwireCorefile, wireCorefile } from '../../src/wiring/coredns/corefile-edit.ts';
 import { startCoreDns } from '../support/coredns.ts';
 import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/corefiles.ts';
 import { COREFILE, IMPORTS, NAMES } from '../support/imported-zones.ts';

@@ -1,5 +1,5 @@
 // Plans the records of API objects, with no cluster.
-import { planRecords } from '../../src/plan/records.ts';
+import { planRecords } from '../../src/plan/records/records.ts';
 import { SOURCES, toSnapshot } from '../../src/sources/table.ts';
 import { recordsConfigMap, tunnelService } from './objects.ts';
 import { settingsFrom } from './settings.ts';

@@ -15,24 +15,27 @@ async function lint(file: string, text: string) {
 }
 
 test.each([
-  ['commands/doctor/a.ts', "import '../../cli/run.ts';", 'may not import src/cli'],
-  ['commands/doctor/a.ts', "import '../plan/report.ts';", 'may not import src/commands/plan'],
-  ['commands/setup/b/a.ts', "export * from '../../run/loop.ts';", 'may not import src/commands/run'],
-  ['commands/run/a.ts', "import '../doctor/evidence/a.ts';", 'may not import src/commands/doctor'],
-  ['commands/doctor/checks/a.ts', "import '../gather/a.ts';", 'may not import src/commands/doctor/gather'],
-  ['sources/a.ts', "await import('../commands/run/loop.ts');", 'may not import src/commands/run'],
-  ['kube/a.ts', "import type { A } from '../plan/plan.ts';\nexport type B = A;", 'may not import src/plan'],
+  ['doctor/a.ts', "import '../cli/run.ts';", 'may not import src/cli'],
+  ['doctor/a.ts', "import '../preview/report.ts';", 'may not import src/preview'],
+  ['wiring/coredns/a.ts', "export * from '../../controller/loop/loop.ts';", 'may not import src/controller'],
+  ['wiring/coredns/a.ts', "import '../apiserver/a.ts';", 'may not import src/wiring/apiserver'],
+  ['controller/a.ts', "import '../doctor/evidence/a.ts';", 'may not import src/doctor'],
+  ['controller/a.ts', "import '../wiring/splice.ts';", 'may not import src/wiring'],
+  ['doctor/checks/a.ts', "import '../gather/a.ts';", 'may not import src/doctor/gather'],
+  ['doctor/fixes/a.ts', "import '../checks/a.ts';", 'may not import src/doctor/checks'],
+  ['sources/a.ts', "await import('../controller/loop/loop.ts');", 'may not import src/controller'],
+  ['kube/a.ts', "import type { A } from '../plan/snapshot.ts';\nexport type B = A;", 'may not import src/plan'],
   ['plan/a.ts', "export type A = import('../kube/client.ts').A;", 'may not import src/kube'],
   ['lib/a.ts', "import '../main.ts';", 'may not import src/main.ts'],
-  ['plan/a.ts', "import 'node:fs';", 'does no I/O'],
-  ['topology/a.ts', "import '../kube/client.ts';", 'does no I/O'],
-  ['topology/a.ts', "import '../lib/replace-file.ts';", 'does no I/O'],
-  ['sources/a.ts', "import '../kube/transport.ts';", 'not its transport'],
+  ['plan/records/a.ts', "import 'node:fs';", 'does no I/O'],
+  ['inspect/a.ts', "import '../kube/client.ts';", 'does no I/O'],
+  ['inspect/a.ts', "import '../lib/replace-file.ts';", 'does no I/O'],
+  ['sources/a.ts', "import '../kube/http/transport.ts';", 'not its transport'],
   ['utils/a.ts', "import '../lib/text.ts';", 'is in no layer'],
 ])('the linter refuses %s with %s', async (file, text, message) => {
   expect(await lint(file, text)).toMatchObject({ status: 1, stdout: expect.stringContaining(message) });
 });
 
 test('the linter takes an import from a lower layer', async () => {
-  expect(await lint('commands/doctor/a.ts', "import '../../plan/plan.ts';")).toMatchObject({ status: 0 });
+  expect(await lint('doctor/a.ts', "import '../plan/snapshot.ts';")).toMatchObject({ status: 0 });
 });

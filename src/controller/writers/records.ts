@@ -1,0 +1,56 @@
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { CONFIG_MAPS } from '../../kube/resources.ts';
+import { planOutput } from '../../plan/records/output.ts';
+import { type Caches, recordsPath } from '../caches.ts';
+import type { Context } from '../context.ts';
+import { isFromLeader, type Planner } from '../planner.ts';
+import { RecordChanges } from './changes.ts';
+import type { Decision, ManagedObject } from './object-writer.ts';
+
+/** Our key in the records ConfigMap. */
+export function managedRecords(context: Context, caches: Caches, planner: Planner): ManagedObject<V1ConfigMap> {
+  const { settings, metrics } = context;
+  const key = settings.recordsKey;
+  const changes = new RecordChanges();
+  let seen: string | undefined;
+
+  function decide(): Decision<V1ConfigMap> {
+    const plan = planner.current();
+    const { text } = plan;
+    const output = caches.output.only?.value;
+    const { action, bytes, ...outputPlan } = planOutput(text, output, settings);
+    const problems = [...plan.problems, ...outputPlan.problems];
+
+    metrics.configmapBytes.set(bytes);
+    // Under churn a standby never sees a match, but it sees the leader's writes. A stale cache proves nothing.
+    const leaderWrote = output && seen !== undefined && seen !== output.text && isFromLeader(output);
+    seen = output?.text;
+    if ((action === 'none' || leaderWrote) && caches.recordInputs.every((input) => input.current))
+      metrics.lastSync.setToCurrentTime();
+
+    if (action !== 'write') return { action, goal: text, problems };
+    return {
+      action,
+      goal: text,
+      problems,
+      // A key cannot be in both maps.
+      fields: { data: { [key]: text }, ...(output?.binary && { binaryData: { [key]: null } }) },
+      isIn: (reply) => reply.data?.[key] === text,
+      onWritten(): object {
+        metrics.lastSync.setToCurrentTime();
+        return changes.describe(output?.text, plan);
+      },
+    };
+  }
+
+  return {
+    name: 'records',
+    resource: CONFIG_MAPS,
+    ref: { namespace: settings.namespace, name: settings.recordsConfigmap },
+    path: recordsPath(settings),
+    cache: caches.output,
+    inputs: caches.recordInputs,
+    contestedReason: 'output_contested',
+    decide,
+  };
+}

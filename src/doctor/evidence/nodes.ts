@@ -1,0 +1,59 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { EDGE_LABEL, KUBELET_PORT } from '../../inspect/openyurt/openyurt.ts';
+import { validAddresses } from '../../lib/addresses.ts';
+import type { PlanSettings } from '../../plan/settings.ts';
+import { type NodeFacts, nodeFacts } from '../../plan/snapshot.ts';
+
+/** What the checks need of a node besides the facts for the plan. */
+export interface ExaminedNode extends NodeFacts {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly kubeletPort: number;
+  readonly hasHostname: boolean;
+  readonly internalAddresses: readonly string[];
+  readonly externalAddresses: readonly string[];
+  /** Edge nodes go offline all the time, and that is no fault of DNS. */
+  readonly offline: boolean;
+  /** Whether OpenYurt would offer its address to tunnel agents. */
+  readonly labelledCloud: boolean;
+  readonly createdAt: string;
+}
+
+export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
+  const reported = (type: string): string[] =>
+    (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address);
+  const endpoint = node.status?.daemonEndpoints?.kubeletEndpoint;
+  return {
+    ...nodeFacts(node, settings),
+    labels: node.metadata?.labels ?? {},
+    kubeletPort: endpoint?.Port || KUBELET_PORT,
+    hasHostname: reported('Hostname').length > 0,
+    internalAddresses: validAddresses(reported('InternalIP')),
+    externalAddresses: validAddresses(reported('ExternalIP')),
+    offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
+    labelledCloud: node.metadata?.labels?.[EDGE_LABEL] === 'false',
+    createdAt: String(node.metadata?.creationTimestamp),
+  };
+}
+
+/** The name that kube-apiserver looks up. */
+export function dialledName(node: NodeFacts): string {
+  return node.hostname ?? node.name;
+}
+
+export function namesOf(node: NodeFacts): string[] {
+  return node.hostname === undefined ? [node.name] : [node.name, node.hostname];
+}
+
+/** Up to `limit` nodes: the newest, which a stale copy of the records lacks, and others spread over the rest. */
+export function sample(nodes: readonly ExaminedNode[], limit: number): ExaminedNode[] {
+  if (nodes.length <= limit) return [...nodes];
+  const byAge = nodes.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
+  const newest = byAge.splice(0, Math.floor(limit / 2));
+  return [...newest, ...spread(byAge, limit - newest.length)];
+}
+
+/** Up to `limit` items, at even steps. */
+export function spread<T>(items: readonly T[], limit: number): T[] {
+  const length = Math.min(items.length, limit);
+  return Array.from({ length }, (_, index) => items[Math.floor((index * items.length) / length)] as T);
+}

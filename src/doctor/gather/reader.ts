@@ -1,0 +1,59 @@
+import type { KubeConfig, V1Pod } from '@kubernetes/client-node';
+import { READ_ATTEMPTS, retry } from '../../kube/backoff.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { describeAccess, hasStatus, isServerFault } from '../../kube/errors.ts';
+import { parseObject } from '../../kube/http/body.ts';
+import { type KubeObject, type ObjectRef, PODS, type Resource, type Scope } from '../../kube/resources.ts';
+import { messageOf } from '../../lib/errors.ts';
+
+/** For any one request, or DNS replica. */
+export const DEADLINE_MS = 5_000;
+export const CALL = { deadlineMs: DEADLINE_MS, retry: true, selectFromCache: true };
+
+/** The API server as doctor uses it: with a short deadline on every request. */
+export class Reader {
+  readonly client: KubeClient;
+
+  constructor(client: KubeClient) {
+    this.client = client;
+  }
+
+  get kubeconfig(): KubeConfig {
+    return this.client.kubeconfig;
+  }
+
+  /** With no credentials that the URL may hold. */
+  get server(): string {
+    return new URL(this.kubeconfig.getCurrentCluster()?.server ?? '').origin;
+  }
+
+  get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {
+    return this.client.get(resource, ref, CALL);
+  }
+
+  /** Keeps only what `select` makes of each object. */
+  async map<T extends KubeObject, V>(resource: Resource<T>, scope: Scope, select: (object: T) => V): Promise<V[]> {
+    return (await this.client.list(resource, scope, select, CALL)).items;
+  }
+
+  list<T extends KubeObject>(resource: Resource<T>, scope: Scope): Promise<T[]> {
+    return this.map(resource, scope, (object) => object);
+  }
+
+  async podsOn(node: string, namespace?: string, deadlineMs = DEADLINE_MS): Promise<V1Pod[]> {
+    const access = { verb: 'list', resource: PODS, namespace };
+    // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
+    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
+    const text = await retry(() => this.client.getText(access, query, { deadlineMs }), {
+      attempts: READ_ATTEMPTS,
+      when: isServerFault,
+    });
+    const { items }: { items?: V1Pod[] } = parseObject(text, access);
+    return items ?? [];
+  }
+}
+
+/** Why a request failed. The server's own words for a missing right only repeat the request. */
+export function briefly(error: unknown): string {
+  return hasStatus(error, 403) ? `you lack the right to ${describeAccess(error.access)}` : messageOf(error);
+}

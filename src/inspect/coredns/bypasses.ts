@@ -1,0 +1,164 @@
+// Finds what takes the query for a node's name before it reaches the records in the cluster's CoreDNS.
+import type { V1Service } from '@kubernetes/client-node';
+import { isHostName } from '../../lib/names.ts';
+import { PRODUCT } from '../../lib/product.ts';
+import { capped, quote } from '../../lib/text.ts';
+import { serviceFacts } from '../../plan/snapshot.ts';
+import {
+  absolutePath,
+  type ConfigMapData,
+  type ConfigMapFile,
+  type ConfigMapKey,
+  filesIn,
+  keysAt,
+  mountedConfigMaps,
+  volumeFile,
+} from '../pods/mounts.ts';
+import { findPrograms, isOurs, type Program, titleOf, type Workload } from '../pods/programs.ts';
+import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from './coredns.ts';
+import { type Directive, isInZone, parseServerKey, plainKeys } from './corefile.ts';
+import { type LoadedServer, loadServers } from './corefile-imports.ts';
+import { servicesOf } from './dns-servers.ts';
+
+const NODE_LOCAL_DNS = /node-cache$|^node-?local-?dns$/;
+/** node-local-dns makes its Corefile from this template, and puts the cluster DNS's address in for the placeholder. */
+const NODE_LOCAL_TEMPLATE = '/etc/coredns/Corefile.base';
+const CLUSTER_DNS_PLACEHOLDER = '__PILLAR__CLUSTER__DNS__';
+const CACHE_FIX =
+  'Give the pods that need node names the DNS Service of the chart as their nameserver (docs/install.md). Or have ' +
+  "that block forward to the cluster's DNS, unless the cluster's DNS forwards to node-local-dns: that would loop.";
+
+export interface NamespaceObjects {
+  readonly workloads: readonly Workload[];
+  readonly services: readonly V1Service[];
+  /** Those that `bypassConfigMaps` names. */
+  readonly configMaps: ConfigMapData;
+}
+
+export interface Bypass {
+  readonly cause: string;
+  readonly fix: string;
+}
+
+/** A zone of a server block, and the published names that it gets. */
+interface Route extends LoadedServer {
+  readonly zone: string;
+  readonly names: string[];
+}
+
+export function bypassConfigMaps(dns: Workload, workloads: readonly Workload[]): string[] {
+  const caches = cachesInFrontOf(dns, workloads).map(({ workload }) => workload);
+  return [...new Set([dns, ...caches].flatMap(({ pod }) => mountedConfigMaps(pod)))];
+}
+
+/** Empty where `dns` does not serve the records at all. */
+export function findBypasses(
+  dns: Workload,
+  { workloads, services, configMaps }: NamespaceObjects,
+  records: ConfigMapKey,
+  names: readonly string[],
+): Bypass[] {
+  const container = coreDnsContainer({ spec: dns.pod });
+  if (!container) return [];
+  const program = { workload: dns, container };
+  const servers = serversOf(program, configMaps);
+  const wired = servers.find((server) => recordsPath(program, server, records));
+  const path = wired && recordsPath(program, wired, records);
+  if (!wired || !path) return [];
+
+  const ours = workloads.filter(isOurs).map((workload) => ({ workload, container }));
+  const targets = [program, ...ours]
+    .flatMap((each) => servicesOf(each, services))
+    .flatMap((service) => serviceFacts(service).clusterAddresses)
+    .flatMap((address) => [address, `${address}:53`, `[${address}]:53`]);
+  const missesRecords = (owner: Program, route: Route): boolean =>
+    !recordsPath(owner, route, records) && !forwardsTo(route, [CLUSTER_DNS_PLACEHOLDER, ...targets]);
+
+  const inCoreDns = routes(servers, plainKeys(wired.block)[0]?.port, names).flatMap((route) =>
+    missesRecords(program, route)
+      ? [{ cause: cause(dns, route), fix: zoneFix(route, path, route.file === wired.file) }]
+      : templateBypasses(dns, route),
+  );
+  const inCaches = cachesInFrontOf(dns, workloads).flatMap((cache) =>
+    routes(serversOf(cache, configMaps), '53', names)
+      .filter((route) => missesRecords(cache, route))
+      .map((route) => ({ cause: cause(cache.workload, route), fix: CACHE_FIX })),
+  );
+  return [...inCoreDns, ...inCaches];
+}
+
+function cachesInFrontOf(dns: Workload, workloads: readonly Workload[]): Program[] {
+  if (!chooseClusterDns(workloads).map(titleOf).includes(titleOf(dns))) return [];
+  return findPrograms(workloads, NODE_LOCAL_DNS).filter(({ workload }) => !isScaledToZero(workload));
+}
+
+function serversOf({ workload, container }: Program, configMaps: ConfigMapData): LoadedServer[] {
+  const files = filesIn(workload.pod, container, configMaps);
+  const fileAt = (wanted: string): ConfigMapFile | undefined =>
+    files.find(({ path }) => path === absolutePath(container, wanted));
+  const main = fileAt(corefilePath(container)) ?? fileAt(NODE_LOCAL_TEMPLATE);
+  return main ? loadServers(main, files) : [];
+}
+
+/** CoreDNS gives a query to the one block with the longest zone. With no names yet, only the root counts. */
+function routes(servers: readonly LoadedServer[], port: string | undefined, names: readonly string[]): Route[] {
+  const byZone = new Map<string, Route>();
+  for (const server of servers) {
+    for (const key of plainKeys(server.block)) {
+      if (key.port === port) byZone.set(key.zone, { ...server, zone: key.zone, names: [] });
+    }
+  }
+  for (const name of names.filter(isHostName)) {
+    const zones = name.split('.').map((_, index, labels) => `${labels.slice(index).join('.')}.`);
+    byZone.get(zones.find((zone) => byZone.has(zone)) ?? '.')?.names.push(name);
+  }
+  return [...byZone.values()].filter((route) => route.names.length > 0 || (route.zone === '.' && names.length === 0));
+}
+
+/** The file from which this block reads the records, if it does. */
+function recordsPath(program: Program, { block }: LoadedServer, records: ConfigMapKey): string | undefined {
+  const [path] = block.plugins.find(({ name }) => name === 'hosts')?.args ?? [];
+  const keys = path === undefined ? [] : keysAt(program.workload.pod, volumeFile(program.container, path));
+  return keys.some(({ name, key }) => name === records.name && key === records.key) ? path : undefined;
+}
+
+function forwardsTo({ block }: Route, targets: readonly string[]): boolean {
+  const upstreams = block.plugins.flatMap(({ name, args }) => (name === 'forward' ? args.slice(1) : []));
+  return upstreams.length > 0 && upstreams.every((upstream) => targets.includes(upstream));
+}
+
+/** `template CLASS TYPE [ZONE...]` runs before `hosts`, and lets a name pass only with `match` and `fallthrough`. */
+function templateBypasses(dns: Workload, route: Route): Bypass[] {
+  const takesAll = ({ name, args: [, type = ''], body }: Directive): boolean =>
+    name === 'template' &&
+    /^(A|ANY)$/.test(type) &&
+    !['match', 'fallthrough'].every((option) => body.some((line) => line.name === option));
+  return route.block.plugins.filter(takesAll).flatMap(({ args }) => {
+    const zones = args.length > 2 ? args.slice(2).map((zone) => parseServerKey(zone).zone) : ['.'];
+    const names = route.names.filter((name) => zones.some((zone) => isInZone(name, zone)));
+    if (names.length === 0) return [];
+    return {
+      cause: `In ${titleOf(dns)}, ${quote(`template ${args.join(' ')}`)} answers for ${listed(names)} before the records.`,
+      fix: 'Give that template "fallthrough", and a "match" that leaves out the names of nodes.',
+    };
+  });
+}
+
+function cause(workload: Workload, { zone, file, names }: Route): string {
+  return (
+    `${titleOf(workload)} answers for ${listed(names)} without the records, in the server block of ` +
+    `${quote(zone.replace(/(?<=.)\.$/, ''))} (key ${file.key} of ConfigMap ${file.name}).`
+  );
+}
+
+function zoneFix({ block }: Route, path: string, inCorefile: boolean): string {
+  if (inCorefile) return `Run "${PRODUCT} setup coredns" again.`;
+  // A second hosts block would keep CoreDNS from starting.
+  return block.plugins.some(({ name }) => name === 'hosts')
+    ? `Move that server block into the Corefile, and run "${PRODUCT} setup coredns" again.`
+    : `Copy the hosts block that reads ${quote(path)} from the Corefile into that server block.`;
+}
+
+function listed(names: readonly string[]): string {
+  return capped(names, 3).join(', ') || 'the names of nodes';
+}

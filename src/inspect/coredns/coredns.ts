@@ -1,0 +1,32 @@
+// Finds CoreDNS among the workloads and in a pod, and the Corefile that it reads.
+import type { V1Container, V1PodTemplateSpec } from '@kubernetes/client-node';
+import { type CommandLine, flagValue, wordsOf } from '../pods/command-line.ts';
+import { isOurs, type Workload } from '../pods/programs.ts';
+
+/** Also true for a DaemonSet that selects no node, which is how one is parked. */
+export function isScaledToZero({ desiredPods }: Workload): boolean {
+  return desiredPods === 0;
+}
+
+/** The workloads that are most likely the cluster's DNS. Several where nothing tells them apart. */
+export function chooseClusterDns(workloads: readonly Workload[]): Workload[] {
+  const all = workloads.filter((workload) => !isOurs(workload) && coreDnsContainer({ spec: workload.pod }));
+  const running = preferring(all, (workload) => !isScaledToZero(workload));
+  return preferring(running, ({ podLabels }) => podLabels['k8s-app'] === 'kube-dns');
+}
+
+function preferring(workloads: Workload[], isBetter: (workload: Workload) => boolean): Workload[] {
+  return workloads.some(isBetter) ? workloads.filter(isBetter) : workloads;
+}
+
+export function coreDnsContainer({ spec }: V1PodTemplateSpec): V1Container | undefined {
+  const containers = spec?.containers ?? [];
+  const hasImage = ({ image = '' }: V1Container): boolean => /(^|[/-])coredns([:@]|$)/.test(image);
+  return containers.find(({ name }) => name === 'coredns') ?? containers.find(hasImage);
+}
+
+export function corefilePath(container: CommandLine): string {
+  // Go's flag package takes one dash or two.
+  const args = wordsOf(container).map(({ text }) => text.replace(/^-conf/, '--conf'));
+  return flagValue({ args }, 'conf') ?? 'Corefile';
+}

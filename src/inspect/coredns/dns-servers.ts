@@ -1,0 +1,145 @@
+// How the records reach each CoreDNS of the namespace: by a mount, and a `hosts` block that reads it.
+import { posix } from 'node:path';
+import type { V1Service } from '@kubernetes/client-node';
+import type { Settings } from '../../config/settings.ts';
+import { validAddresses } from '../../lib/addresses.ts';
+import { serviceFacts } from '../../plan/snapshot.ts';
+import { flagValue } from '../pods/command-line.ts';
+import { keysAt, pathOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
+import { isOurs, type Program } from '../pods/programs.ts';
+import {
+  type Corefile,
+  CorefileError,
+  type Directive,
+  parseCorefile,
+  parseServerKey,
+  pluginsOf,
+  rootServers,
+} from './corefile.ts';
+
+export interface CorefileSource {
+  /** The ConfigMap that holds it. */
+  readonly name: string;
+  readonly text: string;
+}
+
+export type RecordsSource =
+  | { readonly state: 'served'; readonly hosts: Directive; readonly live: boolean; readonly file: VolumeFile }
+  | { readonly state: 'no-mount' | 'no-hosts-block'; readonly path: string }
+  | { readonly state: 'bad-corefile' | 'unknown'; readonly why: string }
+  | { readonly state: 'unrelated' };
+
+export interface DnsServer extends Program {
+  readonly ours: boolean;
+  readonly corefileName: string | undefined;
+  /** The plugins that a query for a node's name may pass. */
+  readonly plugins: readonly Directive[];
+  readonly records: RecordsSource;
+  /** Where a server block of the cluster domain forwards to. */
+  readonly clusterUpstreams: readonly string[];
+}
+
+export function toDnsServer(program: Program, source: CorefileSource | undefined, settings: Settings): DnsServer {
+  const ours = isOurs(program.workload);
+  const server = { ...program, ours, corefileName: source?.name, plugins: [], clusterUpstreams: [] };
+  if (!source) return { ...server, records: { state: 'unknown', why: 'its Corefile is not in an existing ConfigMap' } };
+  let corefile: Corefile;
+  try {
+    corefile = parseCorefile(source.text);
+  } catch (error) {
+    if (!(error instanceof CorefileError)) throw error;
+    return { ...server, records: { state: 'bad-corefile', why: error.message } };
+  }
+  const plugins = pluginsForNodes(corefile, settings.clusterDomain);
+  const imports = corefile.imports.length > 0 || plugins.some(({ name }) => name === 'import');
+  const clusterUpstreams = upstreamsOf(corefile, settings.clusterDomain);
+  return { ...server, plugins, clusterUpstreams, records: recordsSourceOf(program, plugins, imports, settings) };
+}
+
+export function servesRecords({ records }: DnsServer): boolean {
+  return records.state === 'served';
+}
+
+/** The Services that send DNS queries to this server. */
+export function servicesOf({ workload }: Program, services: readonly V1Service[]): V1Service[] {
+  return services.filter(({ spec }) => {
+    const selector = Object.entries(spec?.selector ?? {});
+    const selects = selector.length > 0 && selector.every(([key, value]) => workload.podLabels[key] === value);
+    return selects && spec?.ports?.some(({ port }) => port === 53);
+  });
+}
+
+/** Where clients reach this server: on their own host, or through a Service. */
+export function addressesOf(server: Program, services: readonly V1Service[]): string[] {
+  const { hostAddress } = server.workload;
+  if (hostAddress !== undefined) return [hostAddress];
+  return servicesOf(server, services).flatMap((service) => {
+    const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
+    return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
+  });
+}
+
+/** The addresses at which the records are served: the host resolver's first, and then those of our own DNS. */
+export function nameserversOf(servers: readonly DnsServer[], services: readonly V1Service[]): string[] {
+  const rank = ({ ours, workload }: DnsServer): number => Number(ours) + Number(workload.hostAddress !== undefined);
+  return servers
+    .filter(servesRecords)
+    .sort((a, b) => rank(b) - rank(a))
+    .flatMap((server) => addressesOf(server, services));
+}
+
+function upstreamsOf(corefile: Corefile, zone: string): string[] {
+  const targets = corefile.servers
+    .filter(({ keys }) => keys.some((key) => parseServerKey(key).zone === `${zone}.`))
+    .flatMap((block) => pluginsOf(block, corefile))
+    .flatMap(({ name, args }) => (name === 'forward' ? args.slice(1) : []));
+  return validAddresses(targets.map((target) => target.replace(/^(?:\[(.*)\]|([\d.]+)):53$/, '$1$2')));
+}
+
+/** Those of the servers for "." and, since nodes may all be in one domain, of any other with a hosts block. */
+function pluginsForNodes(corefile: Corefile, clusterDomain: string): Directive[] {
+  const roots = rootServers(corefile);
+  const mayHoldNodes = (key: string): boolean =>
+    [clusterDomain, 'arpa'].every((domain) => !`.${parseServerKey(key).zone}`.endsWith(`.${domain}.`));
+  return corefile.servers.flatMap((block) => {
+    const plugins = pluginsOf(block, corefile);
+    const servesHosts = block.keys.some(mayHoldNodes) && plugins.some(({ name }) => name === 'hosts');
+    return roots.includes(block) || servesHosts ? plugins : [];
+  });
+}
+
+function recordsSourceOf(
+  program: Program,
+  plugins: readonly Directive[],
+  imports: boolean,
+  settings: Settings,
+): RecordsSource {
+  const { workload, container } = program;
+  const { recordsConfigmap, recordsKey } = settings;
+  const writer = workload.pod.containers.find(({ name }) => name === 'controller');
+  // The host resolver's controller has flags of its own.
+  const hostsFile = (workload.hostAddress && writer && flagValue(writer, 'hosts-file')) || settings.hostsFile;
+  const written = writer && hostsFile !== undefined ? volumeFile(writer, hostsFile) : undefined;
+  const blocks = plugins.filter(({ name }) => name === 'hosts');
+
+  for (const hosts of blocks) {
+    const file = volumeFile(container, hosts.args[0] ?? '/etc/hosts');
+    const live = file !== undefined && file.volume === written?.volume && file.path === written.path;
+    const mounted = keysAt(workload.pod, file).some(({ name, key }) => name === recordsConfigmap && key === recordsKey);
+    if (file && (live || mounted)) return { state: 'served', hosts, live, file };
+  }
+
+  const shared = written && container.volumeMounts?.find(({ name }) => name === written.volume);
+  const mountedAt = shared
+    ? posix.join(shared.mountPath, written.path)
+    : pathOfKey(workload.pod, container, { name: recordsConfigmap, key: recordsKey });
+  if (mountedAt !== undefined) {
+    return imports
+      ? { state: 'unknown', why: 'its Corefile imports other files' }
+      : { state: 'no-hosts-block', path: mountedAt };
+  }
+  const meant = blocks
+    .map(({ args }) => args[0] ?? '')
+    .find((path) => writer !== undefined || posix.basename(path) === recordsKey);
+  return meant === undefined ? { state: 'unrelated' } : { state: 'no-mount', path: meant };
+}

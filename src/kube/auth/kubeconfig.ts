@@ -1,0 +1,126 @@
+// Finds and reads the kubeconfig as kubectl does. The library's own loader rejects a file for an entry that is not in
+// use, throws where two files define one name, and ends by guessing http://localhost:8080.
+import { existsSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { YAMLException } from 'js-yaml';
+import { messageOf, UserError } from '../../lib/errors.ts';
+import { rereadLimitedFile } from '../../lib/read-file.ts';
+import { decodeText, quote } from '../../lib/text.ts';
+import { parseYaml } from '../../lib/yaml.ts';
+import type { ClusterFields, Entry, UserFields } from './kubeconfig-fields.ts';
+import { Login } from './login.ts';
+
+/** Room for a thousand clusters with their certificates. */
+const MAX_KIB = 8 * 1024;
+const MAX_VALUES = 200_000;
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+export interface KubeconfigChoice {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+}
+
+export class NoClusterError extends UserError {}
+
+interface Sections {
+  readonly cluster: ClusterFields;
+  readonly user: UserFields;
+  readonly context: { readonly cluster?: string; readonly user?: string };
+}
+
+interface ConfigFile {
+  /** Relative paths start here. */
+  readonly folder: string;
+  readonly content: Readonly<Record<string, unknown>>;
+}
+
+export function loadKubeconfig(choice: KubeconfigChoice, env: NodeJS.ProcessEnv = process.env): Login {
+  const files = locate(choice, env);
+  const name = choice.context ?? nameOf(files.map(({ content }) => content['current-context']).find(nameOf));
+  const contexts = entriesOf(files, 'context');
+  const context = contexts.get(name)?.fields;
+  if (name === '' || !context) {
+    const known = [...contexts.keys()].map(quote).join(', ') || 'none';
+    const fault = name === '' ? 'no current context' : `no context ${quote(name)}`;
+    throw new UserError(`The kubeconfig has ${fault}. Give --context one of its contexts: ${known}.`);
+  }
+  const none = { folder: '', fields: {} };
+  const cluster = entriesOf(files, 'cluster').get(nameOf(context.cluster)) ?? none;
+  const user = entriesOf(files, 'user').get(nameOf(context.user)) ?? none;
+  try {
+    return new Login(name, cluster, user);
+  } catch (error) {
+    throw new UserError(`The kubeconfig's context ${quote(name)} cannot be used: ${messageOf(error)}.`);
+  }
+}
+
+/** What is wrong with the kubeconfig, to be listed with the other faults of the configuration. */
+export function kubeconfigFaults(choice: KubeconfigChoice): string[] {
+  try {
+    loadKubeconfig(choice);
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
+function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): ConfigFile[] {
+  if (kubeconfig !== undefined) return [readFile(kubeconfig, '--kubeconfig')];
+  if (env.KUBECONFIG) {
+    const paths = env.KUBECONFIG.split(delimiter).filter((path) => existsSync(path));
+    if (paths.length === 0) throw new UserError(`KUBECONFIG ${quote(env.KUBECONFIG)} names no file that exists.`);
+    return paths.map((path) => readFile(path, 'KUBECONFIG'));
+  }
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  if (host && port) return [inCluster(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`)];
+  const usual = join(env.HOME ?? homedir(), '.kube', 'config');
+  if (existsSync(usual)) return [readFile(usual, 'kubeconfig')];
+  throw new NoClusterError('No cluster is configured. Give --kubeconfig, set KUBECONFIG, or run in a pod.');
+}
+
+function inCluster(server: string): ConfigFile {
+  const name = 'inClusterContext';
+  const content = {
+    clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
+    users: [{ name, user: { tokenFile: 'token' } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    'current-context': name,
+  };
+  return { folder: SERVICE_ACCOUNT, content };
+}
+
+/** As in kubectl, only the first document counts. */
+function readFile(path: string, source: string): ConfigFile {
+  try {
+    const text = decodeText(rereadLimitedFile(resolve(path), MAX_KIB));
+    const documents = parseYaml(text, { maxValues: MAX_VALUES, allowDuplicateKeys: true });
+    return { folder: dirname(resolve(path)), content: documents.find(isObject) ?? {} };
+  } catch (error) {
+    // The parser's own message quotes the file, which holds credentials.
+    const line = error instanceof YAMLException && ((error.mark as { line: number } | undefined)?.line ?? 0) + 1;
+    const detail = line ? `line ${line} is not valid YAML` : messageOf(error);
+    throw new UserError(`${source} ${quote(path)} cannot be used: ${detail}.`);
+  }
+}
+
+/** The first to define a name wins. Nothing is validated here, since most entries are not in use. */
+function entriesOf<Kind extends keyof Sections>(files: ConfigFile[], kind: Kind): Map<string, Entry<Sections[Kind]>> {
+  const entries = new Map<string, Entry<Sections[Kind]>>();
+  for (const { folder, content } of files) {
+    for (const item of [content[`${kind}s`]].flat().filter(isObject)) {
+      const name = nameOf(item.name);
+      if (name !== '' && !entries.has(name)) entries.set(name, { folder, fields: item[kind] ?? {} });
+    }
+  }
+  return entries;
+}
+
+function nameOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
+}

@@ -1,0 +1,55 @@
+// kube-apiserver may ask us first for every name, so no node may have one that it needs for something else.
+import type { PlanSettings } from '../settings.ts';
+import type { ApiServerFacts, Snapshot } from '../snapshot.ts';
+
+export interface Protection {
+  /** Completes the sentence "It is not published: ...". */
+  readonly why: string;
+  /** Whether the name may be a control-plane node's own, as where etcd runs on that node. */
+  readonly mayBeControlPlane: boolean;
+}
+
+/** Says why a name is protected, or undefined where it is not. */
+export type ProtectedNames = (name: string) => Protection | undefined;
+
+export function findProtectedNames(snapshot: Snapshot, settings: PlanSettings): ProtectedNames {
+  const { validatingWebhooks = [], mutatingWebhooks = [] } = snapshot;
+  const apiServers = trustedApiServers(snapshot);
+  const listed = settings.protectedNames.flat();
+  const protect = (names: readonly string[], why: string): [string, string][] => names.map((name) => [name, why]);
+  const exact = new Map([
+    ...protect(listed, 'it is in --protected-names'),
+    ...[...validatingWebhooks, ...mutatingWebhooks].flatMap(({ hosts }) => protect(hosts, "it is a webhook's host")),
+    ...apiServers.flatMap(({ hosts }) => protect(hosts, "it is a host in kube-apiserver's flags")),
+  ]);
+  const listedSuffixes = listed.filter((name) => name.startsWith('*.')).map((pattern) => pattern.slice(1));
+  const serviceSuffixes = ['.svc', `.svc.${settings.clusterDomain}`];
+  const searchSuffixes = [...new Set(apiServers.flatMap((pod) => pod.searchDomains))].sort().map((name) => `.${name}`);
+
+  const whyNeeded = (name: string): string | undefined =>
+    exact.get(name) ??
+    (listedSuffixes.some((suffix) => name.endsWith(suffix)) ? 'it is in --protected-names' : undefined);
+
+  return (name) => {
+    if (name === 'localhost') return { why: 'it is localhost', mayBeControlPlane: false };
+    if (serviceSuffixes.some((suffix) => name.endsWith(suffix))) {
+      return { why: "it is a Service's name", mayBeControlPlane: false };
+    }
+    let why = whyNeeded(name);
+    // kube-apiserver finds `etcd-1` by asking for `etcd-1.corp.example` too.
+    for (const suffix of searchSuffixes) if (name.endsWith(suffix)) why ??= whyNeeded(name.slice(0, -suffix.length));
+    return why === undefined ? undefined : { why, mayBeControlPlane: true };
+  };
+}
+
+/** Any kubelet can create a mirror pod on its own node, so only the pods on control-plane nodes count. */
+export function trustedApiServers({
+  nodes,
+  apiServersByComponent = [],
+  apiServersByApp = [],
+}: Snapshot): ApiServerFacts[] {
+  const controlPlane = new Set(nodes.filter((node) => node.controlPlane).map((node) => node.name));
+  const pods = [...apiServersByComponent, ...apiServersByApp].filter((pod) => controlPlane.has(pod.nodeName));
+  // A pod may have both labels.
+  return [...new Map(pods.map((pod) => [pod.name, pod])).values()];
+}

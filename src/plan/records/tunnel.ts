@@ -1,0 +1,55 @@
+import type { Problem } from '../problems.ts';
+import { PROFILES } from '../profiles.ts';
+import type { PlanSettings } from '../settings.ts';
+import type { NodeFacts, ServiceFacts, Snapshot } from '../snapshot.ts';
+
+/** Each address is a line for every tunnelled node, and a Service's status can list thousands. */
+export const MAX_TUNNEL_ADDRESSES = 16;
+
+export interface Tunnel {
+  /** Empty where there is no usable address. */
+  readonly addresses: readonly string[];
+  readonly carries: (node: NodeFacts) => boolean;
+  readonly problems: readonly Problem[];
+}
+
+/** Where the tunnel is, and which nodes are reached through it. */
+export function findTunnel({ service, config }: Snapshot, settings: PlanSettings): Tunnel {
+  const addresses = tunnelAddresses(service, settings);
+  const missing = (consequence: string): Problem[] =>
+    addresses.length > 0 ? [] : [noAddress(service, settings, consequence)];
+
+  if (PROFILES[settings.profile].tunnelsBy === 'selector') {
+    const problems = missing('Edge nodes keep their published records, and new ones wait');
+    return { addresses, carries: (node) => node.edge, problems };
+  }
+  const enabled = config?.l7Proxy === true;
+  const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : [];
+  return { addresses, carries: () => enabled && addresses.length > 0, problems };
+}
+
+function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: PlanSettings): readonly string[] {
+  if (typeof tunnelAddress !== 'string') return tunnelAddress;
+  const addresses = tunnelAddress === 'cluster-ip' ? service?.clusterAddresses : service?.loadBalancerAddresses;
+  return addresses?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
+}
+
+function noAddress(service: ServiceFacts | undefined, settings: PlanSettings, consequence: string): Problem {
+  const subject = `${settings.namespace}/${settings.tunnelService}`;
+  const [fault, fix] = faultAndFix(service, settings);
+  const cause = `No tunnel address: Service ${subject} ${fault}. ${consequence}.`;
+  return { reason: 'no_tunnel_address', subject, cause, fix: `${fix}, or give --tunnel-address an IP.` };
+}
+
+function faultAndFix(service: ServiceFacts | undefined, settings: PlanSettings): [string, string] {
+  if (!service) return ['does not exist', 'Create the Service, correct --tunnel-service'];
+  if (settings.tunnelAddress === 'load-balancer') {
+    return service.type === 'LoadBalancer'
+      ? ['has no load-balancer IP yet', 'Wait for the IP']
+      : ['is not a LoadBalancer', "Change the Service's type to LoadBalancer, on a load balancer that is not public"];
+  }
+  return [
+    `is ${service.type === 'ExternalName' ? 'an ExternalName' : 'headless'}`,
+    'Create the Service again with type ClusterIP and no clusterIP field',
+  ];
+}

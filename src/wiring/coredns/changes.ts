@@ -1,0 +1,106 @@
+// Works out what `setup coredns` would change, without writing.
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { stringify } from 'yaml';
+import { type ConfigMapKey, mountedConfigMaps } from '../../inspect/pods/mounts.ts';
+import { UserError } from '../../lib/errors.ts';
+import { quote } from '../../lib/text.ts';
+import { parseHosts } from '../../plan/records/hosts.ts';
+import type { ClusterDns } from './cluster-dns.ts';
+import { hostsBlock, isWired, unwireCorefile, wireCorefile } from './corefile-edit.ts';
+import {
+  corefileSource,
+  existingMountPath,
+  type OurParts,
+  ourPartsOf,
+  recordsMount,
+  templateOf,
+  withOurParts,
+} from './pod-template.ts';
+
+const DIFF_OPTIONS = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+
+export interface RecordsSource {
+  readonly recordsConfigmap: string;
+  readonly recordsKey: string;
+}
+
+interface State {
+  readonly corefile: string;
+  readonly parts: OurParts;
+}
+
+export interface SetupPlan {
+  readonly source: ConfigMapKey;
+  readonly before: State;
+  readonly after: State;
+  /** Turns the Corefile of `before` into that of `after`, and also works if someone edits it in between. */
+  readonly edit: (corefile: string) => string;
+}
+
+export async function planWiring(dns: ClusterDns, records: RecordsSource): Promise<SetupPlan> {
+  const { recordsConfigmap, recordsKey: key } = records;
+  const template = templateOf(dns.initial);
+  const { source, before } = await readState(dns);
+  const mounted = await dns.configMapData(mountedConfigMaps(dns.workload.pod));
+  const options = {
+    key,
+    names: await publishedNames(dns, records),
+    mountedAt: existingMountPath(template, { name: recordsConfigmap, key }),
+    importable: new Map([...mounted.values()].flatMap((data) => Object.entries(data))),
+  };
+  options.importable.delete(source.key);
+  const edit = (text: string): string => wireCorefile(text, options);
+  const corefile = edit(before.corefile);
+  // The annotation is missing where an earlier run was killed before its restart.
+  const restartedAt = (corefile === before.corefile && before.parts.restartedAt) || new Date().toISOString();
+  const parts = isWired(corefile) ? { ...recordsMount(recordsConfigmap), restartedAt } : before.parts;
+  withOurParts(template, parts); // Throws if our mount path is taken.
+  return { source, before, after: { corefile, parts }, edit };
+}
+
+export async function publishedNames(
+  dns: ClusterDns,
+  { recordsConfigmap, recordsKey }: RecordsSource,
+): Promise<string[]> {
+  return [...parseHosts((await dns.configMap(recordsConfigmap))?.data?.[recordsKey] ?? '').keys()];
+}
+
+export async function planUndo(dns: ClusterDns): Promise<SetupPlan> {
+  const { source, before } = await readState(dns);
+  const after = { corefile: unwireCorefile(before.corefile), parts: ourPartsOf({}) };
+  return { source, before, after, edit: unwireCorefile };
+}
+
+export function diffOf({ title, initial }: ClusterDns, { source, before, after }: SetupPlan): string {
+  const template = ({ parts }: State): string =>
+    stringify(withOurParts(templateOf(initial), parts), { sortMapEntries: true });
+  const diff = (name: string, from: string, to: string): string =>
+    from === to ? '' : createTwoFilesPatch(name, name, from, to, '', '', DIFF_OPTIONS);
+  return (
+    diff(`${title} spec.template`, template(before), template(after)) +
+    diff(`configmap/${source.name} ${source.key}`, before.corefile, after.corefile)
+  );
+}
+
+export function manualSteps({ recordsConfigmap, recordsKey }: RecordsSource): string {
+  const { volume, mount } = recordsMount(recordsConfigmap);
+  const indented = (text: string): string => text.trimEnd().replace(/^/gm, '    ');
+  return [
+    'To do it by hand:',
+    '1. Add the volume to the pod template, and the mount to its CoreDNS container. Let the pods restart.',
+    indented(stringify({ volumes: [volume], volumeMounts: [mount] })),
+    '2. Add this to the server block of the zone ".". A server can have only one hosts block: move any other, with the',
+    '   forward, to a server on a loopback port, and forward to that.',
+    indented(hostsBlock(recordsKey).join('\n')),
+    '3. Restart one pod, and check that it becomes ready before you restart the others.',
+  ].join('\n');
+}
+
+async function readState(dns: ClusterDns): Promise<Pick<SetupPlan, 'source' | 'before'>> {
+  const source = corefileSource(templateOf(dns.initial));
+  const configMap = await dns.configMap(source.name);
+  const corefile = configMap?.data?.[source.key];
+  if (corefile === undefined) throw new UserError(`ConfigMap ${quote(source.name)} with key ${source.key} is missing`);
+  if (configMap?.immutable) throw new UserError(`ConfigMap ${source.name} is immutable`);
+  return { source, before: { corefile, parts: ourPartsOf(templateOf(dns.initial)) } };
+}

@@ -1,0 +1,130 @@
+// Finds the cluster's CoreDNS, and reads and writes its two objects.
+import { isDeepStrictEqual } from 'node:util';
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { chooseClusterDns } from '../../inspect/coredns/coredns.ts';
+import type { ConfigMapKey } from '../../inspect/pods/mounts.ts';
+import { objectOf, toWorkload, type Workload } from '../../inspect/pods/programs.ts';
+import { retry } from '../../kube/backoff.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasStatus, isTransient } from '../../kube/errors.ts';
+import {
+  CONFIG_MAPS,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+  WORKLOADS,
+  type WorkloadObject,
+} from '../../kube/resources.ts';
+import { UserError } from '../../lib/errors.ts';
+import { type OurParts, ourPartsOf, templateOf, templatePatch, withOurParts } from './pod-template.ts';
+
+const ATTEMPTS = 8;
+const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemonset };
+
+export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
+
+export interface Choice {
+  readonly namespace: string;
+  readonly workload: WorkloadName | undefined;
+  readonly undo: boolean;
+}
+
+export async function listCandidates(client: KubeClient, namespace: string): Promise<ClusterDns[]> {
+  const all: ClusterDns[] = [];
+  for (const kind of ['Deployment', 'DaemonSet'] as const) {
+    const { items } = await client.list(
+      RESOURCES[kind],
+      { namespace },
+      (object) => new ClusterDns(client, kind, object),
+    );
+    all.push(...items);
+  }
+  return all;
+}
+
+export async function findClusterDns(
+  client: KubeClient,
+  { namespace, workload: named, undo }: Choice,
+): Promise<ClusterDns> {
+  if (named) {
+    const object = await read(client, RESOURCES[named.kind], { namespace, name: named.name });
+    return new ClusterDns(client, named.kind, object);
+  }
+  const all = await listCandidates(client, namespace);
+  const wired = undo ? all.filter(({ initial }) => ourPartsOf(templateOf(initial)).volume) : [];
+  const best = chooseClusterDns((wired.length > 0 ? wired : all).map(({ workload }) => workload));
+  const found = all.filter(({ workload }) => best.includes(workload));
+  const [only] = found;
+  if (only && found.length === 1) return only;
+  throw new UserError(
+    only
+      ? `Several workloads run CoreDNS. Set --workload to one of ${found.map(({ title }) => title).join(', ')}.`
+      : `No Deployment or DaemonSet in namespace ${namespace} runs CoreDNS. ` +
+          'It must be in the same namespace as the records, to mount them. Check --namespace.',
+  );
+}
+
+export class ClusterDns {
+  readonly client: KubeClient;
+  /** The object as it was before any change. */
+  readonly initial: WorkloadObject;
+  readonly workload: Workload;
+  readonly title: string;
+
+  constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject) {
+    this.client = client;
+    this.initial = initial;
+    this.workload = toWorkload(kind, initial);
+    this.title = objectOf(this.workload);
+  }
+
+  current(): Promise<WorkloadObject> {
+    return read(this.client, RESOURCES[this.workload.kind], this.workload);
+  }
+
+  configMap(name: string): Promise<V1ConfigMap | undefined> {
+    return this.client.get(CONFIG_MAPS, { namespace: this.workload.namespace, name });
+  }
+
+  async configMapData(names: readonly string[]): Promise<Map<string, Record<string, string>>> {
+    const entries = names.map(async (name) => [name, (await this.configMap(name))?.data ?? {}] as const);
+    return new Map(await Promise.all(entries));
+  }
+
+  setParts(parts: OurParts): Promise<void> {
+    return this.#patch(RESOURCES[this.workload.kind], this.workload.name, (workload) => {
+      const template = withOurParts(templateOf(workload), parts);
+      return isDeepStrictEqual(template, templateOf(workload)) ? undefined : templatePatch(template);
+    });
+  }
+
+  /** `edit` must be safe to repeat. */
+  editCorefile({ name, key }: ConfigMapKey, edit: (text: string) => string): Promise<void> {
+    return this.#patch(CONFIG_MAPS, name, ({ data }) => {
+      const text = edit(data?.[key] ?? '');
+      return text === (data?.[key] ?? '') ? undefined : { data: { [key]: text } };
+    });
+  }
+
+  /** Reads the object again after a conflict or a lost reply, so that nobody's edit is overwritten. */
+  async #patch<T extends KubeObject>(
+    resource: Resource<T>,
+    name: string,
+    patchFor: (object: T) => object | undefined,
+  ): Promise<void> {
+    const ref = { namespace: this.workload.namespace, name };
+    const attempt = async (): Promise<void> => {
+      const object = await read(this.client, resource, ref);
+      const patch = patchFor(object);
+      const metadata = { resourceVersion: object.metadata?.resourceVersion };
+      if (patch) await this.client.patch(resource, ref, { ...patch, metadata });
+    };
+    await retry(attempt, { attempts: ATTEMPTS, when: (error) => isTransient(error) || hasStatus(error, 409) });
+  }
+}
+
+async function read<T extends KubeObject>(client: KubeClient, resource: Resource<T>, ref: ObjectRef): Promise<T> {
+  const object = await client.get(resource, ref);
+  if (!object) throw new UserError(`${resource.kind} ${ref.namespace}/${ref.name} does not exist`);
+  return object;
+}

@@ -1,0 +1,84 @@
+// Follows a rollout of the cluster's CoreDNS.
+
+import type { V1Node } from '@kubernetes/client-node';
+import { coreDnsContainer } from '../../inspect/coredns/coredns.ts';
+import { isReady } from '../../inspect/pods/workloads.ts';
+import { isTransient } from '../../kube/errors.ts';
+import { NODES, PODS } from '../../kube/resources.ts';
+import { messageOf, UserError } from '../../lib/errors.ts';
+import { printable, truncate } from '../../lib/text.ts';
+import { now, sleep } from '../../lib/time.ts';
+import type { ClusterDns } from './cluster-dns.ts';
+import { type PodFacts, podFacts, rolloutState } from './rollout-state.ts';
+
+const POLL_MS = 250;
+/** Without a readiness probe, a CoreDNS that is about to exit counts as ready for a moment. */
+const UNPROBED_SETTLE_MS = 5_000;
+const LOG_DEADLINE_MS = 3_000;
+
+export interface Job {
+  readonly dns: ClusterDns;
+  /** How long a rollout may go without progress. */
+  readonly timeoutMs: number;
+  /** Cancels a wait, but never a write: its result would be unknown. */
+  readonly signal: AbortSignal;
+  readonly say: (line: string) => void;
+}
+
+export async function listPods({ client, workload }: ClusterDns): Promise<PodFacts[]> {
+  const nameIfOffline = ({ metadata, status }: V1Node): string[] => (isReady(status) ? [] : [metadata?.name ?? '']);
+  const offlineNodes = new Set(
+    workload.kind === 'DaemonSet' ? (await client.list(NODES, {}, nameIfOffline)).items.flat() : [],
+  );
+  const { items } = await client.list(
+    PODS,
+    { namespace: workload.namespace, labelSelector: workload.selector },
+    (pod) => (pod.status?.phase === 'Failed' ? [] : [podFacts(pod, offlineNodes)]),
+  );
+  return items.flat();
+}
+
+/** Returns once every pod runs the current template. */
+export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: 'fail' | 'ignore'): Promise<void> {
+  const container = coreDnsContainer({ spec: dns.workload.pod });
+  let best = Number.NEGATIVE_INFINITY;
+  let deadline = now() + timeoutMs;
+  let doneSince: number | undefined;
+  let summary = '';
+  for (;;) {
+    signal.throwIfAborted();
+    const began = now();
+    try {
+      const object = await dns.current();
+      const pods = await listPods(dns);
+      const crashed = onCrash === 'fail' && pods.find((pod) => pod.crashing && !pod.offline)?.name;
+      if (crashed) throw new UserError(`pod ${crashed} crashes${await logTail(dns, crashed, container?.name)}`);
+
+      const state = rolloutState(dns.workload.kind, object, pods);
+      doneSince = state.done ? (doneSince ?? now()) : undefined;
+      if (doneSince !== undefined && (container?.readinessProbe || now() - doneSince >= UNPROBED_SETTLE_MS)) return;
+      if (state.progress > best) deadline = now() + timeoutMs;
+      best = Math.max(best, state.progress);
+      summary = state.summary;
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+      doneSince = undefined;
+      summary = messageOf(error);
+    }
+    if (doneSince === undefined && now() > deadline) {
+      throw new UserError(`the rollout made no progress in ${timeoutMs / 1000} s (--timeout): ${summary}`);
+    }
+    // Poll less often where the lists are slow.
+    await sleep(Math.max(POLL_MS, 2 * (now() - began)), signal);
+  }
+}
+
+/** Read now, because the revert deletes the pod and its log. */
+async function logTail({ client, workload }: ClusterDns, name: string, container: string | undefined): Promise<string> {
+  const { namespace } = workload;
+  const access = { verb: 'get', resource: PODS, subresource: 'log', namespace, name };
+  const log = await client
+    .getText(access, { container, tailLines: '3' }, { deadlineMs: LOG_DEADLINE_MS })
+    .catch(() => '');
+  return log.trim() && `: ${printable(truncate(log.trim().replace(/\s+/g, ' '), 500))}`;
+}

@@ -1,0 +1,180 @@
+import { execFileSync } from 'node:child_process';
+import { PassThrough } from 'node:stream';
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { fail, judge, toResult, warn } from '../../../src/doctor/checks/check.ts';
+import { dnsConfig } from '../../../src/doctor/checks/dns-config.ts';
+import { UnavailableError } from '../../../src/doctor/evidence/evidence.ts';
+import { sample } from '../../../src/doctor/evidence/nodes.ts';
+import { kubectl, shellWord } from '../../../src/doctor/fixes/fixes.ts';
+import { askTargets } from '../../../src/doctor/gather/dns-replies.ts';
+import { ForwardError } from '../../../src/doctor/gather/port-forward.ts';
+import { formatReport, wantsColor } from '../../../src/doctor/report.ts';
+import { corefilePath } from '../../../src/inspect/coredns/coredns.ts';
+import { toDnsServer } from '../../../src/inspect/coredns/dns-servers.ts';
+import { chooseInstallation, toInstallation } from '../../../src/inspect/installation.ts';
+import { toWorkload } from '../../../src/inspect/pods/programs.ts';
+import { workload } from '../../support/doctor/objects.ts';
+import { settingsFrom } from '../../support/settings.ts';
+
+describe('commands', () => {
+  test('a real shell reads any text back as one word', () => {
+    const unit = fc.constantFrom(...'\'"`$\\(){}[];&|<>*?!#~= \t\n-aé');
+    fc.assert(
+      fc.property(fc.array(fc.string({ unit }), { minLength: 20, maxLength: 40 }), (words) => {
+        const printed = execFileSync('sh', ['-c', `printf '%s\\0' ${words.map(shellWord).join(' ')}`]).toString();
+        expect(printed.split('\0').slice(0, -1)).toEqual(words);
+      }),
+      { numRuns: 20 },
+    );
+  });
+
+  test('they name the cluster that was examined', () => {
+    const options = { kubeconfig: '/my config', context: "edge's" };
+    expect(kubectl({ options }, 'ns', 'get')).toBe(
+      "kubectl '--kubeconfig=/my config' '--context=edge'\\''s' -n ns get",
+    );
+    expect(kubectl({ options: {} }, undefined, 'get')).toBe('kubectl get');
+  });
+});
+
+describe('verdicts', () => {
+  const unavailable = () => {
+    throw new UnavailableError('No right.');
+  };
+  const statusOf = (...probes) => judge({ id: 'x', probes, passed: () => 'Fine.' }, {}).status;
+
+  test('evidence that is lacking never passes, and hides no fault', () => {
+    expect(statusOf(() => undefined)).toBe('pass');
+    expect(statusOf(() => undefined, unavailable)).toBe('skip');
+    expect(statusOf(unavailable, () => warn('a', 'b'))).toBe('warn');
+    expect(
+      statusOf(
+        unavailable,
+        () => warn('a', 'b'),
+        () => fail('a', 'b'),
+      ),
+    ).toBe('fail');
+  });
+
+  test('no text can add a line or an escape to the report', () => {
+    fc.assert(
+      fc.property(fc.string({ unit: 'binary-ascii' }), (text) => {
+        const result = judge({ id: 'x', probes: [() => fail(text, `fix ${text}`)] }, {});
+        expect(formatReport([result], 'text', false).match(/\p{Cc}/gu)).toEqual(Array(4).fill('\n'));
+      }),
+    );
+  });
+
+  test('colour is for terminals that want it', () => {
+    const terminal = { isTTY: true };
+    expect([wantsColor(terminal, {}), wantsColor({}, {})]).toEqual([true, false]);
+    expect([wantsColor(terminal, { NO_COLOR: '1' }), wantsColor(terminal, { TERM: 'dumb' })]).toEqual([false, false]);
+    expect(formatReport([toResult('x', [fail('a', 'b')])], 'text', true)).toContain('\u001b[31mfail');
+  });
+});
+
+describe("dns-config, on a cluster's own CoreDNS", () => {
+  const RECORDS = { name: 'yurt-tunnel-nodes' };
+  const hosts = (options = 'ttl 5', path = '/etc/edge/tunnel-nodes') => `hosts ${path} {\n${options}\n}`;
+  const root = (...plugins: string[]) => `.:53 {\n${plugins.join('\n')}\n}\n`;
+
+  function judgeCoreDns(text: string, volume: object = { configMap: RECORDS }, mount: object = {}) {
+    const container = { volumeMounts: [{ name: 'edge', mountPath: '/etc/edge/', ...mount }] };
+    const object = workload(
+      'DaemonSet',
+      'coredns',
+      container,
+      { hostNetwork: true, volumes: [{ name: 'edge', ...volume }] },
+      'kube-dns',
+    );
+    const program = { workload: toWorkload('DaemonSet', object), container: object.spec.template.spec.containers[0] };
+    const settings = settingsFrom();
+    const server = toDnsServer(program, { name: 'coredns', text }, settings);
+    const { status, message } = judge(dnsConfig, {
+      settings,
+      options: { dnsServer: [] },
+      installation: () => ({}),
+      dnsServers: () => [server],
+      workloads: () => [],
+      services: () => [],
+      dnsConfigMaps: () => new Map(),
+      state: () => ({ nodes: [] }),
+    });
+    return `${status}: ${message}`;
+  }
+
+  test.each([
+    ['CRLF', [root(hosts(), 'cache 30').replaceAll('\n', '\r\n')], /^pass/],
+    ['a second hosts block, down a chain', [`${root('hosts /etc/NodeHosts')}.:5353 {\n${hosts()}\n}`], /^pass/],
+    ['a snippet', [`(nodes) {\n${hosts()}\n}\n${root('import nodes')}`], /^pass/],
+    ["a server for the nodes' domain", [`edge.example {\n${hosts()}\n}\n${root()}`], /^pass/],
+    ['a projected volume', [root(hosts()), { projected: { sources: [{ configMap: RECORDS }] } }], /^pass/],
+    [
+      'a renamed key',
+      [root(hosts('ttl 5', '/etc/edge/a')), { configMap: { ...RECORDS, items: [{ key: 'tunnel-nodes', path: 'a' }] } }],
+      /^pass/,
+    ],
+    ['a long cache for another zone', [root(hosts(), 'cache 300 cluster.local')], /^pass/],
+    ['a cache with no time', [root(hosts(), 'cache')], /^warn.* 3600 s/],
+    ['a long cache of misses', [root(hosts(), 'cache 30 {\ndenial 9984 600\n}')], /^warn.* 600 s/],
+    ['a hosts block in a comment', [root('# hosts /etc/edge/tunnel-nodes')], /^fail.*no hosts block/],
+    [
+      'a hosts block for the cluster domain only',
+      [`cluster.local {\n${hosts()}\n}\n${root()}`],
+      /^fail.*no hosts block/,
+    ],
+    ['a mistyped file', [root(hosts('ttl 5', '/etc/edge/tunnel-node'))], /^fail.*no hosts block/],
+    ['another ConfigMap', [root(hosts()), { configMap: { name: 'other' } }], /^fail.*not mounted there/],
+    ['no mount', [root(hosts()), { emptyDir: {} }, { mountPath: '/tmp' }], /^fail.*not mounted there/],
+    [
+      'subPath',
+      [root(hosts()), undefined, { mountPath: '/etc/edge/tunnel-nodes', subPath: 'tunnel-nodes' }],
+      /^fail.*subPath/,
+    ],
+    ['reload 0', [root(hosts('ttl 5\nreload 0s'))], /^fail.*never reloads/],
+    ['a brace too few', ['.:53 {\nerrors'], /^fail.*does not parse \(line 1/],
+    ['an import of files', [root('import /etc/custom/*')], /^skip.*imports other files/],
+  ])('%s', (_, args, verdict) => expect(judgeCoreDns(...args)).toMatch(verdict));
+
+  test.each([
+    [['-conf', '/a'], '/a'],
+    [['--conf=/a=b'], '/a=b'],
+    [[], 'Corefile'],
+  ])('the Corefile of %j', (args, path) => expect(corefilePath({ args })).toBe(path));
+});
+
+test("of several installs, the one for the user's profile is taken", () => {
+  const installs = ['yurt-tunnel', 'raven'].map((profile) =>
+    toInstallation({}, { args: ['run', '--profile', profile] }, {}),
+  );
+  const chosenFor = (flags: object) => installs.indexOf(chooseInstallation(installs, { flags, env: {}, faults: [] }));
+  expect([chosenFor({}), chosenFor({ profile: ['raven'] })]).toEqual([0, 1]);
+});
+
+test('a sample is as large as it may be, has no repeats, and holds the newest node', () => {
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 300 }), fc.integer({ min: 2, max: 120 }), (size, limit) => {
+      const nodes = Array.from({ length: size }, (_, index) => ({ createdAt: new Date(index * 1000).toISOString() }));
+      const chosen = sample(nodes, limit);
+      expect([chosen.length, new Set(chosen).size]).toEqual(Array(2).fill(Math.min(size, limit)));
+      expect(chosen).toContain(nodes.at(-1));
+    }),
+  );
+});
+
+test('thousands of slow replicas are given up in time, and what was seen of the first is kept', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const silent = async () => new PassThrough({ transform: (_chunk, _encoding, done) => done() });
+  const unreachable = () => new Promise((_, reject) => setTimeout(reject, 5_000, new ForwardError('unreachable')));
+  const targets = Array.from({ length: 5_000 }, (_, index) => ({ open: index === 0 ? silent : unreachable }));
+  const started = performance.now();
+  const [replies] = await Promise.all([askTargets(targets, ['edge-1']), vi.runAllTimersAsync()]);
+  expect(performance.now() - started).toBeLessThan(30_000);
+  expect(replies).toHaveLength(targets.length);
+  expect(replies.filter(({ error }) => error.kind !== 'port-forward')).toMatchObject([
+    { error: { message: 'no answer within 5 s' } },
+  ]);
+  expect(replies.at(-1).error.message).toMatch(/its turn did not come/);
+});
