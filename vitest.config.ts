@@ -1,8 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
+const onRealServers = {
+  globalSetup: 'test/support/global-setup.ts',
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 30_000, interval: 25 } },
+};
+
 export default defineConfig({
   test: {
-    // Each integration file has an API server of its own, and most of its time goes on waiting.
+    // A file on real servers has an API server of its own, and most of its time goes on waiting.
     maxWorkers: 3,
     projects: [
       {
@@ -13,16 +20,10 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
-      {
-        test: {
-          name: 'integration',
-          include: ['test/integration/**/*.test.ts'],
-          globalSetup: 'test/support/global-setup.ts',
-          testTimeout: 180_000,
-          hookTimeout: 180_000,
-          expect: { poll: { timeout: 30_000, interval: 25 } },
-        },
-      },
+      // The main paths. With the unit tests, they must take under 3 minutes on two cores.
+      { test: { name: 'integration', include: ['test/integration/**/*.test.ts'], ...onRealServers } },
+      // Faults, limits, rare set-ups and the tools around the program.
+      { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], ...onRealServers } },
     ],
   },
 });

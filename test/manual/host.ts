@@ -59,7 +59,7 @@ function makeWorkFolder() {
 }
 
 export async function startHost() {
-  assert.ok(process.env[ISOLATED], 'Run this through test/integration/manual.test.ts.');
+  assert.ok(process.env[ISOLATED], 'Run this through test/slow/manual.test.ts.');
   const folder = makeWorkFolder();
   // Our own /etc/resolv.conf is kube-apiserver's. Commands and pods get the host's.
   const hostResolvConf = join(folder, 'resolv.conf');
