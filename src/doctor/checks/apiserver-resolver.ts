@@ -1,6 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { apiServerContainer } from '../../inspect/apiserver/apiserver.ts';
-import { etcdHosts } from '../../inspect/apiserver/apiserver-hosts.ts';
+import { bootHazard } from '../../inspect/apiserver/boot-hazard.ts';
 import { resolverOf } from '../../inspect/pods/pod-dns.ts';
 import { titleOf } from '../../inspect/pods/programs.ts';
 import { canonicalAddress } from '../../lib/addresses.ts';
@@ -15,7 +14,7 @@ import { iptablesHosts, ofEachApiServer, titleOfApiServer, whySkipApiServers } f
 export const apiserverResolver: Check = {
   id: 'apiserver-resolver',
   skipReason: whySkipApiServers,
-  probes: [otherNameserver, noHostResolver, bootHazard, shadowingAlias].map(ofEachApiServer),
+  probes: [otherNameserver, noHostResolver, serviceBeforeEtcd, shadowingAlias].map(ofEachApiServer),
   passed(evidence): string {
     const pods = evidence.apiServers();
     const used = new Set(pods.map((pod) => nameserverOf(pod.spec, evidence) ?? ''));
@@ -57,20 +56,15 @@ function noHostResolver(pod: V1Pod, evidence: Evidence): Finding | undefined {
     : warn(`${fault}, so kube-apiserver there cannot move to it.`, fix);
 }
 
-/** After a reboot, a ClusterIP drops packets until kube-proxy has heard from the API server. */
-function bootHazard(pod: V1Pod, evidence: Evidence): Finding | undefined {
-  const container = apiServerContainer(pod);
-  const hasAlias = (name: string): boolean =>
-    pod.spec?.hostAliases?.some(({ hostnames = [] }) => hostnames.map(normalizeName).includes(name)) === true;
-  const names = container ? etcdHosts(container).filter((name) => name !== 'localhost' && !hasAlias(name)) : [];
-  if (names.length === 0) return undefined;
+function serviceBeforeEtcd(pod: V1Pod, evidence: Evidence): Finding | undefined {
   const used = nameserverOf(pod.spec, evidence);
+  const hazard = used && bootHazard(pod, used);
+  if (!hazard) return undefined;
   const server = serverAt(used, evidence);
   if (!server || server.workload.hostAddress !== undefined) return undefined;
   const isInstalled = evidence.dnsServers().some(({ workload }) => workload.hostAddress !== undefined);
   return warn(
-    `${titleOfApiServer(pod)} finds etcd by name (${listed(names)}) and asks the Service at ${used} first. After a ` +
-      'reboot that address drops packets until an API server runs, so kube-apiserver may not start.',
+    `${titleOfApiServer(pod)} ${hazard}`,
     isInstalled
       ? setupApiServer(evidence, pod)
       : 'Set hostResolver.enabled=true in the chart, and run "setup apiserver" again on each control-plane host. Or name etcd by its IP addresses.',

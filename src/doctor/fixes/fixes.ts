@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import type { V1Pod } from '@kubernetes/client-node';
 import { flagName } from '../../config/flags.ts';
-import { apiServerContainer, KUBEADM_MANIFEST } from '../../inspect/apiserver/apiserver.ts';
+import { isKubeadms, KUBEADM_MANIFEST } from '../../inspect/apiserver/apiserver.ts';
 import { objectOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { PROFILES } from '../../plan/profiles.ts';
@@ -82,11 +82,6 @@ export function setupApiServer(evidence: Evidence, pod: V1Pod | undefined, ...fl
   if (!example) return `Without kubeadm, see docs/setup.md. With it, on ${run}`;
   if (isKubeadms(example)) return `On ${run}`;
   return `This is not kubeadm's kube-apiserver: see docs/setup.md for your distribution. If you may edit its manifest FILE on ${host}, run: ${setup('FILE')}`;
-}
-
-/** RKE2 has the same label, but keeps its manifest elsewhere and rewrites it. */
-function isKubeadms(pod: V1Pod): boolean {
-  return pod.metadata?.labels?.component === 'kube-apiserver' && !apiServerContainer(pod)?.image?.includes('rke2');
 }
 
 export function overrideHostname({ name }: ExaminedNode): string {

@@ -37,6 +37,11 @@ function runsApiServer(container: V1Container): boolean {
   );
 }
 
+/** kubeadm has annotated the pod since 1.18. Its labels tell nothing, since RKE2 has the same. */
+export function isKubeadms({ metadata }: V1Pod): boolean {
+  return Object.keys(metadata?.annotations ?? {}).some((key) => key.startsWith('kubeadm.kubernetes.io/'));
+}
+
 /** Whether the flags are inside a shell script, where they cannot be read. */
 export function isScripted(container: CommandLine): boolean {
   return wordsOf(container).some(({ text }) => !text.startsWith('--') && /kube-apiserver\s/.test(text.trim()));

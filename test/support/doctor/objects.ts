@@ -43,12 +43,14 @@ export function apiServerPod({
 } = {}) {
   const containers = [{ name: 'kube-apiserver', image: 'kube-apiserver', command: ['kube-apiserver', ...flags] }];
   const resolver = { dnsPolicy: 'None', dnsConfig: { nameservers: [DNS_IP] } };
-  return pod(
+  const { metadata, ...fields } = pod(
     'kube-apiserver',
     host,
     { containers, hostNetwork: true, ...resolver, ...spec },
     { component: 'kube-apiserver' },
   );
+  const annotations = { 'kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint': '127.0.0.1:6443' };
+  return { ...fields, metadata: { ...metadata, annotations } };
 }
 
 /** An edge node with further labels. */
