@@ -48,7 +48,7 @@ export class ApiError extends KubeError {
   }
 }
 
-/** No complete reply came: the cause is the network, TLS, the credentials or a deadline. */
+/** No complete reply came: the cause is the network, TLS or a deadline. */
 export class ConnectionError extends KubeError {
   /** Such as `ENOTFOUND` or `ECONNREFUSED`. */
   readonly code: string | undefined;
@@ -59,6 +59,9 @@ export class ConnectionError extends KubeError {
   }
 }
 
+/** The request was not sent: a file or a plugin that the kubeconfig names has failed. */
+export class CredentialsError extends ConnectionError {}
+
 /** The reply is not what the API sends, or is too large. */
 export class MalformedReplyError extends KubeError {}
 
@@ -66,6 +69,11 @@ export class ShortWatchError extends MalformedReplyError {}
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** For a pod's log, kube-apiserver also passes on the kubelet's 401, and only the words tell the two apart. */
+export function refusesCredentials(error: unknown): boolean {
+  return hasStatus(error, 401) && (error.access.subresource === undefined || error.detail === 'Unauthorized');
 }
 
 /** Whether the same request may succeed a moment later. */

@@ -11,6 +11,14 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   await delay(Math.max(0, ms), undefined, { signal }).catch(() => undefined);
 }
 
+/** Rejects as soon as `signal` aborts. The work goes on, for others that wait for it. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const link = signal && addAbortListener(signal, () => reject(signal.reason));
+    void work.then(resolve, reject).finally(() => link?.[Symbol.dispose]());
+  });
+}
+
 export class DeadlineError extends Error {}
 
 /**

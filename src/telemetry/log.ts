@@ -1,5 +1,5 @@
 import { type DestinationStream, type Logger, pino, stdTimeFunctions } from 'pino';
-import { messageOf } from '../lib/errors.ts';
+import { isBug, messageOf } from '../lib/errors.ts';
 import { printable } from '../lib/text.ts';
 import { lossy } from './log-stream.ts';
 
@@ -35,7 +35,9 @@ export class FailureLog {
 
   failed(error: unknown): void {
     const message = messageOf(error);
-    this.#log[this.#recent.includes(message) ? 'debug' : 'warn'](message);
+    if (this.#recent.includes(message)) this.#log.debug(message);
+    else if (isBug(error)) this.#log.error({ stack: error.stack }, message);
+    else this.#log.warn(message);
     this.#recent = [message, ...this.#recent.filter((other) => other !== message)].slice(0, 4);
   }
 

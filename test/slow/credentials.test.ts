@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { collectionOf, EVENTS } from '../support/cluster.ts';
-import { QUICK_ELECTION } from '../support/controller.ts';
+import { QUICK_ELECTION, runProgram } from '../support/controller.ts';
 import { silence, status } from '../support/faults.ts';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { cloudNode, edgeNode, hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts';
@@ -52,7 +52,7 @@ test('an exec plugin works, and what a broken one prints reaches no log', async 
   const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'cat', args: [output] };
   await cluster.create(tunnelService(), edgeNode('edge'));
   const controller = await start([], { kubeconfig: writeKubeconfig(endpointOf(rig), { exec }) });
-  await controller.waitForLog('exec plugin printed no JSON');
+  await controller.waitForLog('exec plugin "cat" printed no JSON');
   writeFileSync(output, JSON.stringify({ status: { token: rig.token } }));
   await expect.poll(() => cluster.records()).toBe(hosts({ edge: TUNNEL_IP }));
   expect(controller.output()).not.toContain('secret-');
@@ -75,6 +75,24 @@ test('a slow exec plugin is run once, and not again after a broken connection', 
   await expect.poll(() => cluster.records()).toContain('edge');
   expect(readFileSync(runs, 'utf8')).toBe('run\n');
 });
+
+const pluginThat = (script) => ({ apiVersion: 'client.authentication.k8s.io/v1', command: 'sh', args: ['-c', script] });
+
+test("doctor waits for an exec plugin that is slower than a request's deadline", async ({ rig }) => {
+  const exec = pluginThat(`sleep 6; echo '${JSON.stringify({ status: { token: rig.token } })}'`);
+  const { stdout } = await runProgram(['doctor', `--kubeconfig=${writeKubeconfig(endpointOf(rig), { exec })}`]);
+  expect(stdout).toContain(`${rig.server} answers`);
+});
+
+test.for(['doctor', 'plan'])(
+  '%s names an exec plugin that fails, and does not blame the server',
+  async (command, { rig }) => {
+    const kubeconfig = writeKubeconfig(endpointOf(rig), { exec: pluginThat('echo please sign in >&2; exit 3') });
+    const { stdout, stderr } = await runProgram([command, `--kubeconfig=${kubeconfig}`]);
+    expect(stdout + stderr).toContain('the exec plugin "sh" failed (3): please sign in');
+    expect(stdout + stderr).not.toContain('Start kube-apiserver');
+  },
+);
 
 test.for(['context', 'server'])(
   'a kubeconfig that changes to another %s is not followed',

@@ -80,7 +80,6 @@ test.for([
   ['resolv.conf', () => setup(MANIFEST, '--resolv-conf=/dev/zero')],
   ['a CA file', () => withKubeconfig(writeKubeconfig({ ...SERVER, 'certificate-authority': '/dev/zero' }, {}))],
   ['a token file', () => withKubeconfig(writeKubeconfig(SERVER, { tokenFile: '/dev/zero' }))],
-  ['a token-file', () => withKubeconfig(writeKubeconfig(SERVER, { 'token-file': '/dev/zero' }))],
   ['a client certificate', () => withKubeconfig(writeKubeconfig(SERVER, { 'client-certificate': '/dev/zero' }))],
   ['a client key', () => withKubeconfig(writeKubeconfig(SERVER, { 'client-key': '/dev/zero' }))],
 ])('%s that has no end: the limit is named', ([, args]) => expectRefusal(args(), /limit of \d+ [KM]iB/));

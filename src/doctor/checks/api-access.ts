@@ -1,5 +1,5 @@
 import { titleOf, type Workload } from '../../inspect/pods/programs.ts';
-import { type Access, ConnectionError, hasStatus, KubeError } from '../../kube/errors.ts';
+import { type Access, ConnectionError, CredentialsError, hasStatus, KubeError } from '../../kube/errors.ts';
 import { apiGroup, EVENTS } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { printable } from '../../lib/text.ts';
@@ -35,6 +35,12 @@ export function judgeContact(error: unknown, server: string): Finding | undefine
     );
   }
   const cause = printable(messageOf(error.cause ?? error));
+  if (error instanceof CredentialsError) {
+    return fail(
+      `The kubeconfig's credentials cannot be loaded: ${cause}.`,
+      'Run "kubectl get nodes" once, and sign in if it asks; or give --kubeconfig or --context.',
+    );
+  }
   if (/CERT|SIGNATURE/.test(code)) {
     return fail(
       `The certificate of ${server} is not accepted: ${cause}.`,

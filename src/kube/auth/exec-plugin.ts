@@ -1,43 +1,64 @@
-// What kubectl gives a kubeconfig's exec plugin, and the library does not.
-import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
+// Runs a kubeconfig's exec plugin as kubectl does. The library's runner has no time limit, leaves the plugin's input
+// open, and starts one for each request.
+import { type ExecFileException, execFile } from 'node:child_process';
 import { resolve } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { UserError } from '../../lib/errors.ts';
-import type { ClusterFields, ExecFields } from './kubeconfig-fields.ts';
+import { quote, truncate } from '../../lib/text.ts';
+import { tryParseObject } from '../http/body.ts';
+import type { ExecFields } from './kubeconfig-fields.ts';
 
-const CONFIG_EXTENSION = 'client.authentication.k8s.io/exec';
+/** A plugin may wait for a person to sign in. */
+const TIMEOUT_SECONDS = 60;
 
-/** A command with a slash is relative to the kubeconfig's folder, and KUBERNETES_EXEC_INFO describes the call. */
-export function execAsKubectl(exec: ExecFields, folder: string, cluster: () => ClusterFields): ExecFields {
-  const { apiVersion, command, args, env, provideClusterInfo } = exec;
-  if (typeof command !== 'string' || command === '') throw new UserError('its exec plugin has no command');
-  if (![args ?? [], env ?? []].every(Array.isArray))
-    throw new UserError("its exec plugin's args and env must be lists");
-  const spec = { ...(provideClusterInfo && { cluster: clusterInfo(cluster()) }), interactive: false };
-  const info = { name: 'KUBERNETES_EXEC_INFO', value: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }) };
-  return {
-    command: command.includes('/') ? resolve(folder, command) : command,
-    args: (args ?? []).map(String),
-    env: [...(env ?? []).filter(Boolean).map(({ name, value }) => ({ name, value: String(value ?? '') })), info],
+export interface ExecStatus {
+  readonly token?: string;
+  readonly clientCertificateData?: string;
+  readonly clientKeyData?: string;
+  readonly expirationTimestamp?: string;
+}
+
+/** Returns a function that gives the credentials. Its callers share one run, until the result expires. */
+export function execPlugin(exec: ExecFields, folder: string, cluster: () => object): () => Promise<ExecStatus> {
+  let result: Promise<ExecStatus>;
+  let expiresAt = 0;
+  const renew = async (): Promise<ExecStatus> => {
+    expiresAt = Number.POSITIVE_INFINITY;
+    try {
+      const status = await run(exec, folder, exec.provideClusterInfo ? cluster() : undefined);
+      if (status.expirationTimestamp) expiresAt = Date.parse(status.expirationTimestamp);
+      return status;
+    } catch (error) {
+      expiresAt = 0;
+      throw error;
+    }
+  };
+  return () => {
+    if (Date.now() >= expiresAt) result = renew();
+    return result;
   };
 }
 
-/** The library leaves a plugin's standard input open, so one that reads it would never end. It has no option for this. */
-export function closePluginInput(config: KubeConfig): void {
-  const execFn = (command: string, args: string[], options: SpawnOptions): ChildProcess =>
-    spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
-  for (const authenticator of (config as unknown as { authenticators: object[] }).authenticators) {
-    if ('execFn' in authenticator) authenticator.execFn = execFn;
-  }
+function run({ apiVersion, command, args, env }: ExecFields, folder: string, cluster?: object): Promise<ExecStatus> {
+  const info = { kind: 'ExecCredential', apiVersion, spec: { cluster, interactive: false } };
+  const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value ?? '']));
+  const options = {
+    env: { ...process.env, ...own, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
+    timeout: TIMEOUT_SECONDS * 1000,
+    killSignal: 'SIGKILL' as const,
+  };
+  const path = command.includes('/') ? resolve(folder, command) : command;
+  return new Promise((succeed, fail) => {
+    execFile(path, args, options, (error, stdout, stderr) => {
+      const { status }: { status?: ExecStatus } = tryParseObject(stdout) ?? {};
+      if (!error && (status?.token || status?.clientKeyData)) succeed(status);
+      else fail(new UserError(`the exec plugin ${quote(command)} ${faultOf(error, stderr.trim())}`));
+    }).stdin?.end();
+  });
 }
 
-function clusterInfo(cluster: ClusterFields): object {
-  return {
-    server: cluster.server,
-    'tls-server-name': cluster['tls-server-name'],
-    'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
-    'certificate-authority-data': cluster['certificate-authority-data'],
-    'proxy-url': cluster['proxy-url'],
-    config: cluster.extensions?.find(({ name }) => name === CONFIG_EXTENSION)?.extension ?? null,
-  };
+/** Quotes neither the plugin's arguments nor its standard output, which may hold a secret. */
+function faultOf(error: ExecFileException | null, stderr: string): string {
+  if (!error) return 'printed no JSON with a token or a certificate in "status"';
+  const fault = error.killed ? `did not end within ${TIMEOUT_SECONDS} s` : `failed (${error.code ?? error.signal})`;
+  return stderr ? `${fault}: ${truncate(stderr, 500)}` : fault;
 }

@@ -1,44 +1,46 @@
 // The parts of a kubeconfig that we read, under the names that they have in the file.
+import * as z from 'zod/mini';
+import { maybe, text } from '../../lib/schema.ts';
 
-/** A cluster or a user, and the folder of its file, where relative paths start. */
-export interface Entry<Fields> {
-  readonly folder: string;
-  readonly fields: Fields;
-}
+const texts = z.array(text);
+/** kubectl reads YAML 1.1, where yes and on are true. */
+const flag = z.union([z.boolean(), z.stringbool()]);
 
-export interface ClusterFields {
-  readonly server?: string;
-  readonly 'certificate-authority'?: string;
-  readonly 'certificate-authority-data'?: string;
-  readonly 'insecure-skip-tls-verify'?: boolean | string;
-  readonly 'tls-server-name'?: string;
-  readonly 'proxy-url'?: string;
-  readonly extensions?: readonly { name?: string; extension?: unknown }[];
-}
+const exec = z.object({
+  apiVersion: maybe(text),
+  command: z.string().check(z.minLength(1)),
+  args: maybe(texts),
+  env: maybe(z.array(z.object({ name: text, value: maybe(text) }))),
+  provideClusterInfo: maybe(flag),
+});
 
-export interface UserFields {
-  readonly token?: string;
-  readonly tokenFile?: string;
-  /** The library's spelling. */
-  readonly 'token-file'?: string;
-  readonly 'client-certificate'?: string;
-  readonly 'client-certificate-data'?: string;
-  readonly 'client-key'?: string;
-  readonly 'client-key-data'?: string;
-  readonly username?: string;
-  readonly password?: string;
-  readonly exec?: ExecFields;
-  readonly 'auth-provider'?: { readonly config?: { readonly tokenFile?: string } };
-  readonly as?: string;
-  readonly 'as-uid'?: string;
-  readonly 'as-groups'?: readonly string[];
-  readonly 'as-user-extra'?: Readonly<Record<string, readonly string[]>>;
-}
+export const contextFields = z.object({
+  cluster: z.object({
+    server: maybe(text),
+    'certificate-authority': maybe(text),
+    'certificate-authority-data': maybe(text),
+    'insecure-skip-tls-verify': maybe(flag),
+    'tls-server-name': maybe(text),
+    'proxy-url': maybe(text),
+    extensions: maybe(z.array(z.object({ name: maybe(text), extension: maybe(z.unknown()) }))),
+  }),
+  user: z.object({
+    token: maybe(text),
+    tokenFile: maybe(text),
+    'client-certificate': maybe(text),
+    'client-certificate-data': maybe(text),
+    'client-key': maybe(text),
+    'client-key-data': maybe(text),
+    username: maybe(text),
+    password: maybe(text),
+    exec: maybe(exec),
+    'auth-provider': maybe(z.unknown()),
+    as: maybe(text),
+    'as-uid': maybe(text),
+    'as-groups': maybe(texts),
+    'as-user-extra': maybe(z.record(z.string(), texts)),
+  }),
+});
 
-export interface ExecFields {
-  readonly apiVersion?: string;
-  readonly command?: string;
-  readonly args?: readonly string[] | null;
-  readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
-  readonly provideClusterInfo?: boolean;
-}
+export type ContextFields = z.infer<typeof contextFields>;
+export type ExecFields = z.infer<typeof exec>;

@@ -7,10 +7,11 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { rereadLimitedFile } from '../../lib/read-file.ts';
+import { faultOf } from '../../lib/schema.ts';
 import { decodeText, quote } from '../../lib/text.ts';
 import { parseYaml } from '../../lib/yaml.ts';
-import type { ClusterFields, Entry, UserFields } from './kubeconfig-fields.ts';
-import { Login } from './login.ts';
+import { KubeContext } from './context.ts';
+import { contextFields } from './kubeconfig-fields.ts';
 
 /** Room for a thousand clusters with their certificates. */
 const MAX_KIB = 8 * 1024;
@@ -24,33 +25,29 @@ export interface KubeconfigChoice {
 
 export class NoClusterError extends UserError {}
 
-interface Sections {
-  readonly cluster: ClusterFields;
-  readonly user: UserFields;
-  readonly context: { readonly cluster?: string; readonly user?: string };
-}
-
-interface ConfigFile {
+/** A whole file, or one of its clusters, users or contexts. */
+interface Section {
   /** Relative paths start here. */
   readonly folder: string;
   readonly content: Readonly<Record<string, unknown>>;
 }
 
-export function loadKubeconfig(choice: KubeconfigChoice, env: NodeJS.ProcessEnv = process.env): Login {
+export function loadKubeconfig(choice: KubeconfigChoice, env: NodeJS.ProcessEnv = process.env): KubeContext {
   const files = locate(choice, env);
   const name = choice.context ?? nameOf(files.map(({ content }) => content['current-context']).find(nameOf));
   const contexts = entriesOf(files, 'context');
-  const context = contexts.get(name)?.fields;
+  const context = contexts.get(name)?.content;
   if (name === '' || !context) {
     const known = [...contexts.keys()].map(quote).join(', ') || 'none';
     const fault = name === '' ? 'no current context' : `no context ${quote(name)}`;
     throw new UserError(`The kubeconfig has ${fault}. Give --context one of its contexts: ${known}.`);
   }
-  const none = { folder: '', fields: {} };
-  const cluster = entriesOf(files, 'cluster').get(nameOf(context.cluster)) ?? none;
-  const user = entriesOf(files, 'user').get(nameOf(context.user)) ?? none;
+  const cluster = entriesOf(files, 'cluster').get(nameOf(context.cluster));
+  const user = entriesOf(files, 'user').get(nameOf(context.user));
   try {
-    return new Login(name, cluster, user);
+    const { data, error } = contextFields.safeParse({ cluster: cluster?.content ?? {}, user: user?.content ?? {} });
+    if (error) throw new UserError(faultOf(error));
+    return new KubeContext(name, data, { cluster: cluster?.folder ?? '', user: user?.folder ?? '' });
   } catch (error) {
     throw new UserError(`The kubeconfig's context ${quote(name)} cannot be used: ${messageOf(error)}.`);
   }
@@ -66,7 +63,7 @@ export function kubeconfigFaults(choice: KubeconfigChoice): string[] {
   }
 }
 
-function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): ConfigFile[] {
+function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): Section[] {
   if (kubeconfig !== undefined) return [readFile(kubeconfig, '--kubeconfig')];
   if (env.KUBECONFIG) {
     const paths = env.KUBECONFIG.split(delimiter).filter((path) => existsSync(path));
@@ -80,7 +77,7 @@ function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): Confi
   throw new NoClusterError('No cluster is configured. Give --kubeconfig, set KUBECONFIG, or run in a pod.');
 }
 
-function inCluster(server: string): ConfigFile {
+function inCluster(server: string): Section {
   const name = 'inClusterContext';
   const content = {
     clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
@@ -92,7 +89,7 @@ function inCluster(server: string): ConfigFile {
 }
 
 /** As in kubectl, only the first document counts. */
-function readFile(path: string, source: string): ConfigFile {
+function readFile(path: string, source: string): Section {
   try {
     const text = decodeText(rereadLimitedFile(resolve(path), MAX_KIB));
     const documents = parseYaml(text, { maxValues: MAX_VALUES, allowDuplicateKeys: true });
@@ -106,12 +103,12 @@ function readFile(path: string, source: string): ConfigFile {
 }
 
 /** The first to define a name wins. Nothing is validated here, since most entries are not in use. */
-function entriesOf<Kind extends keyof Sections>(files: ConfigFile[], kind: Kind): Map<string, Entry<Sections[Kind]>> {
-  const entries = new Map<string, Entry<Sections[Kind]>>();
+function entriesOf(files: Section[], kind: 'cluster' | 'user' | 'context'): Map<string, Section> {
+  const entries = new Map<string, Section>();
   for (const { folder, content } of files) {
     for (const item of [content[`${kind}s`]].flat().filter(isObject)) {
       const name = nameOf(item.name);
-      if (name !== '' && !entries.has(name)) entries.set(name, { folder, fields: item[kind] ?? {} });
+      if (name !== '' && !entries.has(name)) entries.set(name, { folder, content: { ...(item[kind] as object) } });
     }
   }
   return entries;

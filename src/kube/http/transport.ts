@@ -1,9 +1,10 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { UserError } from '../../lib/errors.ts';
 import { PRODUCT, VERSION } from '../../lib/product.ts';
-import { withDeadline } from '../../lib/time.ts';
-import type { Credentials } from '../auth/credentials.ts';
-import { type Access, ApiError, ConnectionError, hasStatus, KubeError } from '../errors.ts';
+import { DeadlineError, unlessAborted, withDeadline } from '../../lib/time.ts';
+import type { Credentials, Endpoint } from '../auth/credentials.ts';
+import { type Access, ApiError, ConnectionError, CredentialsError, refusesCredentials } from '../errors.ts';
 import { parseStatus, readText } from './body.ts';
 
 export const DEFAULT_DEADLINE_MS = 10_000;
@@ -12,7 +13,7 @@ const AGENT_OPTIONS: http.AgentOptions = { keepAlive: true, maxFreeSockets: 4, t
 
 export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
-  /** Covers the whole exchange, from the credentials to the last byte. */
+  /** Covers the exchange up to its last byte. It begins when the credentials are there: a plugin has its own limit. */
   readonly deadlineMs?: number | undefined;
   /** Called at the last moment before the request leaves. It throws to hold the request back. */
   readonly beforeSend?: (() => void) | undefined;
@@ -44,39 +45,49 @@ export class Transport {
     this.#observe = observe;
   }
 
-  /** Sends the request and hands the body of a successful reply to `read`. */
+  /** Sends the request and hands the body of a successful reply to `read`. What `read` throws stays as it is. */
   async exchange<T>(request: Request, read: BodyReader<T>): Promise<T> {
+    const { config } = this.credentials;
     try {
       return await this.#attempt(request, read);
     } catch (error) {
-      if (!hasStatus(error, 401)) throw error;
-      this.credentials.discard();
+      if (!refusesCredentials(error)) throw error;
+      this.credentials.renew(config);
       return await this.#attempt(request, read);
     }
   }
 
   async #attempt<T>(request: Request, read: BodyReader<T>): Promise<T> {
-    let answered = false;
+    const { access, method } = request;
+    let response: IncomingMessage | undefined;
     try {
+      const endpoint = await unlessAborted(this.#endpoint(access), request.signal);
       return await withDeadline(request.deadlineMs ?? DEFAULT_DEADLINE_MS, request.signal, async (signal, restart) => {
-        const response = await this.#send(request, signal);
+        response = await this.#send(request, endpoint, signal);
         const status = response.statusCode ?? 0;
-        answered = true;
-        this.#observe(request.method, String(status));
+        this.#observe(method, String(status));
         if (status >= 200 && status < 300) return read(response, restart);
-        const body = parseStatus(await readText(response, request.access));
-        throw new ApiError(request.access, status, body, Number(response.headers['retry-after']));
+        const body = parseStatus(await readText(response, access));
+        throw new ApiError(access, status, body, Number(response.headers['retry-after']));
       });
-    } catch (error) {
-      if (error instanceof KubeError || request.signal?.aborted) throw error;
-      if (!answered) this.#observe(request.method, 'error');
+    } catch (cause) {
+      if (request.signal?.aborted) throw cause;
+      const isCutOff = cause instanceof DeadlineError || cause === response?.errored;
+      const error = isCutOff ? new ConnectionError(access, cause) : cause;
+      if (!(error instanceof ConnectionError)) throw error;
+      if (!response) this.#observe(method, 'error');
       this.#resetConnections();
-      throw new ConnectionError(request.access, error);
+      throw error;
     }
   }
 
-  async #send(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
-    const { server, options } = await this.credentials.endpoint();
+  #endpoint(access: Access): Promise<Endpoint> {
+    return this.credentials.endpoint().catch((error: unknown) => {
+      throw error instanceof UserError ? new CredentialsError(access, error) : error;
+    });
+  }
+
+  #send(request: Request, { server, options }: Endpoint, signal: AbortSignal): Promise<IncomingMessage> {
     const url = new URL(server + request.path);
     for (const [key, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) url.searchParams.set(key, value);
@@ -93,10 +104,15 @@ export class Transport {
     request.beforeSend?.();
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
-      scheme
-        .request(url, { agent, ...options, method: request.method, headers, signal }, resolve)
-        .on('error', reject)
-        .end(payload);
+      try {
+        scheme
+          .request(url, { agent, ...options, method: request.method, headers, signal }, resolve)
+          .on('error', (error) => reject(new ConnectionError(request.access, error)))
+          .end(payload);
+      } catch (error) {
+        // Node refuses at once a key that is no PEM, or a token with a line break.
+        reject(new CredentialsError(request.access, error));
+      }
     });
   }
 
