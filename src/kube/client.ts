@@ -25,7 +25,7 @@ export type { CallOptions };
 export interface ReadOptions extends CallOptions {
   /** For a command that reads once: tries again after a transient failure, unless the server cannot be reached. */
   readonly retry?: boolean;
-  /** Lets a list by label be a moment old. Otherwise kube-apiserver may scan every object in etcd for one page. */
+  /** Lets a list by label or node be a moment old. Otherwise kube-apiserver may scan every object in etcd for one page. */
   readonly selectFromCache?: boolean;
 }
 
@@ -95,7 +95,7 @@ export class KubeClient {
     const accept = metadataOnly ? ACCEPT_METADATA : undefined;
     const request = { ...call, ...collection('list', resource, scope), deadlineMs, accept };
     const { access } = request;
-    const cached = call.selectFromCache && scope.labelSelector !== undefined;
+    const cached = call.selectFromCache && (scope.labelSelector ?? scope.nodeName) !== undefined;
     return readPages({
       access,
       deadlineMs,
@@ -191,7 +191,11 @@ function collection(verb: string, resource: Resource<KubeObject>, scope: Scope):
     access: target(verb, resource, scope).access,
     method: 'GET',
     path: pathOf(resource, scope.namespace),
-    query: { fieldSelector: scope.name && `metadata.name=${scope.name}`, labelSelector: scope.labelSelector },
+    query: {
+      fieldSelector:
+        (scope.name && `metadata.name=${scope.name}`) ?? (scope.nodeName && `spec.nodeName=${scope.nodeName}`),
+      labelSelector: scope.labelSelector,
+    },
   };
 }
 

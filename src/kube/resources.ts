@@ -38,6 +38,8 @@ export interface Scope {
   readonly namespace?: string;
   readonly name?: string;
   readonly labelSelector?: string;
+  /** For pods: those on this node. */
+  readonly nodeName?: string;
 }
 
 export interface ObjectRef {

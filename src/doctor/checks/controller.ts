@@ -1,5 +1,5 @@
 import { badSettings } from '../../inspect/installation.ts';
-import { findYurt, isBuiltIn, isSwitchedOff } from '../../inspect/openyurt/openyurt.ts';
+import { findYurt, isOpenYurtWriter, isSwitchedOff } from '../../inspect/openyurt/openyurt.ts';
 import { flagUses, shellWords } from '../../inspect/pods/command-line.ts';
 import { type Program, titleOf } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
@@ -37,7 +37,7 @@ function heldByAnother(evidence: Evidence): Finding | undefined {
   if (manager === undefined)
     return skip(`${leaseTitle(evidence)} has no managedFields, which would tell whose ${quote(holder)} is.`);
   if (isNotInstalled(evidence)) return undefined;
-  const who = isBuiltIn(manager) ? 'The built-in controller' : 'Another program';
+  const who = isOpenYurtWriter(manager) ? 'The built-in controller' : 'Another program';
   return fail(
     `${who} (${quote(manager)}, as ${quote(holder)}) holds ${leaseTitle(evidence)}.`,
     turnOffBuiltIn(evidence),
@@ -49,11 +49,11 @@ function writtenByAnother(evidence: Evidence): Finding | undefined {
   // Adopting records that are right writes nothing, so an older write by the built-in controller proves nothing.
   const termBegan = Date.parse(evidence.lease().since ?? '');
   const writer =
-    others[0] ?? claims.find(({ manager, time }) => isBuiltIn(manager) && Date.parse(time) > termBegan)?.manager;
+    others[0] ?? claims.find(({ manager, time }) => isOpenYurtWriter(manager) && Date.parse(time) > termBegan)?.manager;
   if (writer === undefined || isNotInstalled(evidence)) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
   const writes = `still writes ConfigMap ${namespace}/${recordsConfigmap}.`;
-  return isBuiltIn(writer)
+  return isOpenYurtWriter(writer)
     ? fail(`The built-in controller (${quote(writer)}) ${writes}`, turnOffBuiltIn(evidence))
     : fail(
         `The field manager ${quote(writer)} ${writes}`,

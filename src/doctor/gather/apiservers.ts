@@ -32,6 +32,6 @@ async function findUnlabelled(reader: Reader, controlPlane: readonly ExaminedNod
   const { items } = await reader.client.list(PODS, { namespace }, nameIfLikely, { ...CALL, metadataOnly: true });
   const limit = { concurrency: CONCURRENT_READS };
   const byName = await pMap(items.flat(), async (name) => (await reader.get(PODS, { namespace, name })) ?? [], limit);
-  const byHost = await pMap(controlPlane, ({ name }) => reader.podsOn(name, namespace), limit);
+  const byHost = await pMap(controlPlane, ({ name }) => reader.list(PODS, { namespace, nodeName: name }), limit);
   return [...byName, ...byHost].flat().filter(apiServerContainer);
 }

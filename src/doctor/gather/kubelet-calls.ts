@@ -88,7 +88,7 @@ async function callKubelet(reader: Reader, node: ExaminedNode): Promise<CallResu
 
 async function findPod(reader: Reader, node: ExaminedNode, namespace?: string): Promise<V1Pod | undefined> {
   // Many of these open a connection at once, which takes a busy API server longer than one request.
-  const pods = await reader.podsOn(node.name, namespace, KUBELET_DEADLINE_MS);
+  const pods = await reader.list(PODS, { namespace, nodeName: node.name }, KUBELET_DEADLINE_MS);
   const lasting = pods.filter(({ metadata }) => metadata?.deletionTimestamp === undefined);
   // In kube-system only a running pod will do, since another namespace may have one.
   return lasting.find(isRunning) ?? (namespace === undefined ? lasting[0] : undefined);

@@ -1,9 +1,7 @@
-import type { KubeConfig, V1Pod } from '@kubernetes/client-node';
-import { READ_ATTEMPTS, retry } from '../../kube/backoff.ts';
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { KubeClient } from '../../kube/client.ts';
-import { describeAccess, hasStatus, isServerFault } from '../../kube/errors.ts';
-import { parseObject } from '../../kube/http/body.ts';
-import { type KubeObject, type ObjectRef, PODS, type Resource, type Scope } from '../../kube/resources.ts';
+import { describeAccess, hasStatus } from '../../kube/errors.ts';
+import { type KubeObject, type ObjectRef, type Resource, type Scope } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
@@ -36,20 +34,8 @@ export class Reader {
     return (await this.client.list(resource, scope, select, CALL)).items;
   }
 
-  list<T extends KubeObject>(resource: Resource<T>, scope: Scope): Promise<T[]> {
-    return this.map(resource, scope, (object) => object);
-  }
-
-  async podsOn(node: string, namespace?: string, deadlineMs = DEADLINE_MS): Promise<V1Pod[]> {
-    const access = { verb: 'list', resource: PODS, namespace };
-    // Version 0 is served from kube-apiserver's index by node, and not by a scan of every pod.
-    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
-    const text = await retry(() => this.client.getText(access, query, { deadlineMs }), {
-      attempts: READ_ATTEMPTS,
-      when: isServerFault,
-    });
-    const { items }: { items?: V1Pod[] } = parseObject(text, access);
-    return items ?? [];
+  async list<T extends KubeObject>(resource: Resource<T>, scope: Scope, deadlineMs = DEADLINE_MS): Promise<T[]> {
+    return (await this.client.list(resource, scope, (object) => object, { ...CALL, deadlineMs })).items;
   }
 }
 

@@ -39,9 +39,9 @@ export function detectProfile(
   return hasRavenConfig || findYurt('raven', workloads) ? 'raven' : undefined;
 }
 
-/** Whether a field manager is OpenYurt's. A Go program's is the name of its binary. */
-export function isBuiltIn(manager: string): boolean {
-  return /^(yurt|raven)/.test(manager);
+/** Whether a field manager is yurt-tunnel-server or yurt-manager. A Go program's is the name of its binary. */
+export function isOpenYurtWriter(manager: string): boolean {
+  return manager.startsWith('yurt');
 }
 
 /** For a switch that is on by default. Go takes a switch's value only after an equals sign. */

@@ -61,7 +61,7 @@ describe('a fleet whose calls each take 12 s', () => {
       await new Promise((resolve) => setTimeout(resolve, 12_000));
       seen.active--;
     }
-    const reader = { podsOn: async () => [{ status: { phase: 'Running' } }], client: { getText } };
+    const reader = { list: async () => [{ status: { phase: 'Running' } }], client: { getText } };
     const nodes = Array.from({ length: 1_000 }, (_, index) => nodeIn(`n${index}`, `site-${index}`));
     const onProgress = (...counts) => Object.assign(seen, { progress: counts });
     const [calls] = await Promise.all([
