@@ -102,6 +102,8 @@ hostResolver:
   enabled: false
   # A loopback address that nothing else on the host uses. DNS is served there, on port 53.
   address: 127.0.10.53
+  # The folder on each host that keeps the last records. Each release has a folder of its own below it.
+  recordsPath: /var/lib/tunnel-dns-controller
   # Runs CoreDNS as root, which port 53 needs under Docker, or with a CoreDNS image older than 1.11.
   runAsRoot: false
   # Serves both metrics ports on all of the host's addresses, without authentication.

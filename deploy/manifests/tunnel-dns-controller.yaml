@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   selector:
@@ -24,7 +24,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -34,7 +34,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 data:
   Corefile: |
     # Node names come first, whatever their domain. Nothing is cached, so a name answers as soon as it exists.
@@ -80,7 +80,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -96,7 +96,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -114,7 +114,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -151,7 +151,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -165,7 +165,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -183,7 +183,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -202,7 +202,7 @@ metadata:
     app.kubernetes.io/component: dns
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: tunnel-dns-controller
@@ -225,7 +225,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   strategy:
@@ -241,7 +241,7 @@ spec:
       labels:
         app.kubernetes.io/instance: tunnel-dns-controller
         app.kubernetes.io/name: tunnel-dns-controller
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         checksum/corefile: 8d07a33acda9dfdf241327f0346298528849d4ea2d486db00a31ab0b2fbca0a1
         kubectl.kubernetes.io/default-container: controller
@@ -286,7 +286,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: controller
-          image: "tunnel-dns-controller:0.1.0"
+          image: "tunnel-dns-controller:0.2.0"
           imagePullPolicy: IfNotPresent
           readinessProbe:
             httpGet:

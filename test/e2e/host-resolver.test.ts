@@ -15,7 +15,7 @@ const system = inNamespace('kube-system');
 const node = await theNode();
 const pods = async (selector: string) => (await system.get('pods', selector)).items;
 const label = (...labels: string[]) => system.kubectl(['label', '--overwrite', 'node', node.name, ...labels]);
-const upgrade = (values: object) => system.install(values, '--reuse-values', '--wait');
+const upgrade = (values: object) => system.install(values, '--reset-then-reuse-values', '--wait');
 const rolledOut = () => system.kubectl(['rollout', 'status', DAEMON_SET, '--timeout=3m']);
 /** Unlike `logs`, each `exec` has kube-apiserver resolve the node and dial it anew. */
 const exec = (pod: string, ...script: string[]) => system.kubectl(['exec', pod, '--', 'node', ...script]);

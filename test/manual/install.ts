@@ -8,7 +8,7 @@ import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost, TUNNEL } f
 import { readmeInstall, readPage } from './pages.ts';
 import { APPS } from './workloads.ts';
 
-const IMAGE = 'registry.example/tunnel-dns-controller:0.1.0';
+const IMAGE = 'registry.example/tunnel-dns-controller:0.2.0';
 const readme = readmeInstall();
 const page = readPage('docs/install.md');
 const host = await startHost();

@@ -10,6 +10,7 @@ import {
   objectsIn,
   RELEASE,
   RELEASED_CHART,
+  RELEASED_HOST_RESOLVER_CHART,
   renderChart,
   selects,
 } from '../support/chart.ts';
@@ -38,19 +39,6 @@ function helmOn(rig: Rig, release = RELEASE) {
 async function servesPods(cluster: Cluster, earlier) {
   const { selector } = (await cluster.get(DNS_SERVICE)).spec;
   return [earlier, await cluster.get(DEPLOYMENT)].every(({ spec }) => selects(selector, spec.template.metadata.labels));
-}
-
-/** Enough of the Prometheus Operator's for Helm to know the kind. */
-function monitoringCrd(kind: string) {
-  const [group, plural] = ['monitoring.coreos.com', `${kind.toLowerCase()}s`];
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const versions = [{ name: 'v1', served: true, storage: true, schema }];
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
-  };
 }
 
 describe('a new install', () => {
@@ -120,47 +108,49 @@ describe('a new install', () => {
 });
 
 describe('an upgrade from the released chart', () => {
+  test.for([RELEASE, 'edge', 'release-name'])(
+    'keeps the objects and values of %s',
+    async (release, { rig, cluster }) => {
+      const run = helmOn(rig, release);
+      await run(['install', release, RELEASED_CHART], { replicaCount: 3 });
+      const [deployment, service] = [await cluster.get(DEPLOYMENT), await cluster.get(DNS_SERVICE)];
+
+      await run(['upgrade', release, CHART, '--reset-then-reuse-values']);
+      expect(await cluster.get(DEPLOYMENT)).toMatchObject({
+        metadata: { uid: deployment.metadata.uid },
+        spec: { replicas: 3 },
+      });
+      expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(service.spec.clusterIP);
+      expect(await servesPods(cluster, deployment)).toBe(true);
+      expect(await cluster.get(DAEMON_SET)).toBeUndefined();
+    },
+  );
+
   test.for([
-    [RELEASE, '--reset-then-reuse-values'],
-    ['edge', '--reuse-values'],
-    ['release-name', '--reuse-values'],
-  ])('keeps the objects and values of the release %s, with %s', async ([release, flag], { rig, cluster }) => {
-    const run = helmOn(rig, release);
-    await run(['install', release, RELEASED_CHART], { replicaCount: 3 });
-    const [deployment, service] = [await cluster.get(DEPLOYMENT), await cluster.get(DNS_SERVICE)];
-
-    await run(['upgrade', release, CHART, flag]);
-    expect(await cluster.get(DEPLOYMENT)).toMatchObject({
-      metadata: { uid: deployment.metadata.uid },
-      spec: { replicas: 3 },
-    });
-    expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(service.spec.clusterIP);
-    expect(await servesPods(cluster, deployment)).toBe(true);
-    expect(await cluster.get(DAEMON_SET)).toBeUndefined();
+    ['the first chart', RELEASED_CHART],
+    ['the chart with the host resolver', RELEASED_HOST_RESOLVER_CHART],
+  ])('--reuse-values over %s is refused, with the flag that works', async ([, chart], { rig, cluster }) => {
+    const run = helmOn(rig);
+    await run(['install', RELEASE, chart], { replicaCount: 3 });
+    const before = await cluster.get(DEPLOYMENT);
+    for (const values of [undefined, HOST_RESOLVER]) {
+      await expect(run(['upgrade', RELEASE, CHART, '--reuse-values'], values)).rejects.toThrow(
+        'give --reset-then-reuse-values',
+      );
+    }
+    expect(await cluster.get(DEPLOYMENT)).toEqual(before);
+    await run(['upgrade', RELEASE, CHART, '--reset-then-reuse-values']);
+    await run(['upgrade', RELEASE, CHART, '--reuse-values'], HOST_RESOLVER);
+    expect((await cluster.get(DEPLOYMENT)).spec.replicas).toBe(3);
   });
+});
 
-  /** What an upgrade would apply. A new flag that is left out has its default anyway, and requests may change. */
+describe('an upgrade with --reuse-values, to the same chart', () => {
+  /** What an upgrade would apply. */
   async function preview(run: ReturnType<typeof helmOn>, flag: string, values: object) {
     const output = await run(['upgrade', RELEASE, CHART, flag, '--dry-run=client', '--output=json'], values);
-    const comparable = (key: string, value) => {
-      if (key === 'args') return value.filter((arg: string) => arg !== '--discover-protected-names=true');
-      return key === 'memory' ? typeof value : value;
-    };
-    return JSON.stringify(objectsIn(JSON.parse(output).manifest).objects, comparable, 1);
+    return objectsIn(JSON.parse(output).manifest).objects;
   }
-
-  test('with --reuse-values, each new feature gets the defaults of a new install', async ({ rig, cluster }) => {
-    const run = helmOn(rig);
-    await run(['install', RELEASE, RELEASED_CHART]);
-    const on = { enabled: true };
-    const monitoring = { serviceMonitor: on, alerts: on, dashboard: on };
-    await cluster.create(monitoringCrd('ServiceMonitor'), monitoringCrd('PrometheusRule'));
-    const values = { ...HOST_RESOLVER, networkPolicy: on, monitoring };
-    await expect.poll(() => preview(run, '--reuse-values', values)).toContain('DaemonSet');
-    for (const each of [values, { monitoring }]) {
-      expect(await preview(run, '--reuse-values', each)).toBe(await preview(run, '--reset-values', each));
-    }
-  });
 
   /** Null for every key that the released schema lets a user remove. */
   function allRemoved({ properties, required = [] }) {
@@ -182,11 +172,11 @@ describe('an upgrade from the released chart', () => {
   test.for([
     ['every optional value', allRemoved(JSON.parse(readFileSync(join(RELEASED_CHART, 'values.schema.json'), 'utf8')))],
     ['keys within values', someRemoved],
-  ])('with --reuse-values, what was removed with null stays removed: %s', async ([, removed], { rig }) => {
+  ])('what was removed with null stays removed: %s', async ([, removed], { rig }) => {
     const run = helmOn(rig);
-    await run(['install', RELEASE, RELEASED_CHART], removed);
+    await run(['install', RELEASE, CHART], removed);
     const reused = await preview(run, '--reuse-values', HOST_RESOLVER);
-    expect(reused).toBe(await preview(run, '--reset-values', { ...removed, ...HOST_RESOLVER }));
+    expect(reused).toEqual(await preview(run, '--reset-values', { ...removed, ...HOST_RESOLVER }));
   });
 });
 

@@ -1,5 +1,5 @@
 // Today's build against what the first release offered and stored. It may offer more, but never less.
-import { cpSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
@@ -164,18 +164,11 @@ describe('the chart', () => {
       // The default request follows the benchmark, so it is set here as a user would set it.
       const values = { resources: { requests: { memory: '128Mi' } }, ...CHART_VALUES[name] };
       const old = await render(RELEASED_CHART, values);
-      // `helm upgrade --reuse-values` gives today's templates the released defaults, and none of the new ones.
-      const reused = scratch();
-      cpSync(CHART, reused, { recursive: true });
-      cpSync(join(RELEASED_CHART, 'values.yaml'), join(reused, 'values.yaml'));
-
-      for (const chart of [CHART, reused]) {
-        const now = await render(chart, values);
-        expect(lost(old, now)).toEqual([]);
-        // Kubernetes refuses any change to a selector, even an addition.
-        const [deployment] = Object.keys(old.Deployment);
-        expect(now.Deployment[deployment].spec.selector).toEqual(old.Deployment[deployment].spec.selector);
-      }
+      const now = await render(CHART, values);
+      expect(lost(old, now)).toEqual([]);
+      // Kubernetes refuses any change to a selector, even an addition.
+      const [deployment] = Object.keys(old.Deployment);
+      expect(now.Deployment[deployment].spec.selector).toEqual(old.Deployment[deployment].spec.selector);
     },
   );
 });

@@ -11,6 +11,7 @@ export const CHART = join(ROOT, 'deploy/chart');
 export const MANIFESTS = join(ROOT, 'deploy/manifests/tunnel-dns-controller.yaml');
 export const HOST_RESOLVER_MANIFESTS = join(ROOT, 'deploy/manifests/host-resolver/host-resolver.yaml');
 export const RELEASED_CHART = join(RELEASED, 'chart');
+export const RELEASED_HOST_RESOLVER_CHART = join(RELEASED, 'chart-with-host-resolver');
 export const RELEASE = 'tunnel-dns-controller';
 
 /** Runs Helm with these values. It reaches no cluster unless `args` name a kubeconfig. */

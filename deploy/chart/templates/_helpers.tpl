@@ -83,3 +83,12 @@ and Kubernetes would read one as an empty label or as a limit of zero.
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* `helm upgrade --reuse-values` hides each default that values.yaml has gained. Name a key of each release here. */}}
+{{- define "tunnel-dns.requireDefaults" -}}
+{{- range list "address" "recordsPath" "ports" "apiServer" "serviceAccount" }}
+{{- if not (hasKey ($.Values.hostResolver | default dict) .) }}
+{{- fail (printf "The value hostResolver.%s is missing. If you set it to null, do not. If you gave --reuse-values, which hides the defaults of a newer chart, give --reset-then-reuse-values (Helm 3.14 or later) or your values file instead." .) }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -20,7 +20,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 data:
   Corefile: |
     # Only the records. Any other name gets SERVFAIL, and the client goes on to its next nameserver.
@@ -45,7 +45,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -62,7 +62,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -81,7 +81,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [services]
@@ -97,7 +97,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -112,7 +112,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -131,7 +131,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -150,7 +150,7 @@ metadata:
     app.kubernetes.io/component: host-resolver
     app.kubernetes.io/instance: tunnel-dns-controller
     app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     tunnel-dns-controller/address: 127.0.10.53
 spec:
@@ -170,7 +170,7 @@ spec:
         app.kubernetes.io/component: host-resolver
         app.kubernetes.io/instance: tunnel-dns-controller
         app.kubernetes.io/name: tunnel-dns-controller-host-resolver
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         checksum/corefile: ecf584ee28d064e7422f6fd1d15c2b1123718abf62b12658d971462c09384470
         kubectl.kubernetes.io/default-container: controller
@@ -207,7 +207,7 @@ spec:
         - operator: Exists
       containers:
         - name: controller
-          image: "tunnel-dns-controller:0.1.0"
+          image: "tunnel-dns-controller:0.2.0"
           imagePullPolicy: IfNotPresent
           readinessProbe:
             httpGet:

@@ -1,14 +1,7 @@
-{{/* `helm upgrade --reuse-values` hides the keys that values.yaml has gained, so their defaults stand here too. */}}
-{{- define "tunnel-dns.hostResolver.defaults" -}}
-address: 127.0.10.53
-ports: { metrics: 10531, probes: 10532, dnsMetrics: 10533, dnsHealth: 10534 }
-apiServer: { address: 127.0.0.1, port: 6443 }
-serviceAccount: { create: true }
-{{- end }}
-
-{{/* The values under `hostResolver`, with their defaults and the names that follow from them. */}}
+{{/* The values under `hostResolver`, and the names that follow from them. Its `enabled` alone says whether it is on. */}}
 {{- define "tunnel-dns.hostResolver" -}}
-{{- $host := mergeOverwrite (include "tunnel-dns.hostResolver.defaults" . | fromYaml) (.Values.hostResolver | default dict) }}
+{{- include "tunnel-dns.requireDefaults" . }}
+{{- $host := deepCopy .Values.hostResolver }}
 {{- $name := print (include "tunnel-dns.name" .) "-host-resolver" }}
 {{- $_ := set $host "name" $name }}
 {{- $_ := set $host "account" ($host.serviceAccount.name | default $name) }}
