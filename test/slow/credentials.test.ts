@@ -130,7 +130,7 @@ test("the kubeconfig's proxy-url is used", async ({ rig, cluster, start, onTestF
   expect(new Set(tunnelled)).toEqual(new Set([new URL(rig.server).host]));
 });
 
-test('a rotated token file is read at the first 401, and the Lease is kept', async ({ rig, cluster, proxy, start }) => {
+test('a rotated token file is used at once, and the Lease is kept', async ({ rig, cluster, proxy, start }) => {
   const tokenFile = join(scratch(), 'token');
   const { token: old } = await account(cluster, 'rotating');
   writeFileSync(tokenFile, `${old}\n`);
@@ -139,10 +139,10 @@ test('a rotated token file is read at the first 401, and the Lease is kept', asy
   await controller.waitForLog('records written');
 
   writeFileSync(tokenFile, `${rig.token}\r\n`);
-  const expired = proxy.inject((call) => call.headers.authorization === `Bearer ${old}`, status(401));
+  proxy.inject((call) => call.headers.authorization === `Bearer ${old}`, status(401));
   await cluster.create(edgeNode('edge'));
   await expect.poll(() => cluster.records()).toBe(hosts({ edge: TUNNEL_IP }));
-  expect(expired.hits).toBeGreaterThan(0);
+  expect(proxy.calls().at(-1).headers.authorization).toBe(`Bearer ${rig.token}`);
   expect(controller.logs.filter((line) => line.level === 'warn')).toEqual([]);
   expect(controller.logged('stopped leading')).toEqual([]);
 });
