@@ -1,20 +1,10 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { ROOT } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
 
-/** Lints one file of src, with the project's own configuration. */
-async function lint(file: string, text: string) {
-  const cwd = scratch();
-  for (const name of ['.oxlintrc.json', 'package.json', 'scripts'])
-    cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
-  mkdirSync(dirname(join(cwd, 'src', file)), { recursive: true });
-  writeFileSync(join(cwd, 'src', file), text);
-  return runProcess(join(ROOT, 'node_modules/.bin/oxlint'), ['src'], { cwd });
-}
-
-test.each([
+const REFUSED = [
   ['doctor/a.ts', "import '../cli/run.ts';", 'may not import src/cli'],
   ['doctor/a.ts', "import '../preview/report.ts';", 'may not import src/preview'],
   ['wiring/coredns/a.ts', "export * from '../../controller/loop/loop.ts';", 'may not import src/controller'],
@@ -32,10 +22,31 @@ test.each([
   ['inspect/a.ts', "import '../lib/replace-file.ts';", 'does no I/O'],
   ['sources/a.ts', "import '../kube/http/transport.ts';", 'not its transport'],
   ['utils/a.ts', "import '../lib/text.ts';", 'is in no layer'],
-])('the linter refuses %s with %s', async (file, text, message) => {
-  expect(await lint(file, text)).toMatchObject({ status: 1, stdout: expect.stringContaining(message) });
+];
+const ALLOWED = ['doctor/a.ts', "import '../plan/snapshot.ts';"];
+
+/** Each row gets a file of its own, so that one run of the linter serves them all. */
+const pathOf = (row: string[]) => join('src', row[0].replace(/\.ts$/, `${[ALLOWED, ...REFUSED].indexOf(row)}.ts`));
+let errors: { filename: string; message: string }[];
+const errorsOf = (row: string[]) => errors.filter(({ filename }) => filename === pathOf(row));
+
+beforeAll(async () => {
+  const cwd = scratch();
+  for (const name of ['.oxlintrc.json', 'package.json', 'scripts']) {
+    cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
+  }
+  for (const row of [ALLOWED, ...REFUSED]) {
+    mkdirSync(dirname(join(cwd, pathOf(row))), { recursive: true });
+    writeFileSync(join(cwd, pathOf(row)), row[1]);
+  }
+  const { stdout } = await runProcess(join(ROOT, 'node_modules/.bin/oxlint'), ['--format=json', 'src'], { cwd });
+  errors = JSON.parse(stdout).diagnostics;
+}, 60_000);
+
+test.for(REFUSED)('the linter refuses %s with %s', (row) => {
+  expect(errorsOf(row)).toMatchObject([{ severity: 'error', message: expect.stringContaining(row[2]) }]);
 });
 
-test('the linter takes an import from a lower layer', async () => {
-  expect(await lint('doctor/a.ts', "import '../plan/snapshot.ts';")).toMatchObject({ status: 0 });
+test('the linter takes an import from a lower layer', () => {
+  expect(errorsOf(ALLOWED)).toEqual([]);
 });
