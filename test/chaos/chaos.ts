@@ -1,4 +1,5 @@
 // Two replicas under churn and faults. The seed fixes what happens and in what order, but not the timing.
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startWebhook } from '../support/admission.ts';
 import { clusterOf } from '../support/cluster.ts';
@@ -100,5 +101,6 @@ async function injectFaults(world: World, scenario: Scenario, options: ChaosOpti
     await Promise.allSettled(tasks);
   }
   check.now();
+  assert(check.departures() > 0, 'no record was seen to leave');
   return { writes: check.writes(), joinDelaysMs: joins?.delaysMs ?? [] };
 }

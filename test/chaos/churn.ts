@@ -12,6 +12,9 @@ const MAX_TRANSIENTS = 30;
 
 /** The nodes that exist throughout. There are more than fit on one page of a list. */
 export const PERMANENT = [...CLOUD, ...EDGE];
+export const [AN_EDGE_NODE] = EDGE;
+
+export const isTransient = (name: string) => /^transient-\d+$/.test(name);
 
 export function populate(cluster: Cluster) {
   const cloud = [...CLOUD, ...MOVING].map((name) => cloudNode(name, '127.1.0.1'));

@@ -39,5 +39,5 @@ test('without the right to patch Events it is still one, and others are sent', a
   await cluster.create(edgeNode('b', ['Hostname', 'nor this']));
   await expect.poll(() => cluster.events('HostnameRefused')).toHaveLength(2);
   expect(forbidden.hits).toBe(1);
-  expect(controller.logged('cannot patch events')).toEqual([]);
+  expect(controller.logged(/^cannot /)).toEqual([]);
 });

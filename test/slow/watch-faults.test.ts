@@ -79,9 +79,7 @@ describe('nothing is written from a partial view', () => {
     expect(late.hits).toBe(3);
     expect(proxy.calls(isOutputWrite)).toHaveLength(1);
     await expect.poll(() => controller.logged('hosts file written')).toMatchObject([{ added: ['edge'] }]);
-    expect(controller.logs.findIndex((line) => line.msg === 'synced')).toBeLessThan(
-      controller.logs.findIndex((line) => line.msg === 'hosts file written'),
-    );
+    expect(controller.logged(/^(synced|hosts file written)$/)[0].msg).toBe('synced');
   });
 });
 

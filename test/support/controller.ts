@@ -1,6 +1,7 @@
 // Runs the built program, as users do.
 import { PROGRAM } from './paths.ts';
 import { runProcess, startProcess } from './process.ts';
+import { type LogQuery, readSource, vocabularyOf } from './vocabulary.ts';
 import { until } from './wait.ts';
 
 export type Controller = Awaited<ReturnType<typeof startController>>;
@@ -20,6 +21,8 @@ export const QUICK_ELECTION = [
   '--leader-elect-retry-period=500ms',
 ];
 
+const vocabulary = vocabularyOf(readSource());
+
 /** Nothing of the caller's environment, so that no test can reach the developer's own cluster. */
 export const bareEnv = (env: NodeJS.ProcessEnv = {}) => ({ PATH: process.env.PATH, HOME: '/nonexistent', ...env });
 
@@ -35,24 +38,32 @@ export async function startController({ kubeconfig, args = [], env, command }: C
   const logs = [];
   const child = startProcess(program, [...programArgs, `--kubeconfig=${kubeconfig}`, ...addresses, ...args], {
     env: bareEnv(env),
-    onLine: (line) => logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line, raw: true }),
+    onLine(line) {
+      logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line, raw: true });
+      vocabulary.learn(logs.at(-1));
+    },
   });
 
-  /** The log lines whose message holds a text or matches a pattern, or that have all the given fields. */
-  const logged = (wanted: string | RegExp | Record<string, unknown>) =>
+  const matching = (wanted: LogQuery) =>
     logs.filter((line) => {
       if (typeof wanted === 'string') return line.msg.includes(wanted);
       if (wanted instanceof RegExp) return wanted.test(line.msg);
       return Object.entries(wanted).every(([key, value]) => line[key] === value);
     });
-  const waitForLog = (wanted: Parameters<typeof logged>[0], timeoutMs?: number) =>
+  /** The log lines whose message holds a text or matches a pattern, or that have all the given fields. */
+  function logged(wanted: LogQuery) {
+    const lines = matching(wanted);
+    if (lines.length === 0) vocabulary.checkLog(wanted);
+    return lines;
+  }
+  const waitForLog = (wanted: LogQuery, timeoutMs?: number) =>
     until(
       `the log line ${wanted instanceof RegExp ? wanted : JSON.stringify(wanted)}`,
-      () => logged(wanted)[0],
+      () => matching(wanted)[0],
       timeoutMs,
     );
 
-  await until('the controller to start', () => logged({ msg: 'started' })[0] ?? !child.running());
+  await until('the controller to start', () => matching({ msg: 'started' })[0] ?? !child.running());
   if (!child.running()) throw new Error(`the controller did not start:\n${child.output()}`);
   const urlOf = (what: string) => `http://127.0.0.1:${logged(`serving ${what}`)[0].port}`;
   const metricsUrl = `${urlOf('metrics')}/metrics`;
@@ -68,11 +79,15 @@ export async function startController({ kubeconfig, args = [], env, command }: C
     const fullName = /^(process|nodejs)_/.test(name) ? name : `tunnel_dns_${name}`;
     const text = await scrape();
     if (!text.includes(`# TYPE ${fullName.replace(/_(count|sum)$/, '')} `)) throw new Error(`no metric ${fullName}`);
-    return text
+    const series = text
       .split('\n')
       .filter((line) => line.split(/[{ ]/, 1)[0] === fullName)
-      .filter((line) => Object.entries(labels).every(([key, value]) => line.includes(`${key}="${value}"`)))
-      .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+      .filter((line) =>
+        Object.entries(labels).every(([key, value]) => line.match(/\w+="[^"]*"/g)?.includes(`${key}="${value}"`)),
+      );
+    // A series appears only once it has counted something.
+    if (series.length === 0) vocabulary.checkLabels(name.replace(/_(count|sum)$/, ''), labels);
+    return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }
 
   return {
