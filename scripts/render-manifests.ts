@@ -6,9 +6,9 @@ import {
   renderHostResolverManifests,
   renderManifests,
 } from '../test/support/chart.ts';
-import { installTools } from '../test/support/tools.ts';
+import { requireTools } from '../test/support/require-tools.ts';
 
-installTools(['helm']);
+requireTools(['helm']);
 writeFileSync(MANIFESTS, await renderManifests());
 writeFileSync(HOST_RESOLVER_MANIFESTS, await renderHostResolverManifests());
 console.log(`Wrote ${MANIFESTS} and ${HOST_RESOLVER_MANIFESTS}`);

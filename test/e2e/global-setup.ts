@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { ROOT } from '../support/paths.ts';
-import { howToGet, installTools } from '../support/tools.ts';
+import { toolPath } from '../support/tools.ts';
 
 export default async function setup() {
   // One message for missing settings, before any work.
   await import('./settings.ts');
   execFileSync(process.execPath, ['scripts/build.js'], { cwd: ROOT, stdio: 'inherit' });
-  const missing = installTools(['kubectl', 'helm']);
-  if (missing.length > 0) throw new Error(howToGet(missing));
+  toolPath('kubectl');
+  toolPath('helm');
 }

@@ -16,6 +16,7 @@ import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { freePort, runProcess } from '../support/process.ts';
 import { startProxy } from '../support/proxy.ts';
+import { unshare } from '../support/tools.ts';
 
 const IDS = `api-access tunnel-service tunnel-endpoints controller records ports node-addresses dns-config dns-answers
   apiserver-flags apiserver-resolver kubelet-reach agent-address scrapers`.split(/\s+/);
@@ -167,7 +168,7 @@ describe('api-access', () => {
   test('its name does not resolve', async () => {
     const kubeconfig = writeKubeconfig({ server: 'https://api.invalid:6443' }, { token: 't' });
     // With no network, the query cannot leave the machine.
-    const result = await runProcess('unshare', ['-rn', process.execPath, PROGRAM, ...args(kubeconfig)], {
+    const result = await runProcess(unshare(), ['-rn', process.execPath, PROGRAM, ...args(kubeconfig)], {
       env: bareEnv(),
     });
     expect((await expectNoContact(result, /api\.invalid does not resolve/)).fix).toMatch(/host alias.*hostAliases/);

@@ -14,7 +14,7 @@ import { cloudNode, edgeNode } from '../support/objects.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
 import { startRig } from '../support/rig.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath, unshare } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 import { ISOLATED, SERVICE_RANGE } from './isolation.ts';
 import { createPod, deletePod, READY, standInForWorkloads } from './workloads.ts';
@@ -106,7 +106,7 @@ export async function startHost() {
     const script = `mount --bind resolv.conf /etc/resolv.conf\n${commands}`;
     const env = bareEnv({ HOME: folder, KUBECONFIG: rig.kubeconfig, PATH: folder + delimiter + process.env.PATH });
     const shell = ['--mount', 'bash', '-e', '-o', 'pipefail', '-c', script];
-    const { status, stdout, stderr } = await whileWorking(runProcess('unshare', shell, { cwd: folder, env }));
+    const { status, stdout, stderr } = await whileWorking(runProcess(unshare(), shell, { cwd: folder, env }));
     console.log(stdout + stderr);
     assert.equal(status, expectedStatus);
     return stdout + stderr;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { ROOT } from '../support/paths.ts';
 import { scratch, startProcess } from '../support/process.ts';
+import { unshare } from '../support/tools.ts';
 
 /** The environment variable that tells a script that it is isolated. */
 export const ISOLATED = 'MANUAL_TEST_IS_ISOLATED';
@@ -24,5 +25,5 @@ const ENTER = `
 export function runIsolated(script: string) {
   const command = [process.execPath, '--import=tsx', join(import.meta.dirname, script)];
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, [ISOLATED]: 'true' };
-  return startProcess('unshare', ['-rmn', 'sh', '-ec', ENTER, 'sh', scratch(), ...command], { env, cwd: ROOT });
+  return startProcess(unshare(), ['-rmn', 'sh', '-ec', ENTER, 'sh', scratch(), ...command], { env, cwd: ROOT });
 }

@@ -7,7 +7,6 @@ import { readHostResolverManifests, renderChart } from '../support/chart.ts';
 import { serveHostResolver, serveHostsFile, startCoreDns } from '../support/coredns.ts';
 import { hosts, TUNNEL_IP } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
-import { hasTools } from '../support/test.ts';
 
 const CLUSTER_DNS_SAYS = '127.5.0.1';
 const NODE_RESOLVER_SAYS = '127.6.0.1';
@@ -42,7 +41,7 @@ async function serve(records: Parameters<typeof hosts>[0] | undefined, options?:
   return { ...dns, publish, resolver };
 }
 
-describe.skipIf(!hasTools)('the shipped Corefile', () => {
+describe('the shipped Corefile', () => {
   test('a name asked for too early answers as soon as it exists, and follows each change', async () => {
     const dns = await serve(undefined);
     await expect(dns.resolver.resolve4('edge-1')).rejects.toMatchObject({ code: 'ENOTFOUND' });
@@ -121,7 +120,7 @@ describe.skipIf(!hasTools)('the shipped Corefile', () => {
   });
 });
 
-describe.skipIf(!hasTools)("the host resolver's Corefile", () => {
+describe("the host resolver's Corefile", () => {
   async function serveOnHost(corefile?: string) {
     const path = join(scratch(), 'hosts');
     const dns = stopAfterwards(await serveHostResolver(path, corefile));

@@ -11,7 +11,6 @@ import { bareEnv, runProgram } from '../support/controller.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
 import { startRig } from '../support/rig.ts';
-import { hasTools } from '../support/test.ts';
 import { toolPath } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
@@ -127,7 +126,7 @@ async function expectAsKubectl(text) {
   expect(await userOf('tunnel-dns', plan(path))).toEqual(await userOf('kubectl', kubectl(path)));
 }
 
-describe.skipIf(!hasTools)('a kubeconfig', () => {
+describe('a kubeconfig', () => {
   beforeAll(async () => {
     const intermediate = await issue('intermediate', await issue('root'));
     const leaf = await issue('leaf', intermediate, [

@@ -1,12 +1,8 @@
 // The commands of the README, docs/install.md and docs/migration.md, run as they are written.
 import { expect, test } from 'vitest';
 import { runIsolated } from '../manual/isolation.ts';
-import { canIsolate } from '../support/doctor/isolated-rig.ts';
-import { hasTools } from '../support/test.ts';
 
-if (process.env.CI && !canIsolate) throw new Error('The tests of the docs need "unshare -rmn" and "ip".');
-
-test.skipIf(!hasTools || !canIsolate).for([
+test.for([
   ['the install, its upgrade and its uninstall', 'install.ts'],
   ["the move from OpenYurt's own DNS, and back", 'migration.ts'],
 ])('the docs can be followed: %s', { timeout: 600_000 }, async ([, script], { onTestFinished }) => {

@@ -15,11 +15,6 @@ import { installPrometheus } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
 const programs = installPrometheus();
-if (!programs) {
-  const message = 'The monitoring tests need prometheus and promtool on PATH, or apt-get to fetch them.';
-  if (process.env.CI) throw new Error(message);
-  console.error(`SKIPPED: ${message}`);
-}
 
 const RUNBOOK = readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8');
 const ON = { enabled: true };
@@ -336,7 +331,7 @@ function unitTest({ name, input, dns = [entries('3x60')], alertname, from, to = 
   return { name, interval: '1m', input_series: [...input, ...dns], promql_expr_test: checks };
 }
 
-describe.skipIf(!programs)('promtool', () => {
+describe('promtool', () => {
   test('each alert fires when it should, once, and no other does', async () => {
     const { ruleFile, rules } = await renderMonitoring(EXPOSED);
     expect(SCENARIOS.map(({ alertname }) => alertname)).toEqual(
@@ -384,7 +379,7 @@ describe.skipIf(!programs)('promtool', () => {
   });
 });
 
-describe.skipIf(!programs)('real Prometheus', () => {
+describe('real Prometheus', () => {
   test('every query of the alerts and the dashboard finds its series', async ({ cluster, start, proxy }) => {
     const { rules, ruleFile, file } = await renderMonitoring();
     const hostsFile = join(scratch(), 'hosts');

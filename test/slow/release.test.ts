@@ -9,14 +9,12 @@ import { bareEnv } from '../support/controller.ts';
 import { edgeNode, hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
-import { hasTools, test } from '../support/test.ts';
+import { test } from '../support/test.ts';
 import { toolPath } from '../support/tools.ts';
 
 const { name, version } = product;
 const WORKFLOW = join(ROOT, '.github/workflows/ci.yaml');
 const IMAGE = `ghcr.io/some-team/dns:${version}`;
-/** conda's and Debian's Node cannot be embedded. The release says so, which a test below checks. */
-const canEmbed = !process.config.variables.node_shared && !process.config.variables.node_shared_openssl;
 
 const out = scratch();
 const read = (file) => readFileSync(join(out, file), 'utf8');
@@ -44,13 +42,7 @@ test.for([
   expect(await release(option)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });
 
-if (!canEmbed) {
-  test('the release refuses a Node that needs shared libraries', async () => {
-    expect(await release(`--out=${out}`)).toMatchObject({ status: 2, stderr: expect.stringContaining('nodejs.org') });
-  });
-}
-
-describe.skipIf(!hasTools || !canEmbed)('a release', () => {
+describe('a release', () => {
   beforeAll(async () => {
     const other = scratch();
     writeFileSync(join(other, 'from-another-runner'), 'bytes');

@@ -5,10 +5,9 @@ import { describe, expect } from 'vitest';
 import { parse } from 'yaml';
 import { preferredAddressTypes } from '../../src/inspect/apiserver/apiserver.ts';
 import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
-import { canIsolate } from '../support/doctor/isolated-rig.ts';
 import { runProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath, unshare } from '../support/tools.ts';
 
 const OURS = '127.0.10.53';
 const NAMESERVER = `--nameserver=${OURS}`;
@@ -26,7 +25,7 @@ function kubeadmHost() {
   return { ...files, keep: (...args) => files.setup('--write', `--kubeadm-patches=${files.patches}`, ...args) };
 }
 
-describe.skipIf(!canIsolate)('the real kubeadm', () => {
+describe('the real kubeadm', () => {
   /** Writes the manifest, as an upgrade and a join do. It sees only the host's files, and has no network. */
   async function kubeadm({ rootfs, patches }, extraArgs = []) {
     const apiVersion = 'kubeadm.k8s.io/v1beta4';
@@ -44,7 +43,7 @@ describe.skipIf(!canIsolate)('the real kubeadm', () => {
     mkdirSync(patches, { recursive: true });
     put(join(rootfs, 'config.yaml'), documents.map((document) => JSON.stringify(document)).join('\n---\n'));
     const phase = ['init', 'phase', 'control-plane', 'apiserver', `--rootfs=${rootfs}`, '--config=/config.yaml'];
-    const { status, stderr } = await runProcess('unshare', ['-rn', toolPath('kubeadm'), ...phase]);
+    const { status, stderr } = await runProcess(unshare(), ['-rn', toolPath('kubeadm'), ...phase]);
     expect(status, stderr).toBe(0);
   }
 

@@ -7,12 +7,11 @@ import { readHostResolverManifests } from '../support/chart.ts';
 import { collectionOf, SERVICES } from '../support/cluster.ts';
 import { controlPlaneHost as host, manifestWith, openYurtWiring, read } from '../support/control-plane-host.ts';
 import { bareEnv, type runProgram } from '../support/controller.ts';
-import { canIsolate } from '../support/doctor/isolated-rig.ts';
 import { edgeNode, tunnelService } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { runProcess, scratch, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath, unshare } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
 const [HOST_RESOLVER, OURS, OLD] = ['127.0.10.53', '127.96.0.53', '127.96.0.77'];
@@ -152,7 +151,7 @@ test('with no cluster, the error offers admin.conf and --nameserver, which needs
   expect(await setup(`--kubeconfig=${root}/missing`, NAMESERVER)).toMatchObject({ status: 0 });
 });
 
-describe.skipIf(!canIsolate)('asking the nameserver', () => {
+describe('asking the nameserver', () => {
   const SERVERS = {
     '127.0.1.1': 'template ANY ANY {\n rcode NXDOMAIN\n }',
     '127.0.1.2': 'hosts /dev/null',
@@ -165,7 +164,7 @@ describe.skipIf(!canIsolate)('asking the nameserver', () => {
     const blocks = Object.entries(SERVERS).map(([address, plugin]) => `.:53 {\n bind ${address}\n ${plugin}\n}\n`);
     writeFileSync(corefile, blocks.join(''));
     const script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$0" -conf "$1"';
-    const dns = startProcess('unshare', ['-rn', 'sh', '-c', script, toolPath('coredns'), corefile]);
+    const dns = startProcess(unshare(), ['-rn', 'sh', '-c', script, toolPath('coredns'), corefile]);
     onTestFinished(() => void dns.stop());
     await until('CoreDNS', () => dns.output().includes('CoreDNS-'));
     const enter = [`--target=${dns.pid}`, '--user', '--net', '--preserve-credentials', process.execPath, PROGRAM];

@@ -1,19 +1,19 @@
+// Builds the program, and fetches a project's tools now, so that no test spends its time on a download.
 import { execFileSync } from 'node:child_process';
+import type { TestProject } from 'vitest/node';
 import { ROOT } from './paths.ts';
-import { ALL_TOOLS, howToGet, installTools, oldApiServerPath } from './tools.ts';
+import { installPrometheus, oldApiServerPath, type Tool, toolPath } from './tools.ts';
 
-export default function setup() {
+const TOOLS: Tool[] = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'coredns', 'helm'];
+const SLOW_TOOLS: Tool[] = ['kubeadm', 'actionlint'];
+
+export default function setup({ name }: TestProject) {
   execFileSync(process.execPath, ['scripts/build.js'], { cwd: ROOT, stdio: 'inherit' });
-  const missing = installTools(ALL_TOOLS);
-  if (missing.length === 0) {
-    // Now, so that no test spends its time on the download. The chart is always tested on 1.18.
-    oldApiServerPath(process.env.KUBE_VERSION || '1.18');
-    return undefined;
-  }
-  if (process.env.CI) throw new Error(howToGet(missing));
-  // At the end, where it cannot scroll away.
-  return () => {
-    const rule = '!'.repeat(100);
-    console.error(`\n${rule}\nTHE TESTS AGAINST REAL SERVERS WERE SKIPPED.\n${howToGet(missing)}\n${rule}\n`);
-  };
+  TOOLS.forEach(toolPath);
+  if (process.env.KUBE_VERSION) oldApiServerPath(process.env.KUBE_VERSION);
+  if (name !== 'slow') return;
+  SLOW_TOOLS.forEach(toolPath);
+  installPrometheus();
+  // The chart is always tested on it.
+  oldApiServerPath('1.18');
 }

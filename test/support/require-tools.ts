@@ -1,9 +1,11 @@
-import { howToGet, installTools, type Tool } from './tools.ts';
+import { type Tool, toolPath } from './tools.ts';
 
-/** For scripts, which have nothing to skip to. */
+/** For scripts: a missing tool ends them with its message, and no stack. */
 export function requireTools(tools: Tool[]) {
-  const missing = installTools(tools);
-  if (missing.length === 0) return;
-  console.error(howToGet(missing));
-  process.exit(1);
+  try {
+    tools.forEach(toolPath);
+  } catch (error) {
+    console.error(error.message);
+    process.exit(1);
+  }
 }

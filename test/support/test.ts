@@ -1,10 +1,9 @@
-// The `test` of the integration tests. A file shares one real API server, and each test finds it empty.
+// The `test` of the tests on real servers. A file shares one real API server, and each test finds it empty.
 import { test as base } from 'vitest';
 import { type Cluster, clusterOf } from './cluster.ts';
 import { type Controller, type ControllerOptions, startController } from './controller.ts';
 import { type Proxy, startProxy } from './proxy.ts';
 import { type Rig, startRig } from './rig.ts';
-import { ALL_TOOLS, findTool } from './tools.ts';
 
 interface Fixtures {
   rig: Rig;
@@ -15,10 +14,7 @@ interface Fixtures {
   start: (args?: string[], options?: Partial<ControllerOptions>) => Promise<Controller>;
 }
 
-/** False where the real programs are missing: the global setup says so, and in CI it fails. */
-export const hasTools = ALL_TOOLS.every((tool) => findTool(tool));
-
-const withRig = base.extend<Fixtures>({
+export const test = base.extend<Fixtures>({
   rig: [
     // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
     async ({}, use) => {
@@ -50,5 +46,3 @@ const withRig = base.extend<Fixtures>({
     await Promise.all(started.map((controller) => controller.stop()));
   },
 });
-
-export const test = withRig.skipIf(!hasTools);

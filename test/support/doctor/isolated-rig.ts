@@ -1,7 +1,6 @@
 // The real rig in network and mount namespaces of its own, which need no root. There kube-apiserver has a resolver
 // that we choose, may dial ports 53 and 10250, and has no interface but loopback.
 
-import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -12,6 +11,7 @@ import { TUNNEL_IP } from '../objects.ts';
 import { PROGRAM, ROOT } from '../paths.ts';
 import { runProcess, scratch, startProcess } from '../process.ts';
 import type { RigOptions } from '../rig.ts';
+import { unshare } from '../tools.ts';
 import { until } from '../wait.ts';
 import { relay } from './relay.ts';
 
@@ -23,9 +23,6 @@ export const CLOUD_IP = '127.1.0.1';
 const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
 const ENTER =
   'ip link set lo up && mount --bind "$1" /etc/resolv.conf && mount --bind "$2" /etc/hosts && shift 2 && exec "$@"';
-
-/** False on macOS, and where the system forbids user namespaces. */
-export const canIsolate = spawnSync('unshare', ['-rmn', 'ip', 'link', 'set', 'lo', 'up'], { env }).status === 0;
 
 export type IsolatedRig = Awaited<ReturnType<typeof startIsolatedRig>>;
 
@@ -63,7 +60,7 @@ export async function startIsolatedRig({ hostNameserver = false, ...options }: I
     join(import.meta.dirname, 'inside.ts'),
     JSON.stringify({ options, apiSocket, doors }),
   ];
-  const child = startProcess('unshare', ['-rmn', 'sh', '-c', ENTER, 'sh', resolvConf, hostsFile, ...script], {
+  const child = startProcess(unshare(), ['-rmn', 'sh', '-c', ENTER, 'sh', resolvConf, hostsFile, ...script], {
     env,
     cwd: ROOT,
   });

@@ -7,10 +7,9 @@ import { PODS } from '../cluster.ts';
 import { bareEnv, runProgram } from '../controller.ts';
 import { PROGRAM } from '../paths.ts';
 import { runProcess, scratch } from '../process.ts';
-import { hasTools } from '../test.ts';
 import { toolPath } from '../tools.ts';
 import { DEPLOYMENTS } from './deployments.ts';
-import { canIsolate, type IsolatedOptions } from './isolated-rig.ts';
+import type { IsolatedOptions } from './isolated-rig.ts';
 import { OURS, pod } from './objects.ts';
 import { resetCluster, type Stage, startStage } from './stage.ts';
 
@@ -106,23 +105,19 @@ export function keepDoing(work: () => Promise<unknown>, everyMs = 200) {
   return () => clearInterval(timer);
 }
 
-if (process.env.CI && !canIsolate) throw new Error('The tests of doctor need "unshare -rmn" and "ip".');
-
-export const test = base
-  .extend<{ stage: Stage; world: World }>({
-    stage: [
-      // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
-      async ({}, use) => {
-        const stage = await startStage();
-        await use(stage);
-        await stage.stop();
-      },
-      { scope: 'file' },
-    ],
-    async world({ stage }, use) {
-      const world = await createWorld(stage);
-      await use(world);
-      await world.controller()?.stop();
+export const test = base.extend<{ stage: Stage; world: World }>({
+  stage: [
+    // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const stage = await startStage();
+      await use(stage);
+      await stage.stop();
     },
-  })
-  .skipIf(!hasTools || !canIsolate);
+    { scope: 'file' },
+  ],
+  async world({ stage }, use) {
+    const world = await createWorld(stage);
+    await use(world);
+    await world.controller()?.stop();
+  },
+});
