@@ -4,8 +4,14 @@ import { type Claim, claimsOn } from '../kube/field-managers.ts';
 import type { KubeObject } from '../kube/resources.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
-import { OptionalInput } from '../sources/optional.ts';
-import { type FactsOf, SOURCE_NAMES, SOURCES, type SourceName, toSnapshot } from '../sources/table.ts';
+import {
+  type FactsOf,
+  SOURCE_NAMES,
+  SOURCES,
+  type SourceName,
+  toSnapshot,
+  WITHOUT_DISCOVERY,
+} from '../sources/table.ts';
 import { type Input, watch } from '../sources/watch.ts';
 import type { Context } from './context.ts';
 
@@ -29,11 +35,9 @@ type Cache<Name extends SourceName> = Reflector<
 >;
 
 /** A cache for each source. One that no writer needs is never started. */
-export interface Caches extends Readonly<{ [Name in Written | 'nodes' | 'config']: Cache<Name> }> {
+export interface Caches extends Readonly<{ [Name in SourceName]: Cache<Name> }> {
   readonly recordInputs: readonly Input[];
   snapshot(): Snapshot;
-  /** The optional sources that we may not read. */
-  unavailable(): SourceName[];
   /** What Events about the records refer to. */
   outputReference(): V1ObjectReference;
 }
@@ -44,18 +48,14 @@ export function watchSources(context: Context): Caches {
   const forRecords = SOURCE_NAMES.filter(
     (name) => SOURCES[name].forRecords(settings) && !(name === 'output' && settings.hostsFileOnly),
   );
-  const required: Input[] = [];
 
-  const cacheOf = (name: SourceName): Reflector<KubeObject, object> | OptionalInput<object> => {
-    const [{ resource, scope, optional, toFacts }, path] = [SOURCES[name], written[name]];
+  const cacheOf = (name: SourceName): Reflector<KubeObject, object> => {
+    const [{ resource, scope, protects, toFacts }, path] = [SOURCES[name], written[name]];
     const select = (object: KubeObject): object => {
       const facts = toFacts(object, settings);
       return path ? { ...facts, uid: object.metadata?.uid, claims: claimsOn(object, path) } : facts;
     };
-    if (optional) return new OptionalInput(context, resource, scope(settings), select, required);
-    const cache = watch(context, resource, scope(settings), select);
-    if (forRecords.includes(name)) required.push(cache);
-    return cache;
+    return watch(context, resource, scope(settings), select, protects && WITHOUT_DISCOVERY);
   };
   const caches = Object.fromEntries(SOURCE_NAMES.map((name) => [name, cacheOf(name)])) as {
     [Name in SourceName]: Cache<Name>;
@@ -65,7 +65,6 @@ export function watchSources(context: Context): Caches {
     ...caches,
     recordInputs: forRecords.map((name) => caches[name]),
     snapshot: () => toSnapshot(settings, (name) => caches[name].values),
-    unavailable: () => forRecords.filter((name) => caches[name] instanceof OptionalInput && caches[name].unavailable),
     outputReference(): V1ObjectReference {
       const { apiVersion, kind } = SOURCES.output.resource;
       return { apiVersion, kind, ...SOURCES.output.scope(settings), uid: caches.output.only?.value.uid };

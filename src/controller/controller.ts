@@ -1,6 +1,5 @@
 import { EventRecorder } from '../kube/events.ts';
 import { syncsPorts } from '../plan/settings.ts';
-import { unavailableWarning } from '../sources/table.ts';
 import { untilSynced } from '../sources/watch.ts';
 import { FailureLog } from '../telemetry/log.ts';
 import type { Probes } from '../telemetry/server.ts';
@@ -49,8 +48,6 @@ export async function createController(context: Context): Promise<Controller> {
   async function competeOnceSynced(): Promise<void> {
     if (!(await untilSynced(caches.recordInputs, signal))) return;
     log.info({ nodes: caches.nodes.entries.size }, 'synced');
-    const unavailable = caches.unavailable();
-    if (unavailable.length > 0) log.warn(unavailableWarning(unavailable, settings));
     await leadership?.run();
   }
 
@@ -69,7 +66,8 @@ export async function createController(context: Context): Promise<Controller> {
       await leadership?.release();
     },
     whyUnready(): string | undefined {
-      if (!caches.recordInputs.every((input) => input.synced)) return 'the caches have not synced';
+      const waiting = caches.recordInputs.find((input) => !input.synced);
+      if (waiting) return `the cache of ${waiting.subject} has not synced`;
       if (hostsFile?.written === false) return 'the hosts file has not been written';
       // No Service depends on such a pod, and its readiness is all that can be seen of it from outside.
       const [stale] = hostsFileOnly ? [...reporter.open('input_stale'), ...reporter.open('hosts_file_unwritable')] : [];

@@ -60,7 +60,7 @@ export interface WebhookFacts {
   readonly hosts: readonly string[];
 }
 
-/** An object that does not exist is undefined, and so is an optional list that was not read. */
+/** An object that does not exist is undefined, and so is a list that was not read. */
 export interface Snapshot {
   readonly nodes: readonly NodeFacts[];
   readonly service: ServiceFacts | undefined;

@@ -18,7 +18,7 @@ export async function printPlan(settings: PlanOptions): Promise<boolean> {
   const snapshot = await (from === undefined
     ? readSnapshot(connect(settings), settings, { retry: true })
     : savedSnapshot(from, settings, warn));
-  const unavailable = neededSources(settings).filter((name) => SOURCES[name].optional && !snapshot[name]);
+  const unavailable = neededSources(settings).filter((name) => SOURCES[name].protects && !snapshot[name]);
   if (unavailable.length > 0) warn(unavailableWarning(unavailable, settings));
   const planned = plan(snapshot, settings);
   const report = reportOf(planned, snapshot);

@@ -1,8 +1,8 @@
 // Reads the sources once, for the commands that do not watch them.
 import type { KubeClient, ReadOptions } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
-import { isUnavailable } from './optional.ts';
 import { neededSources, SOURCES, type Source, type SourceName, toSnapshot } from './table.ts';
 
 /** `known` holds the facts that the caller has read already. */
@@ -23,7 +23,7 @@ export async function readSnapshot(
     try {
       return [name, known[name] ?? (await read(SOURCES[name]))] as const;
     } catch (error) {
-      if (SOURCES[name].optional && isUnavailable(error)) return [name, undefined] as const;
+      if (SOURCES[name].protects && hasStatus(error, 403, 404)) return [name, undefined] as const;
       throw error;
     }
   });

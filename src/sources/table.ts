@@ -23,8 +23,8 @@ export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   /** Whether the records are planned from it. */
   readonly forRecords: (settings: PlanSettings) => boolean;
   readonly forPorts?: true;
-  /** Where this is set, we plan without the source if we may not read it. It says which names are not protected then. */
-  readonly optional?: string;
+  /** The names that it protects. `run` publishes nothing without it, but a command that only looks may warn and go on. */
+  readonly protects?: string;
   toFacts(this: void, object: T, settings: PlanSettings): Facts;
 }
 
@@ -35,13 +35,13 @@ export type FactsOf<Name extends SourceName> = Item<NonNullable<Snapshot[Name]>>
 const API_SERVERS = {
   resource: PODS,
   forRecords: (settings: PlanSettings) => settings.discoverProtectedNames,
-  optional: "the hosts in kube-apiserver's flags, such as etcd's",
+  protects: "the hosts in kube-apiserver's flags, such as etcd's",
   toFacts: apiServerFacts,
 };
 const WEBHOOKS = {
   scope: () => ({}),
   forRecords: (settings: PlanSettings) => settings.discoverProtectedNames,
-  optional: 'the hosts of webhooks',
+  protects: 'the hosts of webhooks',
   toFacts: webhookFacts,
 };
 
@@ -106,7 +106,10 @@ export function toSnapshot(
   return Object.fromEntries(entries) as Snapshot;
 }
 
-/** Says what is lost without these optional sources. */
+export const WITHOUT_DISCOVERY =
+  'Or list the hosts of etcd and of webhooks in --protected-names, and set --discover-protected-names=false.';
+
+/** Says what a plan lacks without these sources of protected names. */
 export function unavailableWarning(names: readonly SourceName[], settings: PlanSettings): string {
   const distinct = (textOf: (source: Source) => string | undefined): string[] => [
     ...new Set(names.flatMap((name) => textOf(SOURCES[name]) ?? [])),
@@ -116,8 +119,7 @@ export function unavailableWarning(names: readonly SourceName[], settings: PlanS
     return namespace === undefined ? resource.plural : `${resource.plural} in ${namespace}`;
   }).join(', ');
   return (
-    `Some names cannot be protected from nodes: ${distinct(({ optional }) => optional).join(', and ')}. ` +
-    `Grant the verbs "list" and "watch" on ${resources}. ` +
-    'Or give those names in --protected-names, and set --discover-protected-names=false.'
+    `Some names cannot be protected from nodes: ${distinct(({ protects }) => protects).join(', and ')}. ` +
+    `Grant the verbs "list" and "watch" on ${resources}. ${WITHOUT_DISCOVERY}`
   );
 }

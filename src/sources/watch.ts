@@ -1,5 +1,6 @@
 import { Reflector } from '../kube/cache/reflector.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Trigger } from '../lib/trigger.ts';
@@ -28,13 +29,13 @@ export async function untilSynced(inputs: readonly Input[], signal: AbortSignal)
   return !signal.aborted;
 }
 
-/** A reflector that counts its failures, and logs those that are not expected. */
+/** A reflector that counts its failures, and logs them. `ifForbidden` is advice to add to a 403. */
 export function watch<T extends KubeObject, V>(
   { client, log, metrics, signal }: WatchContext,
   resource: Resource<T>,
   scope: Scope,
   select: (object: T) => V,
-  isExpected?: (error: unknown) => boolean,
+  ifForbidden?: string,
 ): Reflector<T, V> {
   const failures = new FailureLog(log, `watching ${resource.plural}${scope.name ? ` ${scope.name}` : ''} again`);
   return new Reflector({
@@ -43,12 +44,12 @@ export function watch<T extends KubeObject, V>(
     scope,
     select,
     signal,
-    isExpected,
     onCurrent: () => failures.succeeded(),
     onRestart: (reason, error) => {
       metrics.watchRestarts.inc({ resource: resource.plural, reason });
       // A quiet watch expires in the ordinary course of things.
-      if (reason === 'expired' || isExpected?.(error)) log.debug(messageOf(error));
+      if (reason === 'expired') log.debug(messageOf(error));
+      else if (ifForbidden && hasStatus(error, 403)) failures.failed(`${error.message}. ${ifForbidden}`);
       else if (error !== undefined) failures.failed(error);
     },
   });

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { MUTATING_WEBHOOKS, OUTPUT, PODS } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
-import { gate, status } from '../support/faults.ts';
+import { status } from '../support/faults.ts';
 import {
   apiServerMirror,
   cloudNode,
@@ -20,7 +20,7 @@ import { test } from '../support/test.ts';
 const CP = controlPlane(cloudNode('cp', '127.1.0.1'));
 const ETCD = ['--etcd-servers=https://etcd-1:2379'];
 const withCp = (...edges) => `127.1.0.1\tcp\n${edgeHosts(...edges)}`.trim();
-const isOptional = ({ resource }) => resource === 'pods' || resource.endsWith('webhookconfigurations');
+const protectsNames = ({ resource }) => resource === 'pods' || resource.endsWith('webhookconfigurations');
 
 test('the protected names follow the pods, the role labels and the webhooks', async ({ rig, cluster, start }) => {
   await cluster.create(tunnelService(), CP, edgeNode('a', ['Hostname', 'etcd-1']), edgeNode('policy'), edgeNode('b'));
@@ -72,56 +72,34 @@ test.for(['pods', 'validatingwebhookconfigurations'])(
   },
 );
 
-test('the refusals of a kube-apiserver that is starting are not taken for missing rights', async ({
-  cluster,
-  proxy,
-  start,
-}) => {
+test.for(['pods', 'validatingwebhookconfigurations', 'mutatingwebhookconfigurations'])(
+  'with no right to the %s nothing is published, and the log names both ways on',
+  async (resource, { cluster, proxy, start }) => {
+    await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
+    const path = join(scratch(), 'hosts');
+    const forbidden = proxy.inject({ resource }, status(403));
+    const controller = await start([`--hosts-file=${path}`], proxy);
+    await controller.waitForLog(new RegExp(`Grant the verb "list".*"${resource}".*--discover-protected-names=false`));
+    await expect.poll(() => forbidden.hits).toBeGreaterThan(2);
+    expect(await controller.probe('/readyz')).toBe(503);
+    expect([await cluster.records(), existsSync(path)]).toEqual([undefined, false]);
+    expect(await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(new RegExp(`cannot be protected.*Grant.*${resource}`)),
+    });
+
+    forbidden.remove();
+    expect(await controller.waitForLog('records written')).toMatchObject({ added: ['cp'] });
+  },
+);
+
+test('a passing 403 releases no name', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
-  const starting = proxy.inject({}, status(403));
-  const pods = gate();
-  const held = proxy.inject({ resource: 'pods' }, pods.fault);
   const controller = await start([], proxy);
-  await expect.poll(() => starting.hits).toBeGreaterThan(10);
-  starting.remove();
-  await expect.poll(() => held.hits).toBeGreaterThan(0);
-  expect(await controller.probe('/readyz')).toBe(503);
-  pods.open();
-  expect(await controller.waitForLog('records written')).toMatchObject({ added: ['cp'] });
-});
-
-test('with no right to the optional sources it works, says so once, and uses a new right', async ({
-  cluster,
-  proxy,
-  start,
-}) => {
-  await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
-  const forbidden = proxy.inject(isOptional, status(403));
-  const first = await start(['--dns-sync-period=1s'], proxy);
-  await expect.poll(() => cluster.records()).toBe(withCp('etcd-1'));
-  const second = await start(['--dns-sync-period=1s'], proxy);
-  await second.ready();
-  await first.stop('SIGTERM');
-  await cluster.create(edgeNode('a'));
-  await expect.poll(() => cluster.records()).toBe(withCp('a', 'etcd-1'));
-  const hits = forbidden.hits;
-  await expect.poll(() => forbidden.hits).toBeGreaterThan(hits + 8);
-  const warning = expect.stringMatching(/cannot be protected.*etcd.*webhooks.*Grant.*pods in kube-system/);
-  expect(second.logged({ level: 'warn' })).toMatchObject([{ msg: warning }]);
-  expect((await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`])).stderr).toEqual(warning);
-
-  forbidden.remove();
-  await expect.poll(() => cluster.records()).toBe(withCp('a'));
-});
-
-test('a right that is taken away loses no protection, and holds up no record', async ({ cluster, proxy, start }) => {
-  await cluster.create(tunnelService(), CP, edgeNode('etcd-1'), apiServerMirror('cp', ETCD));
-  const leader = await start();
-  await leader.waitForLog('records written');
-  const standby = await start([], proxy);
-  await standby.ready();
-  proxy.inject(isOptional, status(403));
-  await leader.stop('SIGTERM');
+  await controller.waitForLog('records written');
+  const forbidden = proxy.inject(protectsNames, status(403));
+  proxy.disturb(protectsNames, (response) => response.destroy());
+  await expect.poll(() => forbidden.hits).toBeGreaterThan(4);
   await cluster.create(edgeNode('a'));
   await expect.poll(() => cluster.records()).toBe(withCp('a'));
 });
@@ -130,7 +108,7 @@ test('--discover-protected-names=false reads no pod and no webhook', async ({ cl
   await cluster.create(tunnelService(), edgeNode('a'), edgeNode('registry'), edgeNode('x.infra.example'));
   await start(['--discover-protected-names=false', '--protected-names=registry,*.infra.example'], proxy);
   await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
-  expect(proxy.calls(isOptional)).toEqual([]);
+  expect(proxy.calls(protectsNames)).toEqual([]);
 });
 
 test('--hosts-file-only keeps the file, needs no ConfigMap, and writes nothing to the cluster', async ({

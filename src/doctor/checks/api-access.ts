@@ -1,6 +1,6 @@
 import { titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { type Access, ConnectionError, CredentialsError, hasStatus, KubeError } from '../../kube/errors.ts';
-import { apiGroup, EVENTS } from '../../kube/resources.ts';
+import { apiGroup } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { printable } from '../../lib/text.ts';
 import type { Evidence } from '../evidence/evidence.ts';
@@ -68,13 +68,7 @@ function missingRights(evidence: Evidence): (Finding | undefined)[] {
     const fix = rules.flatMap((rule) => grant(evidence, workload, rule)).join(' && ');
     return about(`serviceaccount/${name}`, finding(message, fix));
   };
-  const events = optional.filter(({ resource }) => resource === EVENTS);
-  const sources = optional.filter(({ resource }) => resource !== EVENTS);
-  return [
-    report(fail, needed, ''),
-    report(warn, sources, ' The controller works without that, but then protects only the names that it is given.'),
-    report(warn, events, ' The controller works without Events.'),
-  ];
+  return [report(fail, needed, ''), report(warn, optional, ' The controller works without Events.')];
 }
 
 interface Rule extends Access {

@@ -16,11 +16,7 @@ export function serviceAccountOf({ namespace, pod }: Workload): { namespace: str
 
 /** The controller works without these, and only does less. */
 export function optionalRights(settings: Settings): Access[] {
-  const sources = neededSources(settings).filter((name) => SOURCES[name].optional);
-  return [
-    ...sources.flatMap((name) => readRights(SOURCES[name], settings)),
-    { verb: 'create', resource: EVENTS, namespace: settings.namespace },
-  ];
+  return [{ verb: 'create', resource: EVENTS, namespace: settings.namespace }];
 }
 
 /** Every other request that the controller makes with these settings. */
@@ -29,7 +25,7 @@ export function neededRights(settings: Settings): Access[] {
   const rights = (needed: boolean, verbs: string[], resource: Access['resource'], name?: string): Access[] =>
     needed ? verbs.map((verb) => ({ verb, resource, name, namespace })) : [];
   return [
-    ...neededSources(settings).flatMap((name) => (SOURCES[name].optional ? [] : readRights(SOURCES[name], settings))),
+    ...neededSources(settings).flatMap((name) => readRights(SOURCES[name], settings)),
     ...rights(true, ['patch'], CONFIG_MAPS, settings.recordsConfigmap),
     ...rights(true, ['create'], CONFIG_MAPS),
     ...rights(syncsPorts(settings), ['patch'], SERVICES, settings.tunnelService),

@@ -64,7 +64,7 @@ export async function savedSnapshot(
   });
 
   for (const { source, scope, found } of wanted) {
-    if (found.size > 0 || source.optional) continue;
+    if (found.size > 0 || source.protects) continue;
     const named = scope.name && ` ${scope.name} in namespace ${scope.namespace}, so it is treated as absent`;
     warn(`The file has no ${source.resource.kind}${named ?? ''}.`);
   }
