@@ -1,4 +1,4 @@
-// What both the first release and today's build are given. After a change here, record the fixtures again.
+// What both the last release and today's build are given. After a change here, record the fixtures again.
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/corefiles.ts';
@@ -6,12 +6,17 @@ import { cloudNode, configMap, edgeNode, recordsConfigMap, tunnelConfig, tunnelS
 
 export const COMMANDS = ['run', 'plan', 'doctor', 'setup apiserver', 'setup coredns'];
 
+function trusted(node) {
+  node.metadata.labels['node-restriction.kubernetes.io/trust-hostname'] = 'true';
+  return node;
+}
+
 export const INPUTS = [
   tunnelService(),
   tunnelConfig({ 'http-proxy-ports': '9100', 'https-proxy-ports': '9443,none' }),
   cloudNode('cloud-1', '127.1.0.1', 'fd00::1', ['ExternalIP', '127.2.0.1']),
   cloudNode('no-address'),
-  edgeNode('edge-1', '127.168.1.2', ['Hostname', 'edge-1.site.example']),
+  trusted(edgeNode('edge-1', '127.168.1.2', ['Hostname', 'edge-1.site.example'])),
   edgeNode('edge-2', '127.168.1.3', ['Hostname', 'other.example']),
 ];
 
@@ -48,6 +53,7 @@ export const PLANS: Record<string, [object[], Record<string, string>]> = {
       'insecure-port': '80',
     },
   ],
+  'protected names': [OUTDATED, { 'protected-names': 'edge-2' }],
   'other objects': [
     OUTDATED,
     { 'edge-selector': 'site in (a,b)', 'records-configmap': 'a', 'tunnel-service': 'b', 'sync-ports': 'false' },
@@ -77,6 +83,9 @@ export const MANIFESTS: Record<string, { text: string; resolvConf: string; args?
   },
 };
 
+/** Of the manifests. */
+export const KUBEADM_PATCHES = ['search domains', 'a kubelet CA, and no address types'];
+
 export const COREFILES: Record<string, string> = {
   kubeadm: KUBEADM_COREFILE,
   k3s: K3S_COREFILE,
@@ -85,6 +94,8 @@ export const COREFILES: Record<string, string> = {
 
 const LABELS = { team: 'edge' };
 const ALIASES = [{ ip: '127.4.0.1', hostnames: ['api.example'] }];
+const PEER = { ipBlock: { cidr: '127.5.0.0/16' } };
+const RELABELINGS = [{ action: 'labeldrop', regex: 'pod' }];
 const RESOURCES = { requests: { cpu: '1', memory: '1Gi' }, limits: { memory: '2Gi' } };
 
 export const CHART_VALUES: Record<string, object> = {
@@ -96,9 +107,11 @@ export const CHART_VALUES: Record<string, object> = {
     podDisruptionBudget: { enabled: false },
     controller: { syncPorts: false, leaderElect: false },
   },
+  'the host resolver': { hostResolver: { enabled: true } },
   'everything set': {
     namespace: 'edge',
     fullnameOverride: 'edge-dns',
+    instanceOverride: 'edge',
     commonLabels: LABELS,
     image: { repository: 'mine/controller', tag: 'v1', digest: `sha256:${'a'.repeat(64)}`, pullPolicy: 'Never' },
     imagePullSecrets: [{ name: 'pull' }],
@@ -114,6 +127,8 @@ export const CHART_VALUES: Record<string, object> = {
       hostnameAliases: 'all',
       clusterDomain: 'site.example',
       hostAliases: ALIASES,
+      protectedNames: ['db.example'],
+      discoverProtectedNames: false,
       dnsSyncPeriod: 90,
       securePort: 443,
       insecurePort: 80,
@@ -133,9 +148,22 @@ export const CHART_VALUES: Record<string, object> = {
       clusterDNS: '127.96.0.2',
       upstreams: ['127.0.0.7'],
       ttl: 7,
+      queryLog: true,
       service: { name: 'dns', clusterIP: '127.96.0.53', annotations: LABELS },
       resources: RESOURCES,
     },
+    hostResolver: {
+      enabled: true,
+      address: '127.0.10.54',
+      runAsRoot: true,
+      exposeMetrics: true,
+      ports: { metrics: 2001, probes: 2002, dnsMetrics: 2003, dnsHealth: 2004 },
+      apiServer: { address: '127.0.0.9', port: 443 },
+      serviceAccount: { name: 'host', annotations: LABELS },
+      podAnnotations: LABELS,
+      podLabels: { tier: 'host' },
+    },
+    networkPolicy: { enabled: true, dnsFrom: [PEER], metricsFrom: [PEER], egress: [{ to: [PEER] }] },
     serviceAccount: { name: 'mine', annotations: LABELS },
     replicaCount: 3,
     podDisruptionBudget: { maxUnavailable: '50%' },
@@ -150,9 +178,24 @@ export const CHART_VALUES: Record<string, object> = {
     podSecurityContext: { runAsUser: 1000 },
     securityContext: { runAsGroup: 1000 },
     monitoring: {
-      serviceMonitor: { enabled: true, labels: { a: 'b' }, interval: '1m' },
-      alerts: { enabled: true, labels: { c: 'd' }, selector: 'job="dns"', runbookUrl: 'https://runbook.example' },
-      dashboard: { enabled: true, labels: { e: 'f' } },
+      serviceMonitor: {
+        enabled: true,
+        labels: { a: 'b' },
+        interval: '1m',
+        namespace: 'watch',
+        relabelings: RELABELINGS,
+        metricRelabelings: RELABELINGS,
+      },
+      alerts: {
+        enabled: true,
+        labels: { c: 'd' },
+        selector: 'job="dns"',
+        runbookUrl: 'https://runbook.example',
+        namespace: 'watch',
+        ruleLabels: LABELS,
+        rules: { TunnelDNSNoLeader: { enabled: false } },
+      },
+      dashboard: { enabled: true, labels: { e: 'f' }, namespace: 'watch' },
     },
   },
 };

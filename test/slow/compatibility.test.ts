@@ -1,11 +1,11 @@
-// Today's build against what the first release offered and stored. It may offer more, but never less.
-import { readFileSync } from 'node:fs';
+// Today's build against what releases offered and stored. It may offer more, but never less.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { buildAt, installCoreDns, metricsOf } from '../compatibility/build.ts';
-import { CHART_VALUES, COMMANDS, COREFILES, INPUTS, MANIFESTS, PLANS } from '../compatibility/cases.ts';
-import { CHART, helm, RELEASE, RELEASED_CHART } from '../support/chart.ts';
+import { CHART_VALUES, COMMANDS, INPUTS, PLANS } from '../compatibility/cases.ts';
+import { CHART, helm, RELEASE, RELEASED_HOST_RESOLVER_CHART } from '../support/chart.ts';
 import { LEASE, OUTPUT, SERVICE } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
 import { edgeNode, TUNNEL_IP } from '../support/objects.ts';
@@ -16,6 +16,7 @@ import { test } from '../support/test.ts';
 
 const today = buildAt(PROGRAM);
 const released = (name: string) => JSON.parse(readFileSync(join(RELEASED, `${name}.json`), 'utf8'));
+const caseOf = (entry: string) => entry.split(' @')[0];
 const objectsIn = (text: string) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
 
 /** Names each part of `old` that `now` lacks. More fields and more list entries, in any order, are fine. */
@@ -75,41 +76,72 @@ describe('the controller', () => {
     },
   );
 
-  test('takes over with the released RBAC and arguments, and rewrites nothing', async ({ cluster, proxy, start }) => {
-    const rbac = objectsIn(readFileSync(join(RELEASED, 'rbac.yaml'), 'utf8'));
-    await cluster.create(...rbac, ...INPUTS.filter(({ kind }) => kind !== 'Service'), ...Object.values(stored));
-    const { args } = (await render(RELEASED_CHART)).Deployment[RELEASE].spec.template.spec.containers.controller;
-    const local = args.filter((arg) => !/^--(hosts-file|.*-bind-address)=/.test(arg));
-    const kubeconfig = proxy.kubeconfigFor({ token: await cluster.tokenOf(RELEASE) });
-    const controller = await start(local, { kubeconfig });
+  const leases = Object.keys(stored).filter((entry) => caseOf(entry) === LEASE);
 
-    await controller.ready();
-    await expect.poll(() => cluster.events('HostnameRefused')).not.toEqual([]);
-    expect((await cluster.get(LEASE)).spec.leaseTransitions).toBe(stored[LEASE].spec.leaseTransitions + 1);
+  test.for(leases)(
+    'takes over with the released arguments, and rewrites nothing: %s',
+    async (lease, { cluster, proxy, start }) => {
+      await cluster.create(
+        ...INPUTS.filter(({ kind }) => kind !== 'Service'),
+        stored[OUTPUT],
+        stored[SERVICE],
+        stored[lease],
+      );
+      const { args } = (await render(RELEASED_HOST_RESOLVER_CHART)).Deployment[RELEASE].spec.template.spec.containers
+        .controller;
+      const local = args.filter((arg) => !/^--(hosts-file|.*-bind-address)=/.test(arg));
+      const controller = await start(local, proxy);
 
-    await cluster.create(edgeNode('edge-3'));
-    await expect.poll(() => cluster.records()).toContain(`${TUNNEL_IP}\tedge-3`);
-    const writes = proxy.calls((call) => isWrite(call) && ['configmaps', 'services'].includes(call.resource));
-    expect(writes.map(({ body }) => body)).toEqual([expect.stringContaining('edge-3')]);
-  });
+      await controller.ready();
+      await expect.poll(() => cluster.events('HostnameRefused')).not.toEqual([]);
+      expect((await cluster.get(LEASE)).spec.leaseTransitions).toBe(stored[lease].spec.leaseTransitions + 1);
+
+      await cluster.create(edgeNode('edge-3'));
+      await expect.poll(() => cluster.records()).toContain(`${TUNNEL_IP}\tedge-3`);
+      const writes = proxy.calls((call) => isWrite(call) && ['configmaps', 'services'].includes(call.resource));
+      expect(writes.map(({ body }) => body)).toEqual([expect.stringContaining('edge-3')]);
+    },
+  );
 });
 
 describe('what setup wrote', () => {
-  test.for(Object.keys(MANIFESTS))('a manifest is undone byte for byte, after a rerun too: %s', async (name) => {
-    const { before, after } = released('manifests')[name];
-    const original = { status: 0, stdout: before };
-    expect(await today.setUpApiServer(name, after, '--undo')).toMatchObject(original);
+  test.for(Object.keys(released('manifests')))(
+    'a manifest is undone byte for byte, after a rerun too: %s',
+    async (entry) => {
+      const name = caseOf(entry);
+      const { before, after } = released('manifests')[entry];
+      const original = { status: 0, stdout: before };
+      expect(await today.setUpApiServer(name, after, '--undo')).toMatchObject(original);
 
-    const rerun = await today.setUpApiServer(name, after);
-    expect(rerun.status).toBe(0);
-    const [old, now] = [after, rerun.stdout].map((text) => parse(text).spec);
-    // A rerun may add resolver options.
-    expect(lost(old.dnsConfig.options, now.dnsConfig.options)).toEqual([]);
-    expect({ ...now, dnsConfig: { ...now.dnsConfig, options: old.dnsConfig.options } }).toEqual(old);
-    expect(await today.setUpApiServer(name, rerun.stdout, '--undo')).toMatchObject(original);
-  });
+      const rerun = await today.setUpApiServer(name, after);
+      expect(rerun.status).toBe(0);
+      const [old, now] = [after, rerun.stdout].map((text) => parse(text).spec);
+      // A rerun may add resolver options.
+      expect(lost(old.dnsConfig.options, now.dnsConfig.options)).toEqual([]);
+      expect({ ...now, dnsConfig: { ...now.dnsConfig, options: old.dnsConfig.options } }).toEqual(old);
+      expect(await today.setUpApiServer(name, rerun.stdout, '--undo')).toMatchObject(original);
+    },
+  );
 
-  test.for(Object.keys(COREFILES))(
+  test.for(Object.keys(released('kubeadm-patches')))(
+    'a kubeadm patch, and its manifest, are undone: %s',
+    async (entry) => {
+      const { before, patch, after } = released('kubeadm-patches')[entry];
+      const [manifest, patches] = [join(scratch(), 'kube-apiserver.yaml'), scratch()];
+      const patchFile = join(patches, 'kube-apiserver+json.yaml');
+      writeFileSync(manifest, after);
+      writeFileSync(patchFile, patch);
+      const files = [`--manifest=${manifest}`, `--kubeadm-patches=${patches}`, `--backup-dir=${scratch()}`];
+      expect(await today.run(['setup', 'apiserver', ...files, '--write', '--undo'])).toMatchObject({ status: 0 });
+
+      expect(existsSync(patchFile)).toBe(false);
+      // The patch puts our flag in another place, and kubeadm does not keep the layout.
+      const [old, now] = [before, readFileSync(manifest, 'utf8')].map((text) => parse(text));
+      expect([...lost(old, now), ...lost(now, old)]).toEqual([]);
+    },
+  );
+
+  test.for(Object.keys(released('coredns')))(
     'CoreDNS is left alone by a rerun, and undone: %s',
     async (name, { cluster, rig }) => {
       const { before, after } = released('coredns')[name];
@@ -136,14 +168,14 @@ async function render(chart: string, values: object = {}) {
     object.data &&= Object.keys(object.data);
     object.rules &&= object.rules.flatMap(rightsOf);
     if (kind === 'PrometheusRule') object.spec = spec.groups.flatMap(({ rules }) => rules.map(({ alert }) => alert));
-    if (kind === 'Deployment') {
+    if (kind === 'Deployment' || kind === 'DaemonSet') {
       const pod = spec.template;
       delete pod.metadata.labels['app.kubernetes.io/version'];
       delete pod.metadata.annotations['checksum/corefile'];
       pod.spec.containers = byName(pod.spec.containers);
       for (const container of Object.values(pod.spec.containers)) {
         container.image = container.image.replace(/:\d+\.\d+\.\d+$/, '');
-        for (const probe of ['readinessProbe', 'livenessProbe']) container[probe] = container[probe].httpGet;
+        for (const probe of ['readinessProbe', 'livenessProbe']) container[probe] &&= container[probe].httpGet;
       }
     }
     objects[kind] = { ...objects[kind], [metadata.name]: object };
@@ -163,12 +195,13 @@ describe('the chart', () => {
     async (name) => {
       // The default request follows the benchmark, so it is set here as a user would set it.
       const values = { resources: { requests: { memory: '128Mi' } }, ...CHART_VALUES[name] };
-      const old = await render(RELEASED_CHART, values);
+      const old = await render(RELEASED_HOST_RESOLVER_CHART, values);
       const now = await render(CHART, values);
       expect(lost(old, now)).toEqual([]);
       // Kubernetes refuses any change to a selector, even an addition.
-      const [deployment] = Object.keys(old.Deployment);
-      expect(now.Deployment[deployment].spec.selector).toEqual(old.Deployment[deployment].spec.selector);
+      for (const { kind, metadata, spec } of Object.values({ ...old.Deployment, ...old.DaemonSet })) {
+        expect(now[kind][metadata.name].spec.selector).toEqual(spec.selector);
+      }
     },
   );
 });
