@@ -6,21 +6,23 @@ import { licenseText, packagesOf } from './licenses.js';
 
 export const LICENSES = 'THIRD_PARTY_LICENSES.txt';
 
-/** KubeConfig imports these for API clients that we do not use. They are most of its memory. */
+/** KubeConfig imports these for what we do not use: API clients, its loader and oidc's refresh. */
 const UNUSED = {
   './gen/index.js': ['createConfiguration', 'ServerConfiguration'],
   'node-fetch': ['Headers'],
+  'js-yaml': ['default'],
+  'openid-client': ['discovery', 'refreshTokenGrant'],
 };
 
 /** KubeConfig needs these only for some ways to log in, so each is loaded on its first use. */
 const LAZY = {
-  'openid-client': ['discovery', 'refreshTokenGrant'],
   'jsonpath-plus': ['JSONPath'],
   'socks-proxy-agent': ['SocksProxyAgent'],
   hpagent: ['HttpProxyAgent', 'HttpsProxyAgent'],
 };
 
-const unusedExport = (name) => `export function ${name}() { throw new Error('${name} is not in the bundle'); }`;
+const unusedExport = (name) => `function _${name}() { throw new Error('${name} is not in the bundle'); }
+export { _${name} as ${name} };`;
 const lazyExport = (name, path) => `export function ${name}(...args) {
   const real = require('${path}').${name};
   return new.target ? new real(...args) : real(...args);
@@ -65,8 +67,12 @@ export async function bundle(folder) {
       ].join('\n'),
     },
     plugins: [leanKubeConfig],
-    // The same, without the tables of Asian encodings, which no BOM selects.
-    alias: { '@exodus/bytes/encoding.js': '@exodus/bytes/encoding-lite.js' },
+    alias: {
+      // The same, without the tables of Asian encodings, which no BOM selects.
+      '@exodus/bytes/encoding.js': '@exodus/bytes/encoding-lite.js',
+      // The same as ES modules. The build for Node reads process.env for each token, which takes a sixth of its time.
+      yaml: './node_modules/yaml/browser/index.js',
+    },
     metafile: true,
     logLevel: 'warning',
     logOverride: { 'import-is-undefined': 'error' },

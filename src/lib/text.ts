@@ -31,5 +31,12 @@ export function capped(items: readonly string[], limit: number): string[] {
   return items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : [...items];
 }
 
+/** How often a global pattern matches. Unlike `match`, it keeps none of the matches. */
+export function countOf(pattern: RegExp, text: string): number {
+  let count = 0;
+  while (pattern.test(text)) count++;
+  return count;
+}
+
 /** UTF-8, unless a BOM says UTF-16, as in files that Windows PowerShell saved. */
 export const decodeText: (bytes: Uint8Array) => string = legacyHookDecode;

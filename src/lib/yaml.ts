@@ -1,59 +1,62 @@
 // Parses YAML within limits. Errors complete the sentence "The file cannot be used: ...".
-import * as yaml from 'js-yaml';
-import { checkBreakCount, checkDepth, checkValueCount, countBreaks } from './structure.ts';
+import { Lexer, parseAllDocuments, type ScalarTag } from 'yaml';
+import { UserError } from './errors.ts';
+import { countOf } from './text.ts';
 
-/** The library's typings lack these. */
-const { types } = yaml as unknown as { types: Record<'null' | 'bool' | 'merge' | 'binary', yaml.Type> };
+/** As many as fit in the image's heap. */
+const MAX_TOKENS = 100_000;
+const QUOTED_CHARACTERS_PER_TOKEN = 20;
+const MAX_ALIASES = 1_000;
 
 /**
  * kubectl prints 0x123456789abcdef012 and 2024-13-45 without quotes, since Go reads neither as a number or a date.
  * So there are no dates here, and a number counts as one only if it prints back as it was written.
  */
-const exactNumber = new yaml.Type('tag:yaml.org,2002:int', {
-  kind: 'scalar',
-  resolve: (text: string): boolean => String(Number(text)) === text,
-  construct: Number,
-});
-const SCHEMA = yaml.FAILSAFE_SCHEMA.extend({
-  implicit: [types.null, types.bool, exactNumber, types.merge],
-  explicit: [types.binary],
-});
+const exactNumber: ScalarTag = {
+  tag: 'tag:yaml.org,2002:int',
+  default: true,
+  test: /^(0|-?[1-9]\d{0,14})$/,
+  resolve: Number,
+};
 
-export interface YamlOptions {
-  /** Keys count too, and an alias counts as all that it stands for. */
-  readonly maxValues: number;
-  /** The last one then counts. */
-  readonly allowDuplicateKeys?: boolean;
+/** Returns the documents that are not empty. An error never quotes the text, which may hold credentials. */
+export function parseYaml(text: string, { uniqueKeys = true, linesBefore = 0 } = {}): unknown[] {
+  checkTokens(text);
+  // The parser collects an Error for each bad token, and their stacks would fill the heap.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const documents = parseAllDocuments(text, {
+    schema: 'failsafe',
+    customTags: ['null', 'bool', exactNumber],
+    merge: true,
+    uniqueKeys,
+    prettyErrors: false,
+    logLevel: 'silent',
+  });
+  Error.stackTraceLimit = stackTraceLimit;
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) {
+    const line = linesBefore + 1 + countOf(/\n/g, text.slice(0, error.pos[0]));
+    const fault = error.code.toLowerCase().replaceAll('_', ' ');
+    const advice = error.code === 'DUPLICATE_KEY' ? '. Put a line of --- between two outputs' : '';
+    throw new UserError(`line ${line} is not valid YAML (${fault})${advice}`);
+  }
+  try {
+    return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }) as unknown).filter(Boolean);
+  } catch {
+    throw new UserError(
+      `it has a YAML alias that cannot be resolved, or more than the limit of ${MAX_ALIASES} aliases`,
+    );
+  }
 }
 
-/** Returns the documents. Throws a UserError past a limit, and a YAMLException for bad syntax. */
-export function parseYaml(text: string, { maxValues, allowDuplicateKeys = false }: YamlOptions): unknown[] {
-  checkBreakCount(countBreaks(text));
-  let depth = 0;
+/** The parser needs up to a kilobyte for a token, and builds a string by lines, or by characters where it is quoted. */
+function checkTokens(text: string): void {
+  if (text.length < MAX_TOKENS) return;
   let count = 0;
-  const listener = (event: yaml.EventType): void => {
-    if (event === 'close') depth--;
-    else {
-      checkDepth(++depth);
-      checkValueCount(++count, maxValues);
-    }
-  };
-  const options = { schema: SCHEMA, json: allowDuplicateKeys, listener, maxDepth: Number.POSITIVE_INFINITY };
-  const documents = yaml.loadAll(text, null, options);
-  checkAliases(documents, maxValues);
-  return documents;
-}
-
-function checkAliases(root: unknown, maxValues: number): void {
-  const parents = new Set<object>();
-  let count = 0;
-  const visit = (value: unknown): void => {
-    checkValueCount(count++, maxValues);
-    if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || parents.has(value)) return;
-    checkDepth(parents.size);
-    parents.add(value);
-    for (const child of Object.values(value)) visit(child);
-    parents.delete(value);
-  };
-  visit(root);
+  for (const token of new Lexer().lex(text)) {
+    count += Math.max(1, countOf(/\n/g, token), /^["']/.test(token) ? token.length / QUOTED_CHARACTERS_PER_TOKEN : 0);
+    if (count > MAX_TOKENS)
+      throw new UserError(`one object in it has more than the limit of ${MAX_TOKENS} YAML tokens`);
+  }
 }

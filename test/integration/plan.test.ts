@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { dump } from 'js-yaml';
 import { expect } from 'vitest';
+import { stringify } from 'yaml';
 import { realNode } from '../bench/real-node.ts';
 import { runProgram } from '../support/controller.ts';
 import { status } from '../support/faults.ts';
@@ -183,7 +183,13 @@ status: { addresses: 127.1.0.1 }`;
 
 test.for([
   ['JSON', '{"items": [', (node) => JSON.stringify(node, undefined, 4), ',', '], "kind": "List"}'],
-  ['YAML', 'items:\n', (node) => dump([node], { noRefs: true }), '', 'kind: List\n'],
+  [
+    'YAML',
+    'items:\n',
+    (node) => stringify([node], { aliasDuplicateObjects: false, indentSeq: false, lineWidth: 0 }),
+    '',
+    'kind: List\n',
+  ],
 ])('--from reads 5,000 real Nodes as %s in a heap smaller than the file', async ([, head, print, separator, tail]) => {
   const path = join(scratch(), 'nodes');
   const name = 'a-node-with-a-long-name';

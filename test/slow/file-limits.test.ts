@@ -55,13 +55,17 @@ const STRUCTURES = {
   '2.5 million {} in YAML': () => `kind: Node\na: [${times(2_500_000, () => '{}')}]`,
   '4 million escapes in JSON': () => JSON.stringify({ a: '\n'.repeat(4e6) }),
   '4 million escapes in YAML': () => `a: '${"''".repeat(4e6)}'`,
+  '99,000 stray brackets': () => `a: b\n${']'.repeat(99_000)}`,
   'aliases that double 40 times': () => ALIAS_BOMB,
 };
 const READERS = { 'saved objects': planFrom, 'a kubeconfig': withKubeconfig, 'a manifest': setup };
 
 describe.for(Object.keys(READERS))('%s', (reader) => {
-  test.for(Object.keys(STRUCTURES))('with %s: the limit is named', (structure) =>
-    expectRefusal(READERS[reader](fileWith(STRUCTURES[structure]())), /limit of \d+/),
+  test.for(Object.keys(STRUCTURES))('with %s is refused', (structure) =>
+    expectRefusal(
+      READERS[reader](fileWith(STRUCTURES[structure]())),
+      /^error: .*(limit of \d+|no "kind"|not valid YAML)/,
+    ),
   );
   test('/dev/zero: the limit is named', () => expectRefusal(READERS[reader]('/dev/zero'), /limit/));
   test('a folder is refused', () => expectRefusal(READERS[reader](scratch()), /cannot be used/));
@@ -91,7 +95,7 @@ const cloudNode = (i) =>
 test.for([
   ['50,001 Nodes', () => times(50_001, cloudNode, '\n'), /limit of 50000 objects/],
   ['names of 1 MiB', () => times(200, (i) => node(`${i}`.repeat(1 << 20).slice(0, 1 << 20)), '\n'), /limit of 16 MiB/],
-  ['8 million blank lines', () => `kind: Node${'\n'.repeat(8e6)}`, /limit of \d+ lines/],
+  ['8 million blank lines', () => `kind: Node${'\n'.repeat(8e6)}`, /limit of \d+ YAML tokens/],
 ])('saved objects with %s: the limit is named', ([, text, message]) =>
   expectRefusal(planFrom(fileWith(text())), message),
 );
@@ -103,11 +107,16 @@ test.for([
   ['490,000 empty addresses', () => node('a', { status: { addresses: Array(490_000).fill({}) } }), /a: it reports no/],
   [
     '240,000 bad labels',
-    () => `kind: Node\nmetadata: {name: a, labels: {${times(240_000, (i) => `a${i}: []`)}}}`,
+    () => `{"kind":"Node","metadata":{"name":"a","labels":{${times(240_000, (i) => `"a${i}":[]`)}}}}`,
     /labels is/,
   ],
   ['a million escapes in JSON', () => node('a', { note: 'a\n'.repeat(1 << 20) }), /a: it reports no/],
-  ['a million escapes in YAML', () => `---\n${node('a', { note: 'a\n'.repeat(1 << 20) })}`, /a: it reports no/],
+  [
+    'a quoted string at the limit of YAML',
+    () => `---\n${node('a', { note: 'a\n'.repeat(660_000) })}`,
+    /a: it reports no/,
+  ],
+  ['33,000 {} in YAML', () => `kind: Node\nmetadata: {name: a}\nb: [${times(33_000, () => '{}')}]`, /a: it reports no/],
 ])('saved objects with %s are done', async ([, text, message]) => {
   const { status, stdout, stderr } = await run(planFrom(fileWith(text())));
   expect(stdout + stderr).toMatch(message);

@@ -67,7 +67,9 @@ export class KubeContext extends KubeConfig {
       allowPartialTrustChain: true,
     });
     await super.applyToHTTPSOptions(options).catch((error: unknown) => {
-      throw new UserError(`its auth-provider or proxy-url does not work: ${messageOf(error)}`);
+      // A provider's own message may quote a token.
+      if (user['auth-provider']) throw new UserError("the kubeconfig's auth-provider gave no token. Run kubectl once");
+      throw new UserError(`the kubeconfig's proxy-url cannot be used: ${messageOf(error)}`);
     });
   }
 

@@ -4,7 +4,6 @@ import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { rereadLimitedFile } from '../../lib/read-file.ts';
 import { faultOf } from '../../lib/schema.ts';
@@ -15,7 +14,6 @@ import { contextFields } from './kubeconfig-fields.ts';
 
 /** Room for a thousand clusters with their certificates. */
 const MAX_KIB = 8 * 1024;
-const MAX_VALUES = 200_000;
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface KubeconfigChoice {
@@ -92,13 +90,10 @@ function inCluster(server: string): Section {
 function readFile(path: string, source: string): Section {
   try {
     const text = decodeText(rereadLimitedFile(resolve(path), MAX_KIB));
-    const documents = parseYaml(text, { maxValues: MAX_VALUES, allowDuplicateKeys: true });
+    const documents = parseYaml(text, { uniqueKeys: false });
     return { folder: dirname(resolve(path)), content: documents.find(isObject) ?? {} };
   } catch (error) {
-    // The parser's own message quotes the file, which holds credentials.
-    const line = error instanceof YAMLException && ((error.mark as { line: number } | undefined)?.line ?? 0) + 1;
-    const detail = line ? `line ${line} is not valid YAML` : messageOf(error);
-    throw new UserError(`${source} ${quote(path)} cannot be used: ${detail}.`);
+    throw new UserError(`${source} ${quote(path)} cannot be used: ${messageOf(error)}.`);
   }
 }
 

@@ -2,44 +2,63 @@
 import { pipeline } from 'node:stream';
 import { DecodeStream } from 'encoding-sniffer';
 import { UserError } from '../../lib/errors.ts';
-import { jsonCutter } from './json-cutter.ts';
-import type { Cutter, Sink } from './pieces.ts';
-import { yamlCutter } from './yaml-cutter.ts';
+import { DocumentBuffer } from './document.ts';
+import { type Format, JSON_FORMAT, YAML_FORMAT } from './formats.ts';
+
+/** `jq --slurp` puts lists in a list. Through a YAML alias, a list can even hold itself. */
+const MAX_LIST_DEPTH = 10;
 
 export type Visitor = (kind: string, object: object) => void;
 
+interface Reader {
+  readonly write: (text: string) => void;
+  readonly end: () => void;
+}
+
 export async function readSavedObjects(bytes: Iterable<Buffer>, visit: Visitor): Promise<void> {
   let isEmpty = true;
-  // Through a YAML alias, a list can hold itself.
-  const taken = new WeakSet<unknown[]>();
-  const take = (value: unknown, listKind?: string): void => {
-    const { kind = listKind?.replace(/List$/, ''), items } = (value ?? {}) as { kind?: unknown; items?: unknown };
-    if (Array.isArray(value)) {
-      if (taken.has(value)) return;
-      taken.add(value);
-      for (const item of value) take(item, listKind);
-    } else if (typeof kind !== 'string' || kind === '' || typeof value !== 'object' || value === null) {
-      throw new UserError(
-        'something in it has no "kind". It was cut short, or not saved with kubectl get -o json or -o yaml',
-      );
-    } else if (!kind.endsWith('List')) visit(kind, value);
-    else if (Array.isArray(items)) take(items, kind);
-  };
-  const sink: Sink = (document) => {
-    if (document === undefined || document === null) return;
+  const sink = (document: unknown): void => {
     isEmpty = false;
-    take(document);
+    visitAll(document, visit, '', 0);
   };
-
-  const yaml = yamlCutter(sink);
-  let cutter: Cutter | undefined;
+  const yaml = readerOf(YAML_FORMAT, sink);
+  let reader: Reader | undefined;
   const decoder = new DecodeStream({ defaultEncoding: 'utf-8', maxBytes: 3 });
   for await (const chunk of pipeline(bytes, decoder, () => undefined) as AsyncIterable<string>) {
     // Files that were joined have a BOM each.
     const text = chunk.replaceAll('\ufeff', '');
-    if (/\S/.test(text)) cutter ??= /^\s*[{[]/.test(text) ? jsonCutter(sink) : yaml;
-    (cutter ?? yaml).write(text);
+    if (/\S/.test(text)) reader ??= /^\s*[{[]/.test(text) ? readerOf(JSON_FORMAT, sink) : yaml;
+    (reader ?? yaml).write(text);
   }
-  cutter?.end();
+  reader?.end();
   if (isEmpty) throw new UserError('it is empty');
+}
+
+function readerOf(format: Format, sink: (document: unknown) => void): Reader {
+  const document = new DocumentBuffer(format, sink);
+  const cutter = format.cutInto(document);
+  return {
+    write(text): void {
+      cutter.write(Buffer.from(text));
+      document.checkRoomFor(cutter.pendingBytes);
+    },
+    end(): void {
+      document.append(cutter.takePending());
+      document.end();
+    },
+  };
+}
+
+/** The items of a NodeList, as the API sends it, have no kind of their own. */
+function visitAll(value: unknown, visit: Visitor, itemKind: string, depth: number): void {
+  if (depth > MAX_LIST_DEPTH) throw new UserError(`its lists are nested deeper than the limit of ${MAX_LIST_DEPTH}`);
+  const { kind = itemKind, items } = (value ?? {}) as { kind?: unknown; items?: unknown };
+  if (Array.isArray(value)) {
+    for (const item of value) visitAll(item, visit, itemKind, depth + 1);
+  } else if (typeof kind !== 'string' || kind === '' || typeof value !== 'object' || value === null) {
+    throw new UserError(
+      'something in it has no "kind". It was cut short, or not saved with kubectl get -o json or -o yaml',
+    );
+  } else if (!kind.endsWith('List')) visit(kind, value);
+  else if (Array.isArray(items)) visitAll(items, visit, kind.replace(/List$/, ''), depth);
 }

@@ -1,27 +1,13 @@
 // The fields that the plan reads of each kind. No API server has validated a saved object.
 import * as z from 'zod/mini';
+import { maybe, text } from '../../lib/schema.ts';
 
-type Scalar = string | number | boolean | null;
-
-const isScalar = (value: unknown): value is Scalar => value === null || /^(string|number|boolean)$/.test(typeof value);
-const textOf = (value: Scalar): string => String(value ?? '');
-
-/** By hand, people write `true` and `9100` without quotes. */
-const text = z.pipe(z.custom<Scalar>(isScalar), z.transform(textOf));
-const maybe = (schema: z.ZodMiniType): z.ZodMiniType =>
-  z.pipe(
-    z.nullish(schema),
-    z.transform((value) => value ?? undefined),
-  );
 const fields = (shape: Record<string, z.ZodMiniType>): z.ZodMiniType => maybe(z.object(shape));
 
 // These two stop at the first error. z.record and z.array collect them all, which a long list has no room for.
-const texts = maybe(
-  z.pipe(
-    z.custom<Record<string, Scalar>>((map) => z.validate(z.object({}), map) && Object.values(map).every(isScalar)),
-    z.transform((map) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, textOf(value)]))),
-  ),
-);
+const isText = (value: unknown): boolean => z.validate(text, value);
+const isTextMap = (map: unknown): boolean => z.validate(z.object({}), map) && Object.values(map).every(isText);
+const texts = maybe(z.pipe(z.custom<Record<string, z.input<typeof text>>>(isTextMap), z.record(z.string(), text)));
 const listOf = (item: z.ZodMiniType): z.ZodMiniType => {
   const upToFirstError = (list: unknown): unknown =>
     Array.isArray(list) ? list.slice(0, list.findIndex((one) => !z.validate(item, one)) + 1 || undefined) : list;

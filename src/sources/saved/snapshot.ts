@@ -1,15 +1,14 @@
 // The inputs of the plan, from a file instead of a cluster.
-import type * as z from 'zod/mini';
 import type { KubeObject } from '../../kube/resources.ts';
 import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
 import { readChunks } from '../../lib/read-file.ts';
+import { faultOf } from '../../lib/schema.ts';
 import { matchesSelector, parseSelector } from '../../lib/selector.ts';
-import { printable, quote } from '../../lib/text.ts';
+import { quote } from '../../lib/text.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
 import { neededSources, SOURCES, toSnapshot } from '../table.ts';
 import { readSavedObjects } from './objects.ts';
-import { MIB } from './pieces.ts';
 import { identitySchema, SCHEMAS } from './schemas.ts';
 
 const MAX_MIB = 1024;
@@ -79,7 +78,7 @@ function budget(): (kept: unknown) => void {
     length += JSON.stringify(kept).length;
     if (++objects > MAX_OBJECTS)
       throw new UserError(`it has more than the limit of ${MAX_OBJECTS} objects to plan from`);
-    if (length > MAX_KEPT_MIB * MIB) {
+    if (length > MAX_KEPT_MIB * 2 ** 20) {
       throw new UserError(`the fields to plan from are larger than the limit of ${MAX_KEPT_MIB} MiB`);
     }
   };
@@ -96,8 +95,4 @@ function kindMeantBy(kind: string, kinds: readonly string[]): string | undefined
 function isOfOtherGroup({ apiVersion }: { apiVersion?: unknown }, ours: string): boolean {
   const group = typeof apiVersion === 'string' ? apiVersion.slice(0, apiVersion.indexOf('/') + 1) : '';
   return group.includes('.') && !ours.startsWith(group);
-}
-
-function faultOf({ issues }: z.core.$ZodError): string {
-  return `${printable(issues[0]?.path.join('.') ?? '')} is missing or of the wrong type`;
 }

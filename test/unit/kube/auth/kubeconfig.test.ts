@@ -51,9 +51,14 @@ test('a file from Windows works', () => {
 test('a broken file is named, and not quoted', () => {
   const kubeconfig = rewritten((text) => text.replace('token: secret', 'token: secret: ['));
   expect(() => serverOf({ kubeconfig }, {})).toThrow(
-    /^--kubeconfig ".*" cannot be used: line \d+ is not valid YAML\.$/,
+    /^--kubeconfig ".*" cannot be used: line \d+ is not valid YAML \([a-z ]+\)\.$/,
   );
   expect(() => serverOf({ kubeconfig: '/missing' }, {})).toThrow(/ENOENT/);
+});
+
+test('a field of the wrong type is named', () => {
+  const kubeconfig = writeKubeconfig({ server: 'https://127.0.0.1' }, { exec: { command: 'aws', args: 'eks' } });
+  expect(() => serverOf({ kubeconfig }, {})).toThrow('user.exec.args is missing or of the wrong type');
 });
 
 test('plain HTTP must be allowed explicitly', () => {

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
+import { stringify as dump } from 'yaml';
 import { readSavedObjects } from '../../../../src/sources/saved/objects.ts';
 
 async function read(input, chunkSize = 65_536) {
@@ -22,7 +22,7 @@ const LAYOUTS = [
   (items) => JSON.stringify(items),
   (items) => items.map((item) => JSON.stringify(item)).join('\n'),
   (items) => items.map((item) => JSON.stringify(list([item]))).join('\n---\n'),
-  (items) => dump(list(items), { noArrayIndent: true }),
+  (items) => dump(list(items), { indentSeq: false }),
   (items) => `# saved\n---\n${dump(rawList(items))}---\n`,
   (items) => items.map((item) => dump(item)).join('---\n'),
 ];
@@ -81,11 +81,34 @@ test('an error deep in a long list is named by its line', async () => {
   await expect(read(text)).rejects.toThrow(`line ${line} is not valid YAML`);
 });
 
-test.each([
-  ['itself', 'kind: List\nitems: &a [*a, {kind: Node}, {kind: List, items: *a}]'],
-  ['another many times', 'kind: List\nitems: [&a [{kind: Node}], &b [*a, *a], [*b, *b]]'],
-])('a YAML list that holds %s is read once', async (_, text) => {
-  expect(await read(text)).toEqual([{ kind: 'Node' }]);
+test('an error deep in a long JSON list is named by the line where its object ends', async () => {
+  const text = JSON.stringify(list(many), undefined, 1).replace('"index": 900', '"index": a');
+  const line = text.split('\n').findIndex((content) => content.includes('"index": 901')) - 1;
+  await expect(read(text)).rejects.toThrow(`at or before line ${line}:`);
+});
+
+test("of kubectl's YAML, only a Node's images are left out", async () => {
+  const status = { images: [{ names: ['a', 'b'], sizeBytes: 1 }, { names: null }], nodeInfo: { os: 'linux' } };
+  const other = { kind: 'ConfigMap', data: { images: 'images:\n- names:\n  - a\n' } };
+  expect(await read(dump(list([{ kind: 'Node', status }, other]), { indentSeq: false }))).toEqual([
+    { kind: 'Node', status: { ...status, images: null } },
+    other,
+  ]);
+});
+
+test('anchors and merge keys work in a short list', async () => {
+  expect(await read('kind: List\nitems:\n- &a {kind: Node, n: 1}\n- {<<: *a, n: 2}\n- *a')).toEqual(
+    [1, 2, 1].map((n) => ({ kind: 'Node', n })),
+  );
+});
+
+test('only "items" is cut: another long array stays in its object', async () => {
+  const object = { webhooks: many.slice(0, 20), kind: 'ValidatingWebhookConfiguration' };
+  expect(await read(JSON.stringify(object) + JSON.stringify([list([object, object])]))).toEqual([
+    object,
+    object,
+    object,
+  ]);
 });
 
 test('a JSON list that is cut short anywhere is refused', async () => {
@@ -99,7 +122,8 @@ test.each([
   ['NAME   STATUS\nedge-1   Ready\n', 'kubectl get -o json'],
   [dump(list([{ kind: 'Node' }])).replace(/kind: List.*/s, ''), 'cut short'],
   [dump(list([])).repeat(2), 'Put a line of ---'],
-  ['{"items": [{"kind": "Node"}, {"kind": Node}], "kind": "List"}', 'object 2 is not valid JSON'],
+  ['{"items": [{"kind": "Node"}, {"kind": Node}], "kind": "List"}', 'its JSON is not valid'],
+  ['kind: List\nitems: &a [*a]', 'nested deeper than the limit'],
   [`{"a": "${'x'.repeat(9 << 20)}`, 'over 8 MiB'],
   ['x'.repeat(9 << 20), 'over 8 MiB'],
 ])('refusal %#', async (text, message) => {

@@ -1,0 +1,70 @@
+import { UserError } from '../../lib/errors.ts';
+import { countOf } from '../../lib/text.ts';
+
+/** Several times the largest object that etcd stores. */
+const MAX_MIB = 8;
+
+export interface Syntax {
+  /** A list up to this length is parsed whole. */
+  readonly wholeLength: number;
+  /** Makes a whole document of a list that stops before one of its items. */
+  readonly closeList: (text: string) => string;
+  readonly parse: (text: string, linesBefore: number) => unknown[];
+}
+
+/**
+ * The text of the document that is being read. A saved list can be larger than the heap, so a long one reaches `sink`
+ * as several short ones: each is the head of the list, and the items since the last.
+ */
+export class DocumentBuffer {
+  readonly #syntax: Syntax;
+  readonly #sink: (document: unknown) => void;
+  /** Not a string, which would take far more heap when it is built from many short lines. */
+  readonly #bytes = Buffer.alloc(MAX_MIB * 2 ** 20);
+  #length = 0;
+  #headLength: number | undefined;
+  #droppedLines = 0;
+
+  constructor(syntax: Syntax, sink: (document: unknown) => void) {
+    this.#syntax = syntax;
+    this.#sink = sink;
+  }
+
+  append(text: string): void {
+    this.checkRoomFor(Buffer.byteLength(text));
+    this.#length += this.#bytes.write(text, this.#length);
+  }
+
+  checkRoomFor(bytes: number): void {
+    if (this.#length + bytes <= this.#bytes.length) return;
+    throw new UserError(
+      `one object in it is over ${MAX_MIB} MiB, which is the limit. Save it with kubectl get -o json or -o yaml`,
+    );
+  }
+
+  /** An item of the list comes next. */
+  startItem(): void {
+    this.#headLength ??= this.#length;
+    // The head is parsed again with each part, so no part is shorter than it.
+    if (this.#length <= 2 * this.#headLength + this.#syntax.wholeLength) return;
+    const [list] = this.#syntax.parse(this.#syntax.closeList(this.#textFrom(0)), this.#droppedLines);
+    // kubectl prints the kind after the items.
+    this.#sink(Array.isArray(list) ? list : { kind: 'List', ...(list as object) });
+    this.#dropFrom(this.#headLength);
+  }
+
+  end(): void {
+    for (const document of this.#syntax.parse(this.#textFrom(0), this.#droppedLines)) this.#sink(document);
+    this.#dropFrom(0);
+    this.#headLength = undefined;
+  }
+
+  #dropFrom(start: number): void {
+    this.#droppedLines += countOf(/\n/g, this.#textFrom(start));
+    this.#length = start;
+  }
+
+  #textFrom(start: number): string {
+    return this.#bytes.toString('utf8', start, this.#length);
+  }
+}
