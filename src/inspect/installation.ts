@@ -5,6 +5,7 @@ import { envName, type Flag, flagName, type Given, readFlags } from '../config/f
 import { SETTINGS_FLAGS, type Settings, toSettings } from '../config/settings.ts';
 import { wordsOf } from './pods/command-line.ts';
 import { isOurs, titleOf, type Workload } from './pods/programs.ts';
+import { expandVariables } from './pods/variables.ts';
 
 /** These name files and contexts inside the pod. */
 const NOT_INHERITED = ['kubeconfig', 'context'];
@@ -19,10 +20,8 @@ export interface Installation {
 
 /** `env` holds the container's variables, as far as they can be known. */
 export function toInstallation(workload: Workload, container: V1Container, env: Given['env']): Installation {
-  const words = wordsOf(container).map(({ text }) =>
-    text.replace(/\$\((\w+)\)/g, (all, name: string) => env[name] ?? all),
-  );
-  return { workload, container, given: parseArguments(SETTINGS_FLAGS, words, env) };
+  const words = wordsOf(container).map(({ text }) => text);
+  return { workload, container, given: parseArguments(SETTINGS_FLAGS, expandVariables(words, env), env) };
 }
 
 /** Whether the user has left it open which tunnel is meant. */

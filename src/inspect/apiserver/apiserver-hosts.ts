@@ -1,11 +1,10 @@
 // The host names that kube-apiserver looks up for its own needs, such as etcd's.
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
 import { isHostName, normalizeName } from '../../lib/names.ts';
-import { flagUses, shellWords } from '../pods/command-line.ts';
+import { flagUses } from '../pods/command-line.ts';
+import { expandedShellWords } from '../pods/variables.ts';
 
 const ETCD_FLAGS = ['etcd-servers', 'etcd-servers-overrides'];
-/** In characters. A pod of 1 MiB could otherwise expand to gigabytes, by naming one long variable many times. */
-const MAX_EXPANSION = 100_000;
 const URL_HOST = /(?<!unixs?):\/\/(?:[^\s/@]*@)?([\w.-]+)/g;
 
 /** Those of etcd, of every URL in a flag, and of its proxy. In lower case, with no repeats and no IP addresses. */
@@ -13,13 +12,13 @@ export function hostsInFlags(container: V1Container): string[] {
   const proxies = (container.env ?? []).filter(({ name }) => /^https?_proxy$/i.test(name));
   return hostNames([
     ...etcdHosts(container),
-    ...expandedWords(container).flatMap(hostsInUrls),
+    ...expandedShellWords(container).flatMap(hostsInUrls),
     ...proxies.flatMap(({ value }) => hostOf(value ?? '')),
   ]);
 }
 
 export function etcdHosts(container: V1Container): string[] {
-  const args = expandedWords(container);
+  const args = expandedShellWords(container);
   const entries = ETCD_FLAGS.flatMap((flag) => flagUses({ args }, flag)).flatMap(({ value }) => value.split(/[,;]/));
   // An override is `group/resource#server;server`.
   return hostNames(entries.flatMap((entry) => hostOf(entry.slice(entry.indexOf('#') + 1))));
@@ -43,18 +42,6 @@ function hostOf(endpoint: string): string[] {
 
 function hostsInUrls(text: string): string[] {
   return Array.from(text.matchAll(URL_HOST), ([, host = '']) => host);
-}
-
-/** Fills in the container's variables, as the kubelet does for `$(NAME)` and a shell for `$NAME`. */
-function expandedWords(container: V1Container): string[] {
-  const values = new Map(container.env?.map(({ name, value }) => [name, value]));
-  let room = MAX_EXPANSION;
-  const valueOf = (reference: string, name: string): string => {
-    const value = values.get(name) ?? reference;
-    room -= value.length;
-    return room < 0 ? reference : value;
-  };
-  return shellWords(container).map((word) => word.replace(/\$[({]?(\w+)[)}]?/g, valueOf));
 }
 
 function hostNames(texts: readonly string[]): string[] {

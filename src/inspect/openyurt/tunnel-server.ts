@@ -1,8 +1,9 @@
 // Where yurt-tunnel-server listens, as its flags tell.
 import type { V1Container, V1ServicePort } from '@kubernetes/client-node';
 import { parsePort } from '../../lib/addresses.ts';
-import { flagValue, shellWords } from '../pods/command-line.ts';
+import { flagValue } from '../pods/command-line.ts';
 import type { Program, Workload } from '../pods/programs.ts';
+import { expandedShellWords } from '../pods/variables.ts';
 import { findYurt } from './openyurt.ts';
 
 /** A number is undefined where its flag names a variable whose value the pod spec does not hold. */
@@ -18,13 +19,8 @@ export interface TunnelServer extends Program {
 export function findTunnelServer(workloads: readonly Workload[]): TunnelServer | undefined {
   const program = findYurt('server', workloads);
   if (!program) return undefined;
-  const { env = [] } = program.container;
-  const args = shellWords(program.container);
-  const flag = (name: string, fallback: string): string =>
-    (flagValue({ args }, name) ?? fallback).replace(
-      /\$\((\w+)\)/g,
-      (reference, variable) => env.findLast((each) => each.name === variable)?.value ?? reference,
-    );
+  const args = expandedShellWords(program.container);
+  const flag = (name: string, fallback: string): string => flagValue({ args }, name) ?? fallback;
   const isLoopback = (address: string): boolean => /^(127\.|::1$|localhost$)/.test(address);
   return {
     ...program,
