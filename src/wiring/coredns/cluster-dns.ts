@@ -4,21 +4,28 @@ import type { V1ConfigMap } from '@kubernetes/client-node';
 import { chooseClusterDns } from '../../inspect/coredns/coredns.ts';
 import type { ConfigMapKey } from '../../inspect/pods/mounts.ts';
 import { objectOf, toWorkload, type Workload } from '../../inspect/pods/programs.ts';
+import { isReady } from '../../inspect/pods/workloads.ts';
 import { retry } from '../../kube/backoff.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasStatus, isTransient } from '../../kube/errors.ts';
 import {
   CONFIG_MAPS,
   type KubeObject,
+  NODES,
   type ObjectRef,
+  PODS,
   type Resource,
   WORKLOADS,
   type WorkloadObject,
 } from '../../kube/resources.ts';
 import { UserError } from '../../lib/errors.ts';
+import { now } from '../../lib/time.ts';
 import { type OurParts, ourPartsOf, templateOf, templatePatch, withOurParts } from './pod-template.ts';
+import { type PodFacts, podFacts } from './rollout-state.ts';
 
 const ATTEMPTS = 8;
+/** A list of all Nodes is costly, and Kubernetes itself takes longer than this to see that one is offline. */
+const NODES_MAX_AGE_MS = 30_000;
 const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemonset };
 
 export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
@@ -70,6 +77,8 @@ export class ClusterDns {
   readonly initial: WorkloadObject;
   readonly workload: Workload;
   readonly title: string;
+  #offlineNodes = new Set<string | undefined>();
+  #nodesListedAt = Number.NEGATIVE_INFINITY;
 
   constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject) {
     this.client = client;
@@ -80,6 +89,22 @@ export class ClusterDns {
 
   current(): Promise<WorkloadObject> {
     return read(this.client, RESOURCES[this.workload.kind], this.workload);
+  }
+
+  /** Whether their nodes are offline may be `maxAgeMs` out of date. */
+  async pods(maxAgeMs = NODES_MAX_AGE_MS): Promise<PodFacts[]> {
+    const { kind, namespace, selector: labelSelector } = this.workload;
+    if (kind === 'DaemonSet' && now() - this.#nodesListedAt > Math.min(maxAgeMs, NODES_MAX_AGE_MS)) {
+      const nodes = await this.client.list(NODES, {}, ({ metadata, status }) =>
+        isReady(status) ? [] : [metadata?.name],
+      );
+      this.#offlineNodes = new Set(nodes.items.flat());
+      this.#nodesListedAt = now();
+    }
+    const { items } = await this.client.list(PODS, { namespace, labelSelector }, (pod) =>
+      pod.status?.phase === 'Failed' ? [] : [podFacts(pod, this.#offlineNodes.has(pod.spec?.nodeName))],
+    );
+    return items.flat();
   }
 
   configMap(name: string): Promise<V1ConfigMap | undefined> {

@@ -19,11 +19,11 @@ interface RolloutState {
   readonly summary: string;
 }
 
-export function podFacts({ metadata, spec, status }: V1Pod, offlineNodes: ReadonlySet<string>): PodFacts {
+export function podFacts({ metadata, status }: V1Pod, offline: boolean): PodFacts {
   const terminating = metadata?.deletionTimestamp !== undefined;
   return {
     name: metadata?.name ?? '',
-    offline: offlineNodes.has(spec?.nodeName ?? ''),
+    offline,
     ready: !terminating && isReady(status),
     crashing:
       !terminating && (status?.containerStatuses ?? []).some((c) => c.state?.waiting?.reason === 'CrashLoopBackOff'),

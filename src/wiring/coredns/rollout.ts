@@ -1,17 +1,16 @@
 // Follows a rollout of the cluster's CoreDNS.
 
-import type { V1Node } from '@kubernetes/client-node';
 import { coreDnsContainer } from '../../inspect/coredns/coredns.ts';
-import { isReady } from '../../inspect/pods/workloads.ts';
 import { isTransient } from '../../kube/errors.ts';
-import { NODES, PODS } from '../../kube/resources.ts';
+import { PODS } from '../../kube/resources.ts';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { printable, truncate } from '../../lib/text.ts';
 import { now, sleep } from '../../lib/time.ts';
 import type { ClusterDns } from './cluster-dns.ts';
-import { type PodFacts, podFacts, rolloutState } from './rollout-state.ts';
+import { rolloutState } from './rollout-state.ts';
 
-const POLL_MS = 250;
+const FIRST_POLL_MS = 250;
+const MAX_POLL_MS = 2_000;
 /** Without a readiness probe, a CoreDNS that is about to exit counts as ready for a moment. */
 const UNPROBED_SETTLE_MS = 5_000;
 const LOG_DEADLINE_MS = 3_000;
@@ -25,19 +24,6 @@ export interface Job {
   readonly say: (line: string) => void;
 }
 
-export async function listPods({ client, workload }: ClusterDns): Promise<PodFacts[]> {
-  const nameIfOffline = ({ metadata, status }: V1Node): string[] => (isReady(status) ? [] : [metadata?.name ?? '']);
-  const offlineNodes = new Set(
-    workload.kind === 'DaemonSet' ? (await client.list(NODES, {}, nameIfOffline)).items.flat() : [],
-  );
-  const { items } = await client.list(
-    PODS,
-    { namespace: workload.namespace, labelSelector: workload.selector },
-    (pod) => (pod.status?.phase === 'Failed' ? [] : [podFacts(pod, offlineNodes)]),
-  );
-  return items.flat();
-}
-
 /** Returns once every pod runs the current template. */
 export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: 'fail' | 'ignore'): Promise<void> {
   const container = coreDnsContainer({ spec: dns.workload.pod });
@@ -45,12 +31,12 @@ export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: '
   let deadline = now() + timeoutMs;
   let doneSince: number | undefined;
   let summary = '';
-  for (;;) {
+  for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, MAX_POLL_MS)) {
     signal.throwIfAborted();
     const began = now();
     try {
       const object = await dns.current();
-      const pods = await listPods(dns);
+      const pods = await dns.pods(timeoutMs / 2);
       const crashed = onCrash === 'fail' && pods.find((pod) => pod.crashing && !pod.offline)?.name;
       if (crashed) throw new UserError(`pod ${crashed} crashes${await logTail(dns, crashed, container?.name)}`);
 
@@ -69,7 +55,7 @@ export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: '
       throw new UserError(`the rollout made no progress in ${timeoutMs / 1000} s (--timeout): ${summary}`);
     }
     // Poll less often where the lists are slow.
-    await sleep(Math.max(POLL_MS, 2 * (now() - began)), signal);
+    await sleep(Math.max(doneSince === undefined ? pollMs : FIRST_POLL_MS, 2 * (now() - began)), signal);
   }
 }
 

@@ -8,7 +8,6 @@ import { applyUndo, applyWiring } from './apply.ts';
 import { bypassWarnings } from './bypass-warnings.ts';
 import { diffOf, manualSteps, planUndo, planWiring, type RecordsSource } from './changes.ts';
 import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
-import { listPods } from './rollout.ts';
 import { interruptsService, rolloutBlocker } from './rollout-state.ts';
 
 export interface CoreDnsSetup extends KubeconfigChoice, RecordsSource, Choice {
@@ -33,7 +32,7 @@ export async function setUpCoreDns(settings: CoreDnsSetup): Promise<void> {
     );
   }
 
-  const offlinePods = (await listPods(dns)).filter((pod) => pod.offline).length;
+  const offlinePods = (await dns.pods()).filter((pod) => pod.offline).length;
   const blocker = rolloutBlocker(dns.initial, offlinePods);
   if (blocker && !undo) throw refusal(blocker);
   const warnings = undo
