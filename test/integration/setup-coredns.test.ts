@@ -289,3 +289,39 @@ test('a DaemonSet is not waited for on an edge node that is offline', async ({ c
   await cluster.patch(path, { spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 2 } } } });
   expect(await setup(rig.kubeconfig)).toMatchObject({ status: 0, stderr: expect.stringContaining('not ready') });
 });
+
+test('while it waits for a DaemonSet, it lists the Nodes once', async ({ cluster, proxy }) => {
+  await install(cluster, { kind: 'DaemonSet' });
+  await addPod(cluster, 'starting', {});
+  const result = setup(proxy.kubeconfig);
+  const lists = (resource) => proxy.calls({ verb: 'list', resource });
+  await expect.poll(() => lists('pods').length).toBeGreaterThanOrEqual(5);
+  await cluster.patch(`${PODS}/starting/status`, { status: READY });
+  expect((await result).status).toBe(0);
+  expect(lists('nodes')).toHaveLength(1);
+  // The pods are listed ever less often.
+  expect(lists('pods')[4].at - lists('pods')[3].at).toBeGreaterThanOrEqual(1_000);
+});
+
+test('a node that goes offline during the wait is not waited for', async ({ cluster, proxy }) => {
+  await install(cluster, { kind: 'DaemonSet' });
+  await cluster.create(edgeNode('edge'));
+  await cluster.setStatus('edge', READY);
+  await addPod(cluster, 'on-edge', {}, 'edge');
+  const result = setup(proxy.kubeconfig, '--timeout=6s');
+  await expect.poll(() => proxy.calls({ verb: 'list', resource: 'pods' })).not.toEqual([]);
+  await cluster.setStatus('edge', { conditions: [{ type: 'Ready', status: 'Unknown' }] });
+  expect(await result).toMatchObject({ status: 0 });
+});
+
+test.for([
+  ['extra', 0],
+  ['extra*', 2],
+])('a hosts block in the file extra.disabled, with "import %s"', async ([pattern, status], { cluster, rig }) => {
+  const spec = structuredClone(POD_SPEC);
+  delete spec.volumes[0].configMap.items;
+  await install(cluster, { spec: { template: { metadata: { labels: LABELS }, spec } } });
+  const Corefile = KUBEADM_COREFILE.replace('loop', `import ${pattern}`);
+  await cluster.patch(`${CONFIG_MAPS}/coredns`, { data: { Corefile, extra: 'log', 'extra.disabled': 'hosts' } });
+  expect(await setup(rig.kubeconfig, '--dry-run')).toMatchObject({ status });
+});

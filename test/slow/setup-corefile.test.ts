@@ -10,7 +10,7 @@ import { freePort, scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
 const RECORDS = { 'edge-1': TUNNEL_IP, 'edge-2.corp.example': TUNNEL_IP };
-const CHOICE = { key: 'tunnel-nodes', names: Object.keys(RECORDS), importable: new Map() };
+const CHOICE = { key: 'tunnel-nodes', names: Object.keys(RECORDS) };
 const zone = (name, plugins = '') => `${name}:53 {\n${plugins}  forward . /etc/resolv.conf\n}\n`;
 
 const COREFILES = {

@@ -16,7 +16,7 @@ import {
 } from '../pods/mounts.ts';
 import { findPrograms, isOurs, type Program, titleOf, type Workload } from '../pods/programs.ts';
 import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from './coredns.ts';
-import { type Directive, isInZone, parseServerKey, plainKeys } from './corefile.ts';
+import { argsOf, type Directive, isInZone, plainKeys, upstreamsOf } from './corefile.ts';
 import { type LoadedServer, loadServers } from './corefile-imports.ts';
 import { servicesOf } from './dns-servers.ts';
 
@@ -66,15 +66,13 @@ export function findBypasses(
   const path = wired && recordsPath(program, wired, records);
   if (!wired || !path) return [];
 
-  const ours = workloads.filter(isOurs).map((workload) => ({ workload, container }));
-  const targets = [program, ...ours]
-    .flatMap((each) => servicesOf(each, services))
-    .flatMap((service) => serviceFacts(service).clusterAddresses)
-    .flatMap((address) => [address, `${address}:53`, `[${address}]:53`]);
+  const targets = [dns, ...workloads.filter(isOurs)]
+    .flatMap((workload) => servicesOf({ workload }, services))
+    .flatMap((service) => serviceFacts(service).clusterAddresses);
   const missesRecords = (owner: Program, route: Route): boolean =>
     !recordsPath(owner, route, records) && !forwardsTo(route, [CLUSTER_DNS_PLACEHOLDER, ...targets]);
 
-  const inCoreDns = routes(servers, plainKeys(wired.block)[0]?.port, names).flatMap((route) =>
+  const inCoreDns = routes(servers, plainKeys(wired)[0]?.port, names).flatMap((route) =>
     missesRecords(program, route)
       ? [{ cause: cause(dns, route), fix: zoneFix(route, path, route.file === wired.file) }]
       : templateBypasses(dns, route),
@@ -104,7 +102,7 @@ function serversOf({ workload, container }: Program, configMaps: ConfigMapData):
 function routes(servers: readonly LoadedServer[], port: string | undefined, names: readonly string[]): Route[] {
   const byZone = new Map<string, Route>();
   for (const server of servers) {
-    for (const key of plainKeys(server.block)) {
+    for (const key of plainKeys(server)) {
       if (key.port === port) byZone.set(key.zone, { ...server, zone: key.zone, names: [] });
     }
   }
@@ -116,14 +114,14 @@ function routes(servers: readonly LoadedServer[], port: string | undefined, name
 }
 
 /** The file from which this block reads the records, if it does. */
-function recordsPath(program: Program, { block }: LoadedServer, records: ConfigMapKey): string | undefined {
-  const [path] = block.plugins.find(({ name }) => name === 'hosts')?.args ?? [];
+function recordsPath(program: Program, { plugins }: LoadedServer, records: ConfigMapKey): string | undefined {
+  const [path] = argsOf(plugins, 'hosts')[0] ?? [];
   const keys = path === undefined ? [] : keysAt(program.workload.pod, volumeFile(program.container, path));
   return keys.some(({ name, key }) => name === records.name && key === records.key) ? path : undefined;
 }
 
-function forwardsTo({ block }: Route, targets: readonly string[]): boolean {
-  const upstreams = block.plugins.flatMap(({ name, args }) => (name === 'forward' ? args.slice(1) : []));
+function forwardsTo({ plugins }: Route, targets: readonly string[]): boolean {
+  const upstreams = upstreamsOf(plugins);
   return upstreams.length > 0 && upstreams.every((upstream) => targets.includes(upstream));
 }
 
@@ -133,8 +131,8 @@ function templateBypasses(dns: Workload, route: Route): Bypass[] {
     name === 'template' &&
     /^(A|ANY)$/.test(type) &&
     !['match', 'fallthrough'].every((option) => body.some((line) => line.name === option));
-  return route.block.plugins.filter(takesAll).flatMap(({ args }) => {
-    const zones = args.length > 2 ? args.slice(2).map((zone) => parseServerKey(zone).zone) : ['.'];
+  return route.plugins.filter(takesAll).flatMap(({ args }) => {
+    const zones = args.length > 2 ? args.slice(2) : ['.'];
     const names = route.names.filter((name) => zones.some((zone) => isInZone(name, zone)));
     if (names.length === 0) return [];
     return {
@@ -151,10 +149,10 @@ function cause(workload: Workload, { zone, file, names }: Route): string {
   );
 }
 
-function zoneFix({ block }: Route, path: string, inCorefile: boolean): string {
+function zoneFix({ plugins }: Route, path: string, inCorefile: boolean): string {
   if (inCorefile) return `Run "${PRODUCT} setup coredns" again.`;
   // A second hosts block would keep CoreDNS from starting.
-  return block.plugins.some(({ name }) => name === 'hosts')
+  return plugins.some(({ name }) => name === 'hosts')
     ? `Move that server block into the Corefile, and run "${PRODUCT} setup coredns" again.`
     : `Copy the hosts block that reads ${quote(path)} from the Corefile into that server block.`;
 }

@@ -75,20 +75,6 @@ export function parseCorefile(text: string): Corefile {
   return { servers, snippets, imports };
 }
 
-/** A server's plugins with those of the snippets that it imports. An `import` of files is left as it is. */
-export function pluginsOf(server: ServerBlock, { snippets }: Corefile): Directive[] {
-  // Expand each snippet only once, so that circular imports end.
-  const unread = new Map(snippets);
-  const expand = (plugin: Directive): Directive[] => {
-    const name = plugin.args[0] ?? '';
-    if (plugin.name !== 'import' || !snippets.has(name)) return [plugin];
-    const plugins = unread.get(name)?.plugins ?? [];
-    unread.delete(name);
-    return plugins.flatMap(expand);
-  };
-  return server.plugins.flatMap(expand);
-}
-
 export function parseServerKey(key: string): ServerKey {
   // The port may be a variable, such as {$PORT}.
   const [, transport = 'dns', zone = '', port] =
@@ -103,9 +89,21 @@ export function plainKeys({ keys }: ServerBlock): { zone: string; port: string }
     .flatMap(({ transport, zone, port = '53' }) => (transport === 'dns' ? [{ zone, port }] : []));
 }
 
-/** `zone` has a final dot, and `name` has none. */
+/** Each may be written as a server's key is: in any case, and with or without a final dot. */
 export function isInZone(name: string, zone: string): boolean {
-  return zone === '.' || `.${name}.`.endsWith(`.${zone}`);
+  const domain = parseServerKey(zone).zone;
+  return domain === '.' || `.${parseServerKey(name).zone}`.endsWith(`.${domain}`);
+}
+
+/** The arguments of each use of a plugin. */
+export function argsOf(plugins: readonly Directive[], plugin: string): (readonly string[])[] {
+  return plugins.filter(({ name }) => name === plugin).map(({ args }) => args);
+}
+
+/** Where these plugins forward to, less the default port. */
+export function upstreamsOf(plugins: readonly Directive[]): string[] {
+  const targets = argsOf(plugins, 'forward').flatMap((args) => args.slice(1));
+  return targets.map((target) => target.replace(/^(?:\[(.*)\]|([\d.]+)):53$/, '$1$2'));
 }
 
 /** The servers that answer plain DNS for names in no other zone, as most node names are. */

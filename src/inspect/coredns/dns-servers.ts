@@ -11,11 +11,13 @@ import {
   type Corefile,
   CorefileError,
   type Directive,
+  isInZone,
   parseCorefile,
   parseServerKey,
-  pluginsOf,
   rootServers,
+  upstreamsOf,
 } from './corefile.ts';
+import { pluginsOf } from './corefile-imports.ts';
 
 export interface CorefileSource {
   /** The ConfigMap that holds it. */
@@ -52,7 +54,9 @@ export function toDnsServer(program: Program, source: CorefileSource | undefined
   }
   const plugins = pluginsForNodes(corefile, settings.clusterDomain);
   const imports = corefile.imports.length > 0 || plugins.some(({ name }) => name === 'import');
-  const clusterUpstreams = upstreamsOf(corefile, settings.clusterDomain);
+  const clusterUpstreams = corefile.servers
+    .filter(({ keys }) => keys.some((key) => parseServerKey(key).zone === `${settings.clusterDomain}.`))
+    .flatMap((block) => validAddresses(upstreamsOf(pluginsOf(block, corefile))));
   return { ...server, plugins, clusterUpstreams, records: recordsSourceOf(program, plugins, imports, settings) };
 }
 
@@ -61,7 +65,7 @@ export function servesRecords({ records }: DnsServer): boolean {
 }
 
 /** The Services that send DNS queries to this server. */
-export function servicesOf({ workload }: Program, services: readonly V1Service[]): V1Service[] {
+export function servicesOf({ workload }: Pick<Program, 'workload'>, services: readonly V1Service[]): V1Service[] {
   return services.filter(({ spec }) => {
     const selector = Object.entries(spec?.selector ?? {});
     const selects = selector.length > 0 && selector.every(([key, value]) => workload.podLabels[key] === value);
@@ -88,19 +92,10 @@ export function nameserversOf(servers: readonly DnsServer[], services: readonly 
     .flatMap((server) => addressesOf(server, services));
 }
 
-function upstreamsOf(corefile: Corefile, zone: string): string[] {
-  const targets = corefile.servers
-    .filter(({ keys }) => keys.some((key) => parseServerKey(key).zone === `${zone}.`))
-    .flatMap((block) => pluginsOf(block, corefile))
-    .flatMap(({ name, args }) => (name === 'forward' ? args.slice(1) : []));
-  return validAddresses(targets.map((target) => target.replace(/^(?:\[(.*)\]|([\d.]+)):53$/, '$1$2')));
-}
-
 /** Those of the servers for "." and, since nodes may all be in one domain, of any other with a hosts block. */
 function pluginsForNodes(corefile: Corefile, clusterDomain: string): Directive[] {
   const roots = rootServers(corefile);
-  const mayHoldNodes = (key: string): boolean =>
-    [clusterDomain, 'arpa'].every((domain) => !`.${parseServerKey(key).zone}`.endsWith(`.${domain}.`));
+  const mayHoldNodes = (key: string): boolean => !isInZone(key, clusterDomain) && !isInZone(key, 'arpa');
   return corefile.servers.flatMap((block) => {
     const plugins = pluginsOf(block, corefile);
     const servesHosts = block.keys.some(mayHoldNodes) && plugins.some(({ name }) => name === 'hosts');

@@ -12,6 +12,7 @@ import {
   existingMountPath,
   type OurParts,
   ourPartsOf,
+  placeOfCorefile,
   recordsMount,
   templateOf,
   withOurParts,
@@ -46,9 +47,8 @@ export async function planWiring(dns: ClusterDns, records: RecordsSource): Promi
     key,
     names: await publishedNames(dns, records),
     mountedAt: existingMountPath(template, { name: recordsConfigmap, key }),
-    importable: new Map([...mounted.values()].flatMap((data) => Object.entries(data))),
+    place: placeOfCorefile(template, mounted),
   };
-  options.importable.delete(source.key);
   const edit = (text: string): string => wireCorefile(text, options);
   const corefile = edit(before.corefile);
   // The annotation is missing where an earlier run was killed before its restart.

@@ -2,15 +2,16 @@
 // comment, because tools that migrate a Corefile drop comments. docs/setup.md describes the format.
 
 import {
+  argsOf,
   type Corefile,
   CorefileError,
   type Directive,
+  isInZone,
   parseCorefile,
-  parseServerKey,
-  pluginsOf,
   type ServerBlock,
   type Span,
 } from '../../inspect/coredns/corefile.ts';
+import { type Place, pluginsOf } from '../../inspect/coredns/corefile-imports.ts';
 import { UserError } from '../../lib/errors.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { quote } from '../../lib/text.ts';
@@ -31,8 +32,7 @@ export interface WiringOptions {
   readonly names: readonly string[];
   /** Where the records can be read already, through a mount that is not ours. */
   readonly mountedAt: string | undefined;
-  /** Other files that the Corefile may import, by name. */
-  readonly importable: ReadonlyMap<string, string>;
+  readonly place: Place;
 }
 
 export function hostsBlock(key: string): string[] {
@@ -49,7 +49,9 @@ export function wireCorefile(current: string, options: WiringOptions): string {
   const paths = [`${MOUNT_PATH}/${options.key}`, options.mountedAt];
   const readsRecords = ({ name, args }: Directive): boolean => name === 'hosts' && paths.includes(args[0] ?? '');
   const nextServer = (corefile: Corefile): ServerBlock | undefined =>
-    serversOfNodes(corefile, options.names).find((server) => !pluginsOf(server, corefile).some(readsRecords));
+    serversOfNodes(corefile, options.names).find(
+      (server) => !pluginsOf(server, corefile, options.place).some(readsRecords),
+    );
   if (!nextServer(parseCorefile(current))) return current;
 
   const original = unwireCorefile(current);
@@ -91,12 +93,10 @@ export function unwireCorefile(text: string): string {
 }
 
 function wireServer(text: string, corefile: Corefile, server: ServerBlock, options: WiringOptions): Splice[] {
-  const plugins = pluginsOf(server, corefile);
+  const plugins = pluginsOf(server, corefile, options.place);
   const theirs = plugins.find(({ name }) => name === 'hosts');
   if (theirs) return chainServer(text, server, plugins, theirs, options.key);
 
-  const imported = plugins.find(({ name, args }) => name === 'import' && importsHosts(args[0] ?? '', options));
-  if (imported) throw new CorefileError(imported.line, 'this imports a hosts block, and a server can have only one');
   const close = server.closingBrace;
   if (!close || indentAt(text, close.start) === undefined) {
     throw new CorefileError(server.line, 'this server block does not end with a "}" on a line of its own');
@@ -119,18 +119,18 @@ function chainServer(
   key: string,
 ): Splice[] {
   const refuse = (why: string): never => {
-    throw new CorefileError(theirs.line, `this hosts block cannot move behind ours: ${why}`);
+    throw new CorefileError(server.line, `the hosts block of this server cannot move behind ours: ${why}`);
   };
+  if (!server.plugins.includes(theirs)) refuse('it is in a snippet or an imported file');
   const [forward, ...moreForwards] = plugins.filter(({ name }) => name === 'forward');
   if (forward?.args[0] !== '.' || moreForwards.length > 0) return refuse('that needs exactly one "forward ."');
-  if (![theirs, forward].every((plugin) => server.plugins.includes(plugin)))
-    refuse('it or the forward is in a snippet');
+  if (!server.plugins.includes(forward)) refuse('the forward is in a snippet or an imported file');
   if (!server.closingBrace) refuse('its server block has no braces');
   const earlier = plugins.find(({ name }) => ANSWER_BEFORE_FORWARD.includes(name));
   if (earlier) refuse(`the ${earlier.name} plugin would then answer before it`);
-  const clusterZones = plugins.flatMap(({ name, args }) => (name === 'kubernetes' ? args : []));
+  const clusterZones = argsOf(plugins, 'kubernetes').flat();
   const shadowed = [...theirs.args, ...theirs.body.flatMap(({ args }) => args)].find((name) =>
-    clusterZones.some((zone) => `.${parseServerKey(name).zone}`.endsWith(`.${parseServerKey(zone).zone}`)),
+    clusterZones.some((zone) => isInZone(name, zone)),
   );
   if (shadowed) refuse(`the kubernetes plugin would then answer for ${quote(shadowed)}`);
 
@@ -144,13 +144,6 @@ function chainServer(
     { ...forward, text: `forward . 127.0.0.1:${port}` },
     { start: lineEnd(text, server.end), end: lineEnd(text, server.end), text: `${newline}${chain}${newline}}` },
   ];
-}
-
-function importsHosts(pattern: string, { importable }: WiringOptions): boolean {
-  const [prefix = '', suffix = ''] = (pattern.split('/').at(-1) ?? '').split('*');
-  return [...importable].some(
-    ([name, text]) => name.startsWith(prefix) && name.endsWith(suffix) && /^[ \t]*hosts(\s|$)/m.test(text),
-  );
 }
 
 function isOurs({ name, args }: Directive): boolean {

@@ -1,7 +1,16 @@
 // Reads and edits the pod template of the cluster's CoreDNS.
 import type { V1Container, V1PodSpec, V1PodTemplateSpec, V1Volume, V1VolumeMount } from '@kubernetes/client-node';
 import { coreDnsContainer, corefilePath } from '../../inspect/coredns/coredns.ts';
-import { type ConfigMapKey, keysAt, pathOfKey, volumeFile } from '../../inspect/pods/mounts.ts';
+import type { Place } from '../../inspect/coredns/corefile-imports.ts';
+import {
+  absolutePath,
+  type ConfigMapData,
+  type ConfigMapKey,
+  filesIn,
+  keysAt,
+  pathOfKey,
+  volumeFile,
+} from '../../inspect/pods/mounts.ts';
 import type { WorkloadObject } from '../../kube/resources.ts';
 import { UserError } from '../../lib/errors.ts';
 import { PRODUCT } from '../../lib/product.ts';
@@ -66,6 +75,11 @@ export function corefileSource(template: V1PodTemplateSpec): ConfigMapKey {
   const [source, another] = keysAt(pod, volumeFile(container, path));
   if (!source || another) throw new UserError(`its Corefile, ${quote(path)}, does not come from one ConfigMap`);
   return source;
+}
+
+export function placeOfCorefile(template: V1PodTemplateSpec, configMaps: ConfigMapData): Place {
+  const { pod, container } = podAndContainer(template);
+  return { path: absolutePath(container, corefilePath(container)), files: filesIn(pod, container, configMaps) };
 }
 
 /** The path of a key in a mount that the user added, unless the kubelet never updates that mount. */

@@ -1,12 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import {
-  CorefileError,
-  parseCorefile,
-  parseServerKey,
-  pluginsOf,
-  rootServers,
-} from '../../../../src/inspect/coredns/corefile.ts';
+import { CorefileError, parseCorefile, parseServerKey, rootServers } from '../../../../src/inspect/coredns/corefile.ts';
+import { pluginsOf } from '../../../../src/inspect/coredns/corefile-imports.ts';
 
 const outline = ({ name, args, body }) => [name, ...args, ...(body.length > 0 ? [body.map(outline)] : [])];
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { unwireCorefile, wireCorefile } from '../../../../src/wiring/coredns/corefile-edit.ts';
 import { K3S_COREFILE, KUBEADM_COREFILE } from '../../../support/corefiles.ts';
 
-const wire = (text, choice = {}) => wireCorefile(text, { key: 'nodes', names: [], importable: new Map(), ...choice });
+const wire = (text, choice = {}) => wireCorefile(text, { key: 'nodes', names: [], ...choice });
 const withPlugin = (text, plugin) => text.replace('    loop\n', `    ${plugin}\n    loop\n`);
 
 test('undo gives back any layout, with later edits, and even after comments are dropped', () => {
@@ -40,17 +40,32 @@ test('a Corefile that was wired by hand is left alone', () => {
   expect(wire(text, { mountedAt: '/etc/edge/nodes' })).toBe(text);
 });
 
+const FILES = { 'custom/a.override': 'hosts {\n}', indirect: 'import custom/a.overrid?', zone: 'file db.example' };
+const place = {
+  path: '/etc/Corefile',
+  files: Object.entries(FILES).map(([name, text]) => ({ path: `/etc/${name}`, text })),
+};
+
+test.each(['custom/a', 'a.override', '*.override', 'other/*'])(
+  '"import %s" does not take custom/a.override',
+  (pattern) => {
+    expect(wire(withPlugin(KUBEADM_COREFILE, `import ${pattern}`), { place })).toContain('hosts /etc/tunnel-dns/nodes');
+  },
+);
+
 test.each([
   ['cluster.local {\n}\n', 'no server block for the zone "."'],
   ['.:54 {\n}\n.:55 {\n}\n', 'none on port 53'],
   ['.:53 { whoami }', 'on a line of its own'],
-  [withPlugin(KUBEADM_COREFILE, 'import custom/*.override'), 'imports a hosts block'],
+  [withPlugin(KUBEADM_COREFILE, 'import custom/*.override'), 'an imported file'],
+  [withPlugin(KUBEADM_COREFILE, 'import indirect'), 'an imported file'],
+  [withPlugin(K3S_COREFILE, 'import zone'), 'the file plugin'],
   [`(h) {\nhosts\n}\n${withPlugin(KUBEADM_COREFILE, 'import h')}`, 'a snippet'],
   [withPlugin(K3S_COREFILE, 'file db.example'), 'the file plugin'],
   [withPlugin(K3S_COREFILE, 'forward a.example 192.0.2.1'), 'exactly one "forward ."'],
   [K3S_COREFILE.replace('ttl 60', '192.0.2.1 db.svc.cluster.local'), '"db.svc.cluster.local"'],
 ])('refusal %#', (text, message) => {
-  expect(() => wire(text, { importable: new Map([['a.override', 'hosts {\n}']]) })).toThrow(message);
+  expect(() => wire(text, { place })).toThrow(message);
 });
 
 test('undo does not drop what was added to our own server block', () => {
