@@ -14,15 +14,14 @@ import {
   ourPartsOf,
   placeOfCorefile,
   recordsMount,
-  templateOf,
   withOurParts,
 } from './pod-template.ts';
 
 const DIFF_OPTIONS = { context: 3, headerOptions: FILE_HEADERS_ONLY };
 
-export interface RecordsSource {
-  readonly recordsConfigmap: string;
-  readonly recordsKey: string;
+export interface Records extends ConfigMapKey {
+  readonly exists: boolean;
+  readonly names: readonly string[];
 }
 
 interface State {
@@ -38,31 +37,23 @@ export interface SetupPlan {
   readonly edit: (corefile: string) => string;
 }
 
-export async function planWiring(dns: ClusterDns, records: RecordsSource): Promise<SetupPlan> {
-  const { recordsConfigmap, recordsKey: key } = records;
-  const template = templateOf(dns.initial);
+export async function readRecords(dns: ClusterDns, name: string, key: string): Promise<Records> {
+  const configMap = await dns.configMap(name);
+  return { name, key, exists: configMap !== undefined, names: [...parseHosts(configMap?.data?.[key] ?? '').keys()] };
+}
+
+export async function planWiring(dns: ClusterDns, records: Records): Promise<SetupPlan> {
+  const { template } = dns;
   const { source, before } = await readState(dns);
-  const mounted = await dns.configMapData(mountedConfigMaps(dns.workload.pod));
-  const options = {
-    key,
-    names: await publishedNames(dns, records),
-    mountedAt: existingMountPath(template, { name: recordsConfigmap, key }),
-    place: placeOfCorefile(template, mounted),
-  };
+  const place = placeOfCorefile(template, await dns.configMapData(mountedConfigMaps(dns.workload.pod)));
+  const options = { ...records, mountedAt: existingMountPath(template, records), place };
   const edit = (text: string): string => wireCorefile(text, options);
   const corefile = edit(before.corefile);
   // The annotation is missing where an earlier run was killed before its restart.
   const restartedAt = (corefile === before.corefile && before.parts.restartedAt) || new Date().toISOString();
-  const parts = isWired(corefile) ? { ...recordsMount(recordsConfigmap), restartedAt } : before.parts;
+  const parts = isWired(corefile) ? { ...recordsMount(records.name), restartedAt } : before.parts;
   withOurParts(template, parts); // Throws if our mount path is taken.
   return { source, before, after: { corefile, parts }, edit };
-}
-
-export async function publishedNames(
-  dns: ClusterDns,
-  { recordsConfigmap, recordsKey }: RecordsSource,
-): Promise<string[]> {
-  return [...parseHosts((await dns.configMap(recordsConfigmap))?.data?.[recordsKey] ?? '').keys()];
 }
 
 export async function planUndo(dns: ClusterDns): Promise<SetupPlan> {
@@ -71,19 +62,18 @@ export async function planUndo(dns: ClusterDns): Promise<SetupPlan> {
   return { source, before, after, edit: unwireCorefile };
 }
 
-export function diffOf({ title, initial }: ClusterDns, { source, before, after }: SetupPlan): string {
-  const template = ({ parts }: State): string =>
-    stringify(withOurParts(templateOf(initial), parts), { sortMapEntries: true });
+export function diffOf({ title, template }: ClusterDns, { source, before, after }: SetupPlan): string {
+  const yamlOf = ({ parts }: State): string => stringify(withOurParts(template, parts), { sortMapEntries: true });
   const diff = (name: string, from: string, to: string): string =>
     from === to ? '' : createTwoFilesPatch(name, name, from, to, '', '', DIFF_OPTIONS);
   return (
-    diff(`${title} spec.template`, template(before), template(after)) +
+    diff(`${title} spec.template`, yamlOf(before), yamlOf(after)) +
     diff(`configmap/${source.name} ${source.key}`, before.corefile, after.corefile)
   );
 }
 
-export function manualSteps({ recordsConfigmap, recordsKey }: RecordsSource): string {
-  const { volume, mount } = recordsMount(recordsConfigmap);
+export function manualSteps({ name, key }: ConfigMapKey): string {
+  const { volume, mount } = recordsMount(name);
   const indented = (text: string): string => text.trimEnd().replace(/^/gm, '    ');
   return [
     'To do it by hand:',
@@ -91,16 +81,16 @@ export function manualSteps({ recordsConfigmap, recordsKey }: RecordsSource): st
     indented(stringify({ volumes: [volume], volumeMounts: [mount] })),
     '2. Add this to the server block of the zone ".". A server can have only one hosts block: move any other, with the',
     '   forward, to a server on a loopback port, and forward to that.',
-    indented(hostsBlock(recordsKey).join('\n')),
+    indented(hostsBlock(key).join('\n')),
     '3. Restart one pod, and check that it becomes ready before you restart the others.',
   ].join('\n');
 }
 
 async function readState(dns: ClusterDns): Promise<Pick<SetupPlan, 'source' | 'before'>> {
-  const source = corefileSource(templateOf(dns.initial));
+  const source = corefileSource(dns.template);
   const configMap = await dns.configMap(source.name);
   const corefile = configMap?.data?.[source.key];
   if (corefile === undefined) throw new UserError(`ConfigMap ${quote(source.name)} with key ${source.key} is missing`);
   if (configMap?.immutable) throw new UserError(`ConfigMap ${source.name} is immutable`);
-  return { source, before: { corefile, parts: ourPartsOf(templateOf(dns.initial)) } };
+  return { source, before: { corefile, parts: ourPartsOf(dns.template) } };
 }

@@ -1,6 +1,6 @@
 // Finds the cluster's CoreDNS, and reads and writes its two objects.
 import { isDeepStrictEqual } from 'node:util';
-import type { V1ConfigMap } from '@kubernetes/client-node';
+import type { V1ConfigMap, V1PodTemplateSpec } from '@kubernetes/client-node';
 import { chooseClusterDns } from '../../inspect/coredns/coredns.ts';
 import type { ConfigMapKey } from '../../inspect/pods/mounts.ts';
 import { objectOf, toWorkload, type Workload } from '../../inspect/pods/programs.ts';
@@ -58,7 +58,7 @@ export async function findClusterDns(
     return new ClusterDns(client, named.kind, object);
   }
   const all = await listCandidates(client, namespace);
-  const wired = undo ? all.filter(({ initial }) => ourPartsOf(templateOf(initial)).volume) : [];
+  const wired = undo ? all.filter(({ template }) => ourPartsOf(template).volume) : [];
   const best = chooseClusterDns((wired.length > 0 ? wired : all).map(({ workload }) => workload));
   const found = all.filter(({ workload }) => best.includes(workload));
   const [only] = found;
@@ -75,6 +75,7 @@ export class ClusterDns {
   readonly client: KubeClient;
   /** The object as it was before any change. */
   readonly initial: WorkloadObject;
+  readonly template: V1PodTemplateSpec;
   readonly workload: Workload;
   readonly title: string;
   #offlineNodes = new Set<string | undefined>();
@@ -83,6 +84,7 @@ export class ClusterDns {
   constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject) {
     this.client = client;
     this.initial = initial;
+    this.template = templateOf(initial);
     this.workload = toWorkload(kind, initial);
     this.title = objectOf(this.workload);
   }
