@@ -14,4 +14,5 @@ COPY --from=build /build/dist/main.js /app/main.mjs
 COPY --from=build /build/dist/THIRD_PARTY_LICENSES.txt /licenses/
 COPY LICENSE /licenses/
 USER 65532:65532
-ENTRYPOINT ["node", "/app/main.mjs"]
+# The top optimizing compiler keeps the memory that it takes. NODE_OPTIONS cannot carry this flag.
+ENTRYPOINT ["node", "--no-turbofan", "/app/main.mjs"]

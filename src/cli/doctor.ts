@@ -5,6 +5,7 @@ import * as value from '../config/values.ts';
 import type { DnsAddress } from '../doctor/evidence/calls.ts';
 import { parsePort } from '../lib/addresses.ts';
 import { isHostName, normalizeName } from '../lib/names.ts';
+import { print } from '../lib/output.ts';
 import { PRODUCT } from '../lib/product.ts';
 import type { CommandSpec } from './command.ts';
 
@@ -61,7 +62,7 @@ Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when 
     ]);
     const progress = progressOn(process.stderr, given.env);
     const results = await diagnose(options, given, progress.update).finally(progress.clear);
-    process.stdout.write(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
+    print(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
     return results.some(({ status }) => status === 'fail') ? 1 : 0;
   },
 };

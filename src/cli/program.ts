@@ -2,10 +2,10 @@ import { Command, CommanderError } from 'commander';
 import { givenTo } from '../config/arguments.ts';
 import { KubeError } from '../kube/errors.ts';
 import { messageOf, UserError } from '../lib/errors.ts';
+import { flushOutput, print } from '../lib/output.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { buildCommand, type CommandSpec, epilogueOf } from './command.ts';
 import { doctorCommand } from './doctor.ts';
-import { watchOutput } from './output.ts';
 import { planCommand } from './plan.ts';
 import { runCommand } from './run.ts';
 import { SETUP_SUMMARY, setupCommands } from './setup.ts';
@@ -14,7 +14,8 @@ const ERROR_STATUS = 2;
 
 /** Runs the command line and returns the exit status. */
 export async function main(args: readonly string[]): Promise<number> {
-  const flushOutput = watchOutput();
+  // Whoever writes learns of a failure in its callback.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   const status = await runCommandLine(args);
   const failure = await flushOutput();
   if (failure === undefined) return status;
@@ -28,6 +29,7 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
     .description('Keeps DNS for OpenYurt nodes right: edge nodes resolve to the tunnel, cloud nodes to themselves.')
     .version(VERSION)
     .configureHelp({ optionDescription: (option) => option.description })
+    .configureOutput({ writeOut: print })
     .exitOverride();
   const add = (parent: Command, spec: CommandSpec): Command => {
     const command = buildCommand(spec, parent).action(async () => {

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { type Given, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, SETTINGS_GROUPS, settingsConflicts, toSettings } from '../config/settings.ts';
 import { createController } from '../controller/controller.ts';
@@ -28,8 +27,6 @@ Exit status: 0 after SIGTERM or SIGINT, 2 for bad configuration.`,
 };
 
 async function run(given: Given): Promise<never> {
-  // This compiler keeps the memory that it takes, and our time goes on waiting. NODE_OPTIONS cannot carry the flag.
-  setFlagsFromString('--no-turbofan');
   const signal = stopSignal();
   const settings = toSettings(
     readFlags(SETTINGS_FLAGS, given, (values) => [...settingsConflicts(values), ...kubeconfigFaults(values)]),

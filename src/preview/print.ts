@@ -1,5 +1,6 @@
 import type { KubeconfigChoice } from '../kube/auth/kubeconfig.ts';
 import { connect } from '../kube/client.ts';
+import { print } from '../lib/output.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import { plan } from '../plan/whole-plan.ts';
 import { readSnapshot } from '../sources/read.ts';
@@ -25,8 +26,8 @@ export async function printPlan(settings: PlanOptions): Promise<boolean> {
   if (output === 'hosts') {
     for (const { message } of report.problems) warn(message);
     // A file or a pipe gets the ConfigMap's exact bytes, which end with no newline.
-    process.stdout.write(planned.records.text + (process.stdout.isTTY ? '\n' : ''));
-  } else process.stdout.write(output === 'json' ? asJson(report) : asText(report, settings));
+    print(planned.records.text + (process.stdout.isTTY ? '\n' : ''));
+  } else print(output === 'json' ? asJson(report) : asText(report, settings));
   return report.hasChanges;
 }
 

@@ -1,12 +1,14 @@
-import { type DestinationStream, type Logger, pino, stdTimeFunctions } from 'pino';
+import { type Logger, pino, stdTimeFunctions } from 'pino';
 import { isBug, messageOf } from '../lib/errors.ts';
 import { printable } from '../lib/text.ts';
-import { lossy } from './log-stream.ts';
 
 export type { Logger };
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 export const LOG_FORMATS = ['json', 'text'] as const;
+
+/** How much may wait for a slow reader. */
+const MAX_BACKLOG_BYTES = 1024 * 1024;
 
 export interface LogSettings {
   readonly logLevel: (typeof LOG_LEVELS)[number];
@@ -15,10 +17,13 @@ export interface LogSettings {
 
 /** Log an error by its message alone: the object may hold the request, and with it a token. */
 export function createLogger({ logLevel, logFormat }: LogSettings, onDropped: () => void): Logger {
-  const stdout = lossy(process.stdout, onDropped);
-  const stream: DestinationStream = logFormat === 'json' ? stdout : { write: (line) => stdout.write(asText(line)) };
+  // Lines are dropped, so that a blocked pipe or a full disk does not stop the controller.
+  const write = (line: string): void => {
+    if (process.stdout.writableLength > MAX_BACKLOG_BYTES) onDropped();
+    else process.stdout.write(logFormat === 'json' ? line : asText(line), (error) => error && onDropped());
+  };
   const formatters = { level: (level: string): object => ({ level }) };
-  return pino({ level: logLevel, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, stream);
+  return pino({ level: logLevel, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, { write });
 }
 
 /** Logs a failure that is being retried once, and again only if it changes or ends. */

@@ -23,9 +23,9 @@ export function cpuSeconds(child: Child) {
 }
 
 export function ourCommand() {
-  const { node, env } = imageRuntime();
+  const { node, flags, env } = imageRuntime();
   return (
-    `env NODE_OPTIONS='${env.NODE_OPTIONS}' '${node}' '${PROGRAM}' --kubeconfig={kubeconfig} --hosts-file={hosts} ` +
+    `env NODE_OPTIONS='${env.NODE_OPTIONS}' '${node}' ${flags.join(' ')} '${PROGRAM}' --kubeconfig={kubeconfig} --hosts-file={hosts} ` +
     '--dns-sync-period={resync} --metrics-bind-address={metrics} --health-probe-bind-address=0'
   );
 }

@@ -16,8 +16,8 @@ const GAUGES = {
 /** Its faults last several times as long as the others. */
 const SLOW_SERVER_SHARE = 0.05;
 
-const { seed, minutes, faults, node, env } = JSON.parse(process.argv[2]);
-const runtime = { command: [node, PROGRAM], env };
+const { seed, minutes, faults, node, flags, env } = JSON.parse(process.argv[2]);
+const runtime = { command: [node, ...flags, PROGRAM], env };
 const say = (text: string) => console.log(`SEED=${seed} ${text}`);
 const samples: number[][] = [];
 

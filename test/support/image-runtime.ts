@@ -12,7 +12,9 @@ export function imageEnv() {
 
 export function imageRuntime() {
   const [, major] = /^FROM node:(\d+)/m.exec(dockerfile());
-  return { node: nodeOfVersion(major), env: imageEnv() };
+  const [, entrypoint] = /^ENTRYPOINT (.*)/m.exec(dockerfile());
+  const flags: string[] = JSON.parse(entrypoint).slice(1, -1);
+  return { node: nodeOfVersion(major), flags, env: imageEnv() };
 }
 
 function nodeOfVersion(major: string) {

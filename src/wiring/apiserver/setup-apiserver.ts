@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { KUBEADM_PATCHES } from '../../inspect/apiserver/apiserver.ts';
 import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
+import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { printable, quote } from '../../lib/text.ts';
 import { type ClusterChoice, readCluster } from './cluster.ts';
@@ -53,7 +54,7 @@ export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {
   const found = await readFiles(settings);
   const wanted = settings.undo ? await planUndo(found, settings) : await planWiring(found, settings);
   if (settings.write) await writeFiles(found, wanted, settings);
-  else process.stdout.write((settings.kubeadmPatch && wanted.patch) || wanted.text);
+  else print((settings.kubeadmPatch && wanted.patch) || wanted.text);
 }
 
 async function readFiles(settings: ApiServerSetup): Promise<Found> {

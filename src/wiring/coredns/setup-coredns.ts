@@ -3,6 +3,7 @@ import { CorefileError } from '../../inspect/coredns/corefile.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/errors.ts';
+import { print } from '../../lib/output.ts';
 import { printable } from '../../lib/text.ts';
 import { applyUndo, applyWiring } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
@@ -89,5 +90,5 @@ function warn(text: string): void {
 }
 
 function say(line: string): void {
-  process.stdout.write(`${line.split('\t').map(printable).join('\t')}\n`);
+  print(`${line.split('\t').map(printable).join('\t')}\n`);
 }
