@@ -4,14 +4,12 @@ import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { printable, quote } from '../../lib/text.ts';
-import { type ClusterChoice, readCluster } from './cluster.ts';
+import { type ClusterChoice, readCluster } from './check/cluster-facts.ts';
+import { chooseNameserver, orphanedNameservers, replacedNameservers } from './check/nameservers.ts';
+import { messagesFor } from './check/notes.ts';
 import { type Advice, isKubeadms, otherDistribution } from './distributions.ts';
-import { readResolvConf, silentNameservers } from './host.ts';
-import { kubeadmPatch } from './kubeadm-patch.ts';
-import { type PatchChoice, parsePod, patchManifest, revertManifest } from './manifest.ts';
-import { backUp, duplicateManifests, readSmallFile, writeAtomically } from './manifest-file.ts';
-import { messagesFor } from './messages.ts';
-import { chooseNameserver, orphanedNameservers, replacedNameservers } from './nameservers.ts';
+import { readResolvConf, silentNameservers } from './host/dns.ts';
+import { backUp, duplicateManifests, readSmallFile, writeAtomically } from './host/files.ts';
 import {
   checkPatchNameIsFree,
   leftoverPatchWarnings,
@@ -19,8 +17,10 @@ import {
   type PatchFolder,
   readPatchFolder,
   storePatch,
-} from './patch-folder.ts';
-import { nameserversOf } from './wiring.ts';
+} from './host/patch-folder.ts';
+import { kubeadmPatch } from './manifest/kubeadm-patch.ts';
+import { type PatchChoice, parsePod, patchManifest, revertManifest } from './manifest/manifest.ts';
+import { nameserversOf } from './manifest/wiring.ts';
 
 export interface ApiServerSetup extends ClusterChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
   readonly manifest: string;

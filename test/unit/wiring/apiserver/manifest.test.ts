@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { preferredAddressTypes } from '../../../../src/inspect/apiserver/apiserver.ts';
 import { flagValue } from '../../../../src/inspect/pods/command-line.ts';
-import { patchManifest, revertManifest } from '../../../../src/wiring/apiserver/manifest.ts';
-import { parseResolvConf } from '../../../../src/wiring/apiserver/resolver.ts';
+import { patchManifest, revertManifest } from '../../../../src/wiring/apiserver/manifest/manifest.ts';
+import { parseResolvConf } from '../../../../src/wiring/apiserver/manifest/resolver.ts';
 
 const KUBEADM = readFileSync(new URL('../../../fixtures/kube-apiserver.yaml', import.meta.url), 'utf8');
 const TYPES = '--kubelet-preferred-address-types';

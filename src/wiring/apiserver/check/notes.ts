@@ -1,15 +1,15 @@
 // What the user should know about a new wiring: what it leaves out, and what in the pod can still defeat it.
 import { posix } from 'node:path';
-import { etcdHosts } from '../../inspect/apiserver/apiserver-hosts.ts';
-import { proxiedCalls } from '../../inspect/apiserver/apiserver-proxy.ts';
-import { flagValue } from '../../inspect/pods/command-line.ts';
-import { resolverOf } from '../../inspect/pods/pod-dns.ts';
-import { normalizeName } from '../../lib/names.ts';
-import { capped, quote } from '../../lib/text.ts';
-import type { Patched } from './manifest.ts';
+import { etcdHosts } from '../../../inspect/apiserver/apiserver-hosts.ts';
+import { proxiedCalls } from '../../../inspect/apiserver/apiserver-proxy.ts';
+import { flagValue } from '../../../inspect/pods/command-line.ts';
+import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
+import { normalizeName } from '../../../lib/names.ts';
+import { capped, quote } from '../../../lib/text.ts';
+import type { Patched } from '../manifest/manifest.ts';
+import { isLoopback, MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/resolver.ts';
+import { containerOf, nameserversOf } from '../manifest/wiring.ts';
 import { type ClusterFacts, isClusterIp } from './nameservers.ts';
-import { isLoopback, MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from './resolver.ts';
-import { containerOf, nameserversOf } from './wiring.ts';
 
 const MAX_LISTED = 5;
 

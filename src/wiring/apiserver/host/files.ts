@@ -3,12 +3,12 @@ import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
 import { chmod, chown, mkdir, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { messageOf, UserError } from '../../lib/errors.ts';
-import { PRODUCT } from '../../lib/product.ts';
-import { readLimitedFile } from '../../lib/read-file.ts';
-import { quote } from '../../lib/text.ts';
-import { parsePod } from './manifest.ts';
-import { MAX_KIB } from './yaml-parse.ts';
+import { messageOf, UserError } from '../../../lib/errors.ts';
+import { PRODUCT } from '../../../lib/product.ts';
+import { readLimitedFile } from '../../../lib/read-file.ts';
+import { quote } from '../../../lib/text.ts';
+import { parsePod } from '../manifest/manifest.ts';
+import { MAX_KIB } from '../yaml/parse.ts';
 
 const NEW_PRIVATE_FILE = { flag: 'wx', mode: 0o600, flush: true } as const;
 

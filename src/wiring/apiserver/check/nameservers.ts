@@ -1,14 +1,14 @@
 // Chooses our nameserver for kube-apiserver, and tells which of the pod's own are no longer wanted.
 import { BlockList, isIPv6 } from 'node:net';
 import type { V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
-import { hostResolverAddress } from '../../inspect/host-resolver.ts';
-import { flagValue } from '../../inspect/pods/command-line.ts';
-import { canonicalAddress } from '../../lib/addresses.ts';
-import { UserError } from '../../lib/errors.ts';
-import { PRODUCT } from '../../lib/product.ts';
-import { splitList } from '../../lib/text.ts';
-import { serviceFacts } from '../../plan/snapshot.ts';
-import { containerOf, nameserversOf } from './wiring.ts';
+import { hostResolverAddress } from '../../../inspect/host-resolver.ts';
+import { flagValue } from '../../../inspect/pods/command-line.ts';
+import { canonicalAddress } from '../../../lib/addresses.ts';
+import { UserError } from '../../../lib/errors.ts';
+import { PRODUCT } from '../../../lib/product.ts';
+import { splitList } from '../../../lib/text.ts';
+import { serviceFacts } from '../../../plan/snapshot.ts';
+import { containerOf, nameserversOf } from '../manifest/wiring.ts';
 
 const DNS_SERVICE_LABELS = Object.entries({ 'app.kubernetes.io/name': PRODUCT, 'app.kubernetes.io/component': 'dns' });
 /** The Services that OpenYurt's guides point kube-apiserver at. */

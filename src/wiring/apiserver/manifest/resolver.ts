@@ -1,6 +1,6 @@
 // Decides kube-apiserver's resolv.conf: our DNS first, and behind it whatever the pod could resolve before.
-import { validAddresses } from '../../lib/addresses.ts';
-import { isObjectName, normalizeName } from '../../lib/names.ts';
+import { validAddresses } from '../../../lib/addresses.ts';
+import { isObjectName, normalizeName } from '../../../lib/names.ts';
 import { MAX_NAMESERVERS, nonEmpty, type Wiring } from './wiring.ts';
 
 /** The kubelet refuses a pod with more, where it is older than 1.26. */

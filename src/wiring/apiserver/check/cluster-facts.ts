@@ -1,15 +1,15 @@
 // What the cluster tells `setup apiserver`: where our DNS is, what the pod's own nameservers are, and the nodes' names.
 import type { V1Node, V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
-import { KUBEADM_KUBECONFIG } from '../../inspect/apiserver/apiserver.ts';
-import { proxiedCalls } from '../../inspect/apiserver/apiserver-proxy.ts';
-import { HOST_RESOLVER_SELECTOR } from '../../inspect/host-resolver.ts';
-import { type KubeconfigChoice, NoClusterError } from '../../kube/auth/kubeconfig.ts';
-import { connect, type KubeClient } from '../../kube/client.ts';
-import { hasStatus, KubeError } from '../../kube/errors.ts';
-import { type KubeObject, NODES, type Resource, type Scope, SERVICES, WORKLOADS } from '../../kube/resources.ts';
-import { messageOf, UserError } from '../../lib/errors.ts';
+import { KUBEADM_KUBECONFIG } from '../../../inspect/apiserver/apiserver.ts';
+import { proxiedCalls } from '../../../inspect/apiserver/apiserver-proxy.ts';
+import { HOST_RESOLVER_SELECTOR } from '../../../inspect/host-resolver.ts';
+import { type KubeconfigChoice, NoClusterError } from '../../../kube/auth/kubeconfig.ts';
+import { connect, type KubeClient } from '../../../kube/client.ts';
+import { hasStatus, KubeError } from '../../../kube/errors.ts';
+import { type KubeObject, NODES, type Resource, type Scope, SERVICES, WORKLOADS } from '../../../kube/resources.ts';
+import { messageOf, UserError } from '../../../lib/errors.ts';
+import { containerOf, nameserversOf } from '../manifest/wiring.ts';
 import { type ClusterFacts, NO_CLUSTER } from './nameservers.ts';
-import { containerOf, nameserversOf } from './wiring.ts';
 
 /** With --nameserver the command must also work while kube-apiserver is down. */
 const OPTIONAL_READ_TIMEOUT_MS = 10_000;

@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
 import { diffWordsWithSpace } from 'diff';
 import * as z from 'zod/mini';
-import { UNDO_ANNOTATION } from '../../inspect/apiserver/apiserver.ts';
-import { UserError } from '../../lib/errors.ts';
-import { applySplices, type Splice } from '../splice.ts';
+import { UNDO_ANNOTATION } from '../../../inspect/apiserver/apiserver.ts';
+import { UserError } from '../../../lib/errors.ts';
+import { applySplices, type Splice } from '../../splice.ts';
 import { wiringSchema, withoutUndefined } from './wiring.ts';
 
 /** In words. Comparing two texts takes the square of this. */

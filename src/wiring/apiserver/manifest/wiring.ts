@@ -7,10 +7,10 @@ import {
   apiServerContainer,
   KUBELET_CA_FLAG,
   preferredAddressTypes,
-} from '../../inspect/apiserver/apiserver.ts';
-import { flagUses, flagValue } from '../../inspect/pods/command-line.ts';
-import { validAddresses } from '../../lib/addresses.ts';
-import { UserError } from '../../lib/errors.ts';
+} from '../../../inspect/apiserver/apiserver.ts';
+import { flagUses, flagValue } from '../../../inspect/pods/command-line.ts';
+import { validAddresses } from '../../../lib/addresses.ts';
+import { UserError } from '../../../lib/errors.ts';
 
 /** Kubernetes allows 32 search domains, and the other lists are shorter. Editing one takes quadratic time. */
 const MAX_LIST_LENGTH = 100;

@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
-import { UserError } from '../../lib/errors.ts';
-import { applySplices, type Splice } from '../splice.ts';
-import { countTokens, type ParsedDocument, parseDocuments } from './yaml-parse.ts';
-import { insertItem, removeItem, replaceNode } from './yaml-splices.ts';
+import { UserError } from '../../../lib/errors.ts';
+import { applySplices, type Splice } from '../../splice.ts';
+import { countTokens, type ParsedDocument, parseDocuments } from './parse.ts';
+import { insertItem, removeItem, replaceNode } from './splices.ts';
 
 /** A manifest needs about ten. This also ends the attempt where a splice does not have its intended effect. */
 const MAX_SPLICES = 100;

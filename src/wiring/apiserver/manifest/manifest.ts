@@ -7,9 +7,11 @@ import {
   isScripted,
   KUBELET_CA_FLAG,
   preferredAddressTypes,
-} from '../../inspect/apiserver/apiserver.ts';
-import { UserError } from '../../lib/errors.ts';
-import { quote, splitList } from '../../lib/text.ts';
+} from '../../../inspect/apiserver/apiserver.ts';
+import { UserError } from '../../../lib/errors.ts';
+import { quote, splitList } from '../../../lib/text.ts';
+import { parseDocuments } from '../yaml/parse.ts';
+import { onlyDocument, rewriteYaml } from '../yaml/rewrite.ts';
 import { planResolver, type ResolverChoice, type ResolverPlan } from './resolver.ts';
 import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } from './undo-record.ts';
 import {
@@ -21,8 +23,6 @@ import {
   wiringOf,
   withWiring,
 } from './wiring.ts';
-import { parseDocuments } from './yaml-parse.ts';
-import { onlyDocument, rewriteYaml } from './yaml-rewrite.ts';
 
 const KUBELET_CA_CHOICE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
 The tunnel server answers for edge nodes with a certificate of its own, so kubectl logs and exec would fail with x509 errors.

@@ -10,7 +10,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { indentAt, lineEnd, lineStart, newlineOf, type Splice } from '../splice.ts';
+import { indentAt, lineEnd, lineStart, newlineOf, type Splice } from '../../splice.ts';
 
 /** Kubernetes reads YAML 1.1, where more words need quotes. */
 const BLOCK_STYLE = { version: '1.1', indentSeq: false, lineWidth: 0, blockQuote: false } as const;

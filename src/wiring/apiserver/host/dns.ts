@@ -1,12 +1,12 @@
 // What the control-plane host knows of DNS: its resolver's files, and which nameservers answer it.
 import { Resolver } from 'node:dns/promises';
 import { hostname } from 'node:os';
-import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
-import { isHostName, normalizeName } from '../../lib/names.ts';
-import { readLimitedFile } from '../../lib/read-file.ts';
-import { decodeText, quote } from '../../lib/text.ts';
-import { isLoopback, parseResolvConf, type ResolvConf } from './resolver.ts';
-import { MAX_KIB } from './yaml-parse.ts';
+import { codeOf, messageOf, UserError } from '../../../lib/errors.ts';
+import { isHostName, normalizeName } from '../../../lib/names.ts';
+import { readLimitedFile } from '../../../lib/read-file.ts';
+import { decodeText, quote } from '../../../lib/text.ts';
+import { isLoopback, parseResolvConf, type ResolvConf } from '../manifest/resolver.ts';
+import { MAX_KIB } from '../yaml/parse.ts';
 
 /** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */
 const HOST_FILES = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];

@@ -1,8 +1,8 @@
 // Parses YAML or JSON with the place of each value. Errors complete the sentence "The file cannot be used: ...".
 import { type Document, isScalar, Lexer, type ParsedNode, parseAllDocuments } from 'yaml';
-import { UserError } from '../../lib/errors.ts';
-import { checkDepth, checkValueCount } from '../../lib/structure.ts';
-import { printable } from '../../lib/text.ts';
+import { UserError } from '../../../lib/errors.ts';
+import { checkDepth, checkValueCount } from '../../../lib/structure.ts';
+import { printable } from '../../../lib/text.ts';
 
 /** kubeadm's manifest has about 4 KiB, 300 values and 1,000 tokens. */
 export const MAX_KIB = 256;

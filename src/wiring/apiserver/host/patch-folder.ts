@@ -2,10 +2,10 @@
 import { statSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { messageOf, UserError } from '../../lib/errors.ts';
-import { hasUndoRecord, isOurPatch, KUBEADM_PATCH_FILE, overlapsOf } from './kubeadm-patch.ts';
-import { isWithin, readSmallFile, writeAtomically } from './manifest-file.ts';
-import { parseDocuments } from './yaml-parse.ts';
+import { messageOf, UserError } from '../../../lib/errors.ts';
+import { hasUndoRecord, isOurPatch, KUBEADM_PATCH_FILE, overlapsOf } from '../manifest/kubeadm-patch.ts';
+import { parseDocuments } from '../yaml/parse.ts';
+import { isWithin, readSmallFile, writeAtomically } from './files.ts';
 
 const APISERVER_PATCH = /^kube-apiserver.*\.(json|yaml)$/;
 
