@@ -11,6 +11,8 @@ const PATCH_FLAGS = {
   manifest: { kind: value.filePath, help: "kube-apiserver's static pod, or - for standard input (required)" },
   nameserver: {
     kind: value.ipAddress,
+    // So that a second one is seen, and refused.
+    repeatable: true,
     help: 'DNS server that has the records (default: our host resolver, or else our Service)',
   },
   dropNameserver: {
@@ -24,7 +26,17 @@ const PATCH_FLAGS = {
 } as const satisfies FlagTable;
 
 const ACTION_FLAGS = {
-  write: { kind: value.boolean, default: 'false', help: 'replace the file instead of printing the result' },
+  write: {
+    kind: value.boolean,
+    default: 'false',
+    help: 'replace the file and wait for kube-apiserver, instead of printing',
+  },
+  force: { kind: value.boolean, default: 'false', help: 'write even where the wiring would not work or would do harm' },
+  timeout: {
+    kind: value.duration('0'),
+    default: '5m',
+    help: 'how long kube-apiserver may take to be ready before the old file is restored; 0 does not wait',
+  },
   backupDir: { kind: folder, help: `where --write keeps backups (default: ../${PRODUCT}-backups from the manifest)` },
   undo: { kind: value.boolean, default: 'false', help: 'remove our changes' },
   kubeadmPatches: {
@@ -42,30 +54,33 @@ export const setupApiServerCommand: CommandSpec = {
   groups: {
     Patch: PATCH_FLAGS,
     Action: ACTION_FLAGS,
-    'Cluster (with --nameserver, read only if --kubeconfig is given)': CLUSTER_FLAGS,
+    'Cluster (with --nameserver, read only through --kubeconfig or the admin.conf of kubeadm)': CLUSTER_FLAGS,
   },
   epilogue: `Examples, on each control-plane host:
   ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST}
   ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --write --kubeadm-patches ${KUBEADM_PATCHES}
-  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --write --kubeadm-patches ${KUBEADM_PATCHES} --undo
+  ${PRODUCT} setup apiserver --manifest ${KUBEADM_MANIFEST} --write --undo
 
-Exit status: 0 when done, 2 for an error.`,
+Exit status: 0 when done, 2 for an error, a refusal or a restore.`,
   async action(given): Promise<number> {
     const { manifest = '', ...values } = readFlags(FLAGS, given, conflicts);
     const { setUpApiServer } = await import('../wiring/apiserver/setup-apiserver.ts');
-    await setUpApiServer({ ...values, manifest, dropNameserver: values.dropNameserver.flat() });
+    const [nameserver] = values.nameserver;
+    await setUpApiServer({ ...values, manifest, nameserver, dropNameserver: values.dropNameserver.flat() });
     return 0;
   },
 };
 
 function conflicts(values: Partial<Values<typeof FLAGS>>): string[] {
-  const { manifest, write, undo, kubeadmPatch, nameserver, dropNameserver } = values;
+  const { manifest, write, undo, kubeadmPatch, dropNameserver } = values;
+  const [nameserver, second] = values.nameserver ?? [];
   return [
     manifest === undefined && `--manifest: it is required. It takes the path of a file, such as ${KUBEADM_MANIFEST}.`,
     manifest === '-' && write && '--write: standard input cannot be replaced. Give --manifest a file.',
     kubeadmPatch &&
       (write || undo) &&
       '--kubeadm-patch: it only prints, and cannot be used with --write or --undo. Did you mean --kubeadm-patches?',
+    second !== undefined && "--nameserver: give it once. The host's own nameservers follow ours by themselves.",
     nameserver !== undefined &&
       dropNameserver?.flat().includes(nameserver) &&
       `--drop-nameserver: ${nameserver} is also --nameserver.`,

@@ -9,8 +9,6 @@ const ADDRESS_ANNOTATION = `${PRODUCT}/address`;
 
 /** Selects the DaemonSet, and also its pods. */
 export const HOST_RESOLVER_SELECTOR = `${NAME_LABEL}=${NAME}`;
-/** The chart's `hostResolver.address`. */
-export const DEFAULT_HOST_RESOLVER_ADDRESS = '127.0.10.53';
 
 /** Takes the labels of the DaemonSet, of its pod template or of a pod. */
 export function isHostResolver(labels: Readonly<Record<string, string>> | undefined): boolean {

@@ -35,11 +35,11 @@ test('--write keeps the mode, backs up outside the folder, repeats and undoes', 
   const { setup, manifest, folder, backups } = host();
   chmodSync(manifest, 0o640);
   const printed = (await setup(NAMESERVER)).stdout;
-  expect(await setup(NAMESERVER, '--write')).toMatchObject({ status: 0, stdout: '' });
+  expect(await setup(NAMESERVER, '--write', '--force')).toMatchObject({ status: 0, stdout: '' });
   const { mode, ino } = statSync(manifest);
   expect([read(manifest), mode & 0o777, readdirSync(folder)]).toEqual([printed, 0o640, ['kube-apiserver.yaml']]);
 
-  expect((await setup(NAMESERVER, '--write')).stderr).toContain('Nothing to change');
+  expect((await setup(NAMESERVER, '--write', '--force')).stderr).toContain('Nothing to change');
   expect(statSync(manifest).ino).toBe(ino);
   expect(readdirSync(backups).map((name) => read(join(backups, name)))).toEqual([KUBEADM]);
 
@@ -53,7 +53,7 @@ test('--write follows a link, and warns of a copy beside it', async () => {
   const [link, target] = [join(folder, 'link.yaml'), join(root, 'target.yaml')];
   writeFileSync(target, KUBEADM);
   symlinkSync(target, link);
-  const { stderr } = await setup(NAMESERVER, '--write', `--manifest=${link}`);
+  const { stderr } = await setup(NAMESERVER, '--write', '--force', `--manifest=${link}`);
   expect([lstatSync(link).isSymbolicLink(), parse(read(target)).spec.dnsPolicy]).toEqual([true, 'None']);
   expect(stderr).toContain(`${manifest} defines the same pod`);
 });
@@ -62,8 +62,12 @@ test('a refusal names its cause and leaves the file alone', async () => {
   const { setup, root, folder, manifest } = host();
   symlinkSync(folder, join(root, 'alias'));
   const refusals = [
-    [setup(NAMESERVER, '--write', `--backup-dir=${root}/alias/old`), 'the kubelet would run a backup'],
-    [setup(NAMESERVER, '--write', `--backup-dir=${root}/resolv.conf`), /backup cannot be written.*--backup-dir/],
+    [setup(NAMESERVER, '--write', '--force', `--backup-dir=${root}/alias/old`), 'the kubelet would run a backup'],
+    [
+      setup(NAMESERVER, '--write', '--force', `--backup-dir=${root}/resolv.conf`),
+      /backup cannot be written.*--backup-dir/,
+    ],
+    [setup(NAMESERVER, '--nameserver=127.96.0.54'), '--nameserver: give it once'],
     [setup(NAMESERVER, `--manifest=${root}/missing`), 'no such file'],
     [setup('--nameserver=dns', '--kubeadm-patch', '--write'), /--nameserver: "dns".*\n.*--kubeadm-patch/],
     [host(Buffer.from(`\ufeff${KUBEADM}`, 'utf16le')).setup(NAMESERVER), 'Save it as UTF-8'],

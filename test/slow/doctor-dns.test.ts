@@ -32,7 +32,8 @@ async function expectSetupWorks(world: World, object, { id, fix }) {
   const command = /^On master, run: (.*)$/
     .exec(fix)[1]
     .replace('/etc/kubernetes/manifests/kube-apiserver.yaml', manifest);
-  await world.paste(`${command} --resolv-conf ${resolvConf}`);
+  // Our DNS is in another network namespace, and no kubelet reads this file.
+  await world.paste(`${command} --resolv-conf ${resolvConf} --force --timeout 0`);
   await world.replaceApiServer(parse(readFileSync(manifest, 'utf8')));
   await expectPass(world, id);
 }

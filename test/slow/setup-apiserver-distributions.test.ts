@@ -5,6 +5,7 @@ import { describe, expect } from 'vitest';
 import { parse } from 'yaml';
 import { preferredAddressTypes } from '../../src/inspect/apiserver/apiserver.ts';
 import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
+import { ROOT } from '../support/paths.ts';
 import { runProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
 import { toolPath, unshare } from '../support/tools.ts';
@@ -22,7 +23,7 @@ function put(path: string, text: string) {
 /** A host, and `keep` to run the command with --write and its folder of patches. */
 function kubeadmHost() {
   const files = host();
-  return { ...files, keep: (...args) => files.setup('--write', `--kubeadm-patches=${files.patches}`, ...args) };
+  return { ...files, keep: (...args) => files.force(`--kubeadm-patches=${files.patches}`, ...args) };
 }
 
 describe('the real kubeadm', () => {
@@ -119,16 +120,16 @@ describe('--kubeadm-patches', () => {
     const { setup, patches } = kubeadmHost();
     await setup(NAMESERVER, `--kubeadm-patches=${patches}`);
     expect(existsSync(patches)).toBe(false);
-    expect((await setup(NAMESERVER, '--write')).stderr).toMatch(/warning: kubeadm .*--kubeadm-patches/);
+    expect((await setup(NAMESERVER, '--write', '--force')).stderr).toMatch(/warning: kubeadm .*--kubeadm-patches/);
     expect((await setup('--undo', '--write')).stderr).toContain('--kubeadm-patches');
     const other = host(KUBEADM.replace(/ {2}annotations:\n.*\n/, ''));
-    expect((await other.setup(NAMESERVER, '--write')).stderr).not.toContain('kubeadm');
+    expect((await other.setup(NAMESERVER, '--write', '--force')).stderr).not.toContain('kubeadm');
   });
 
   test('adds the patch to a wired host, mends an emptied one, and replaces it whole or not at all', async () => {
     const { setup, keep, patches } = kubeadmHost();
     const file = join(patches, PATCH);
-    await setup(NAMESERVER, '--write');
+    await setup(NAMESERVER, '--write', '--force');
     put(file, '');
     const { ino } = statSync(file);
     expect((await keep(NAMESERVER)).stderr).not.toContain('warning: kubeadm');
@@ -152,6 +153,28 @@ describe('--kubeadm-patches', () => {
     }
   });
 
+  test.for(['patches', 'elsewhere'])('a patch in %s follows the manifest without the flag', async (name) => {
+    const { force, setup, root, manifest } = kubeadmHost();
+    const folder = join(root, name);
+    // The usual folder needs no earlier run: a host that joins gets a copy of the patch.
+    if (name === 'patches') put(join(folder, PATCH), (await setup(NAMESERVER, '--kubeadm-patch')).stdout);
+    else await force(NAMESERVER, `--kubeadm-patches=${folder}`);
+
+    expect((await force('--nameserver=127.0.10.54')).stderr).not.toContain('warning: kubeadm');
+    expect(read(join(folder, PATCH))).toBe((await setup('--nameserver=127.0.10.54', '--kubeadm-patch')).stdout);
+    await setup('--undo', '--write');
+    expect([read(manifest), readdirSync(folder)]).toEqual([KUBEADM, []]);
+  });
+
+  test("without the flag, the user's own patch of that name stays", async () => {
+    const { force, patches } = kubeadmHost();
+    const own = '- {op: add, path: /spec/priority, value: 1}\n';
+    put(join(patches, PATCH), own);
+    for (const args of [NAMESERVER, '--undo']) {
+      expect([(await force(args)).status, read(join(patches, PATCH))]).toEqual([0, own]);
+    }
+  });
+
   test('--undo names a renamed copy of the patch', async () => {
     const { keep, patches } = kubeadmHost();
     await keep(NAMESERVER);
@@ -162,7 +185,7 @@ describe('--kubeadm-patches', () => {
   test("refuses a file, the kubelet's folder, and one that holds it", async () => {
     const { setup, folder, manifest, root } = kubeadmHost();
     for (const path of [folder, join(folder, 'patches'), root, join(root, 'resolv.conf')]) {
-      const { status, stderr } = await setup(NAMESERVER, '--write', `--kubeadm-patches=${path}`);
+      const { status, stderr } = await setup(NAMESERVER, '--write', '--force', `--kubeadm-patches=${path}`);
       expect([status, stderr]).toEqual([2, expect.stringMatching(/--kubeadm-patches .* cannot be used/)]);
     }
     expect([read(manifest), readdirSync(folder)]).toEqual([KUBEADM, ['kube-apiserver.yaml']]);
@@ -173,41 +196,33 @@ describe('other ways to run kube-apiserver', () => {
   const annotated = (annotation: string) => KUBEADM.replace(/kubeadm\.kubernetes.*/, annotation);
   const unit = (command: string) => `[Unit]\nDescription=Server\n\n[Service]\nExecStart=${command}\n`;
 
+  const DOCS = '"Other ways to run kube-apiserver" in docs/setup.md';
+
   test.for([
-    [
-      'RKE2',
-      annotated('a: b').replaceAll('/etc/kubernetes/pki', '/var/lib/rancher/rke2/server/tls'),
-      'kube-apiserver-extra-mount',
-    ],
-    ['RKE2', annotated('a: b').replace('registry.k8s.io/kube-apiserver', 'rancher/hardened-kubernetes'), 'config.yaml'],
-    ['kOps', annotated('dns.alpha.kubernetes.io/internal: api.example'), 'kubeletPreferredAddressTypes'],
-    ['Talos', annotated('talos.dev/config-version: "1"'), 'cluster.apiServer.extraArgs'],
+    ['RKE2', annotated('a: b').replaceAll('/etc/kubernetes/pki', '/var/lib/rancher/rke2/server/tls'), DOCS],
+    ['RKE2', annotated('a: b').replace('registry.k8s.io/kube-apiserver', 'rancher/hardened-kubernetes'), DOCS],
+    ['kOps', annotated('dns.alpha.kubernetes.io/internal: api.example'), DOCS],
+    ['Talos', annotated('talos.dev/config-version: "1"'), DOCS],
     ['a copy of a mirror pod', annotated('kubernetes.io/config.mirror: abc'), 'static-pod folder'],
-  ])('a pod of %s gets a warning (%#)', async ([what, text, setting]) => {
-    const { setup } = host(text);
-    const advice = expect.stringMatching(new RegExp(`warning: .*will not last: it is ${what}.*${setting}`, 's'));
-    expect(await setup(NAMESERVER, '--write')).toMatchObject({ status: 0, stderr: advice });
+  ])('a pod of %s gets a warning (%#)', async ([what, text, next]) => {
+    const { setup, force } = host(text);
+    const advice = expect.stringMatching(new RegExp(`warning: .*will not last: it is ${what}.*${next}`));
+    expect(await force(NAMESERVER)).toMatchObject({ status: 0, stderr: advice });
     expect(await setup()).toMatchObject({ status: 2, stderr: advice });
   });
 
   test.for([
-    ['a systemd unit', unit('/usr/local/bin/kube-apiserver \\\n  --v=2'), 'BindReadOnlyPaths'],
-    ['a systemd unit', 'KUBE_API_ARGS="--v=2"\n', 'BindReadOnlyPaths'],
-    ['k3s', unit('/usr/local/bin/k3s \\\n    server'), '/etc/rancher/k3s/config.yaml'],
-    ['RKE2', unit('/usr/local/bin/rke2 server'), '/etc/rancher/rke2/config.yaml'],
-    ['k0s', 'apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\n', 'spec.api.extraArgs'],
-    ['MicroK8s', `--cert-dir=\${SNAP_DATA}/certs\n--v=2\n`, 'args/kube-apiserver'],
-    [
-      'a workload',
-      'kind: Deployment\nspec: {template: {spec: {containers: [{name: kube-apiserver}]}}}',
-      'dnsPolicy: None',
-    ],
-  ])('a file of %s gets the steps to take (%#)', async ([what, text, setting]) => {
-    const { setup, manifest } = host(text);
-    const { status, stdout, stderr } = await setup(NAMESERVER, '--write');
-    expect([status, stdout, read(manifest)]).toEqual([2, '', text]);
-    for (const part of [`it is ${what}`, setting, 'kubelet-preferred-address-types', 'after a reboot'])
-      expect(stderr).toContain(part);
+    unit('/usr/local/bin/k3s \\\n    server'),
+    'KUBE_API_ARGS="--v=2"\n',
+    'kind: Deployment\nspec: {template: {spec: {containers: [{name: kube-apiserver}]}}}',
+  ])('a file that is no static pod is refused, even with --force (%#)', async (text) => {
+    const { force, manifest } = host(text);
+    expect(await force(NAMESERVER)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(DOCS) });
+    expect(read(manifest)).toBe(text);
+  });
+
+  test('the docs have that section', () => {
+    expect(read(join(ROOT, 'docs/setup.md'))).toContain('\n### Other ways to run kube-apiserver\n');
   });
 
   test("a comment does not make kubeadm's manifest another's", async () => {

@@ -1,18 +1,11 @@
 // Which nameservers `setup apiserver` chooses and drops, and what it warns of.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { readHostResolverManifests } from '../support/chart.ts';
 import { collectionOf, SERVICES } from '../support/cluster.ts';
 import { controlPlaneHost as host, manifestWith, openYurtWiring, read } from '../support/control-plane-host.ts';
-import { bareEnv, type runProgram } from '../support/controller.ts';
 import { edgeNode, tunnelService } from '../support/objects.ts';
-import { PROGRAM } from '../support/paths.ts';
-import { runProcess, scratch, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath, unshare } from '../support/tools.ts';
-import { until } from '../support/wait.ts';
 
 const [HOST_RESOLVER, OURS, OLD] = ['127.0.10.53', '127.96.0.53', '127.96.0.77'];
 const SITE = ['127.0.0.2', '127.0.0.3'];
@@ -39,12 +32,12 @@ describe('the host resolver', () => {
     const original = manifestWith({ etcd: 'etcd-1' });
     const { setup, manifest, nameservers } = host(original, RESOLV_CONF);
     await cluster.create(ourService());
-    const first = await setup(`--kubeconfig=${rig.kubeconfig}`, '--write');
+    const first = await setup(`--kubeconfig=${rig.kubeconfig}`, '--write', '--force');
     expect(first.stderr).toMatch(/warning: .* after a reboot.*etcd-1.*hostResolver.enabled=true/);
     expect(nameservers()).toEqual([OURS, ...SITE]);
 
     await installHostResolver(cluster);
-    expect((await setup(`--kubeconfig=${rig.kubeconfig}`, '--write')).stderr).not.toContain('reboot');
+    expect((await setup(`--kubeconfig=${rig.kubeconfig}`, '--write', '--force')).stderr).not.toContain('reboot');
     expect(nameservers()).toEqual([HOST_RESOLVER, ...SITE]);
     await setup('--undo', '--write');
     expect(read(manifest)).toBe(original);
@@ -107,11 +100,13 @@ describe("OpenYurt's own DNS", () => {
   test.for(['yurt-tunnel-dns', 'raven-proxy-dns'])('%s is dropped, and stays out', async (name, { cluster, rig }) => {
     await cluster.create(ourService(), service(name, OLD));
     const { setup, manifest, nameservers } = host(original, RESOLV_CONF);
-    expect((await setup(`--kubeconfig=${rig.kubeconfig}`, '--write')).stderr).toContain(`no longer asks ${OLD}`);
+    expect((await setup(`--kubeconfig=${rig.kubeconfig}`, '--write', '--force')).stderr).toContain(
+      `no longer asks ${OLD}`,
+    );
     expect(nameservers()).toEqual([OURS, ...SITE]);
 
     await cluster.delete(`${SERVICES}/${name}`);
-    await setup(NAMESERVER, '--write');
+    await setup(NAMESERVER, '--write', '--force');
     expect(nameservers()).toEqual([HOST_RESOLVER, ...SITE]);
     const undone = await setup('--undo', '--write');
     expect(undone.stderr).toContain(`warning: this restores the nameserver ${OLD}, which does not answer`);
@@ -120,12 +115,12 @@ describe("OpenYurt's own DNS", () => {
 
   test('is dropped from an earlier wiring once it is deleted, unlike another Service', async ({ cluster, rig }) => {
     const { setup, nameservers } = host(original, RESOLV_CONF);
-    await setup(NAMESERVER, '--write');
+    await setup(NAMESERVER, '--write', '--force');
     await cluster.create(service('kube-dns', OLD));
-    await setup(NAMESERVER, `--kubeconfig=${rig.kubeconfig}`, '--write');
+    await setup(NAMESERVER, `--kubeconfig=${rig.kubeconfig}`, '--write', '--force');
     expect(nameservers()).toEqual([HOST_RESOLVER, OLD, SITE[0]]);
     await cluster.delete(`${SERVICES}/kube-dns`);
-    await setup(NAMESERVER, `--kubeconfig=${rig.kubeconfig}`, '--write');
+    await setup(NAMESERVER, `--kubeconfig=${rig.kubeconfig}`, '--write', '--force');
     expect(nameservers()).toEqual([HOST_RESOLVER, ...SITE]);
   });
 
@@ -149,42 +144,6 @@ test('with no cluster, the error offers admin.conf and --nameserver, which needs
     stderr: expect.stringContaining('--nameserver'),
   });
   expect(await setup(`--kubeconfig=${root}/missing`, NAMESERVER)).toMatchObject({ status: 0 });
-});
-
-describe('asking the nameserver', () => {
-  const SERVERS = {
-    '127.0.1.1': 'template ANY ANY {\n rcode NXDOMAIN\n }',
-    '127.0.1.2': 'hosts /dev/null',
-    '127.0.1.3': 'erratic {\n drop 1\n }',
-  };
-
-  /** Runs the program in a network namespace where these listen on port 53. */
-  async function besideServers(): Promise<typeof runProgram> {
-    const corefile = join(scratch(), 'Corefile');
-    const blocks = Object.entries(SERVERS).map(([address, plugin]) => `.:53 {\n bind ${address}\n ${plugin}\n}\n`);
-    writeFileSync(corefile, blocks.join(''));
-    const script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$0" -conf "$1"';
-    const dns = startProcess(unshare(), ['-rn', 'sh', '-c', script, toolPath('coredns'), corefile]);
-    onTestFinished(() => void dns.stop());
-    await until('CoreDNS', () => dns.output().includes('CoreDNS-'));
-    const enter = [`--target=${dns.pid}`, '--user', '--net', '--preserve-credentials', process.execPath, PROGRAM];
-    return (args) => runProcess('nsenter', [...enter, ...args], { env: bareEnv() });
-  }
-
-  test.for([
-    ['says NXDOMAIN', '127.0.1.1', false],
-    ['says SERVFAIL, as the host resolver does', '127.0.1.2', false],
-    ['drops queries', '127.0.1.3', true],
-    ['is not there', '127.0.1.4', true],
-    ['has no route', 'fd00::53', true],
-  ])('one that %s', async ([, address, warns]) => {
-    const { setup, nameservers } = host(manifestWith({ spec: openYurtWiring(address) }), '', await besideServers());
-    const warning = new RegExp(`warning: .*${address}.* does not answer`);
-    expect((await setup(`--nameserver=${address}`)).stderr).not.toMatch(warning);
-    const { status, stderr } = await setup(`--nameserver=${address}`, '--write');
-    expect([status, warning.test(stderr), nameservers()]).toEqual([0, warns, [address]]);
-    expect(warning.test((await setup('--undo')).stderr)).toBe(warns);
-  });
 });
 
 describe('what the pod could resolve before', () => {
@@ -218,12 +177,5 @@ describe('what else in the pod can defeat the wiring', () => {
     expect(await warningsFor(`127.0.0.0/8,${entries}`)).not.toContain('warning');
     expect(await warningsFor('127.0.0.0/8', NAMESERVER)).toMatch(/warning: .*HTTPS_PROXY.*NO_PROXY/);
     expect(await warningsFor('*', NAMESERVER)).not.toContain('warning');
-  });
-
-  test.for([
-    [manifestWith({ flags: ['--egress-selector-config-file=/egress.yaml'] }), /warning: .*egress-selector.*far end/],
-    [manifestWith().replace('mountPath: /etc/ssl/certs', 'mountPath: /etc/resolv.conf'), /warning: .*mounts a file/],
-  ])('a setting that resolves names elsewhere: %#', async ([text, warning]) => {
-    expect(await host(text).setup(NAMESERVER)).toMatchObject({ status: 0, stderr: expect.stringMatching(warning) });
   });
 });

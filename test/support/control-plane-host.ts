@@ -45,6 +45,9 @@ export function controlPlaneHost(
   mkdirSync(folder, { recursive: true });
   writeFileSync(manifest, text);
   writeFileSync(join(root, 'resolv.conf'), resolvConf);
+  // Without the wait it does not dial the manifest's port, which may be a real kube-apiserver's on this machine.
+  const command = ['setup', 'apiserver', `--manifest=${manifest}`, `--resolv-conf=${root}/resolv.conf`, '--timeout=0'];
+  const setup = (...args: string[]) => run([...command, ...args]);
   return {
     rootfs,
     root,
@@ -53,7 +56,9 @@ export function controlPlaneHost(
     backups: join(root, 'tunnel-dns-controller-backups'),
     patches: join(root, 'patches'),
     nameservers: () => parse(read(manifest)).spec.dnsConfig?.nameservers,
-    setup: (...args: string[]) =>
-      run(['setup', 'apiserver', `--manifest=${manifest}`, `--resolv-conf=${root}/resolv.conf`, ...args]),
+    command,
+    setup,
+    /** For tests in which no nameserver runs. */
+    force: (...args: string[]) => setup('--write', '--force', ...args),
   };
 }

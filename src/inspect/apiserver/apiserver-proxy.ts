@@ -12,6 +12,8 @@ export interface ProxiedCalls {
   readonly variable: string;
   /** The node names that go to the proxy. Empty if no names were given. */
   readonly names: readonly string[];
+  /** False where NO_PROXY may yet cover the nodes: its value is not in the pod, or their names were not given. */
+  readonly certain: boolean;
   readonly fix: string;
 }
 
@@ -29,7 +31,14 @@ export function proxiedCalls(container: V1Container, nodeNames?: readonly string
     `In kube-apiserver's environment, add ${additions ?? "the nodes' names or their domain"} to ` +
     `${noProxy?.name ?? 'NO_PROXY'}, and keep its other entries. New nodes need an entry too. ` +
     `Or remove ${proxy.name} there, if kube-apiserver needs no proxy to reach an OIDC issuer or a webhook.`;
-  return { variable: proxy.name, names: names ?? [], fix };
+  const certain = !proxy.valueFrom && !noProxy?.valueFrom && (names !== undefined || !entries.some(mayCoverNodes));
+  return { variable: proxy.name, names: names ?? [], certain, fix };
+}
+
+/** The usual entries do not: addresses, CIDRs, localhost and the names of Services. */
+function mayCoverNodes(entry: string): boolean {
+  const name = entry.replace(/^\*?\.|:\d+$/g, '');
+  return isHostName(name) && !/^localhost$|(^|\.)(svc|cluster\.local)$/.test(name);
 }
 
 /** Go takes the upper-case variable, or else the lower-case one. An empty one counts as not set. */

@@ -1,178 +1,129 @@
-import type { V1Pod } from '@kubernetes/client-node';
-import { KUBEADM_PATCHES } from '../../inspect/apiserver/apiserver.ts';
-import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
+// The command: runs the transaction, and puts its results into words. Nothing else here touches the process.
+import { UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
-import { printable, quote } from '../../lib/text.ts';
-import { type ClusterChoice, readCluster } from './check/cluster-facts.ts';
-import { chooseNameserver, orphanedNameservers, replacedNameservers } from './check/nameservers.ts';
-import { messagesFor } from './check/notes.ts';
-import { type Advice, isKubeadms, otherDistribution } from './distributions.ts';
-import { readResolvConf, silentNameservers } from './host/dns.ts';
-import { backUp, duplicateManifests, readSmallFile, writeAtomically } from './host/files.ts';
+import { printable } from '../../lib/text.ts';
+import { abortOnSignal } from '../interrupt.ts';
+import { type Cause, usingFile } from './causes.ts';
+import { type ChangeRequest, checkChange, previewChange, type Refused } from './check/check.ts';
+import { KUBEADM_PATCH_FILE } from './manifest/kubeadm-patch.ts';
+import { readPendingChange } from './transaction/journal.ts';
+import type { ServerState } from './transaction/readiness.ts';
 import {
-  checkPatchNameIsFree,
-  leftoverPatchWarnings,
-  overridingPatchWarnings,
-  type PatchFolder,
-  readPatchFolder,
-  storePatch,
-} from './host/patch-folder.ts';
-import { kubeadmPatch } from './manifest/kubeadm-patch.ts';
-import { type PatchChoice, parsePod, patchManifest, revertManifest } from './manifest/manifest.ts';
-import { nameserversOf } from './manifest/wiring.ts';
+  applyChange,
+  type Failure,
+  finishChange,
+  type Outcome,
+  type Progress,
+  type Written,
+} from './transaction/transaction.ts';
 
-export interface ApiServerSetup extends ClusterChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
-  readonly manifest: string;
-  readonly dropNameserver: readonly string[];
-  readonly resolvConf: string | undefined;
+export interface ApiServerSetup extends ChangeRequest {
   readonly write: boolean;
-  readonly backupDir: string | undefined;
-  readonly undo: boolean;
-  readonly kubeadmPatches: string | undefined;
   readonly kubeadmPatch: boolean;
+  /** In milliseconds. */
+  readonly timeout: number;
 }
 
-/** What is on the host before the command. */
-interface Found {
-  readonly text: string;
-  readonly pod: V1Pod;
-  /** The manifest without our changes. */
-  readonly originalText: string;
-  readonly original: V1Pod;
-  readonly patches: PatchFolder | undefined;
-}
+const ERASE_LINE = process.stderr.isTTY ? '\r\u001b[K' : '';
 
-/** What should be there after it. */
-interface Wanted {
-  readonly text: string;
-  readonly patch: string | undefined;
-}
+const RESTARTS: Readonly<Record<Written['restart'], string>> = {
+  ready: 'kube-apiserver has restarted, and is ready.',
+  not_needed: 'Nothing to change in the manifest, so kube-apiserver is not restarted.',
+  not_running: 'No kube-apiserver answered on this host before the write, so this did not wait for one.',
+  not_awaited: 'The kubelet now restarts kube-apiserver. Wait until it is back before you go on to another host.',
+};
 
-/** Standard output gets the manifest or the patch and nothing else, so that it can be redirected. */
+const STATES: Readonly<Record<ServerState, string>> = {
+  not_restarted: 'the old one still runs',
+  down: 'it is down',
+  starting: 'it is starting',
+  settling: 'it answers, and must stay up',
+  ready: 'it is ready',
+};
+
+const FAILURES: Readonly<Record<Failure, string>> = {
+  not_ready: 'The new kube-apiserver was not ready within --timeout. "crictl ps -a" and "crictl logs" show why.',
+  not_restarted:
+    'The kubelet did not restart kube-apiserver within --timeout. Check that it runs, and that it reads this file. ' +
+    'To edit a copy of the manifest, give --timeout 0.',
+  aborted: 'The wait was interrupted.',
+  incomplete: 'The manifest is as it was before the change, so that is given up.',
+};
+
 export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {
-  const found = await readFiles(settings);
-  const wanted = settings.undo ? await planUndo(found, settings) : await planWiring(found, settings);
-  if (settings.write) await writeFiles(found, wanted, settings);
-  else print((settings.kubeadmPatch && wanted.patch) || wanted.text);
+  if (settings.write) return write(settings);
+  // Standard output gets the manifest or the patch and nothing else, so that it can be redirected.
+  const { text, patch, hazards } = await previewChange(settings, report);
+  warnOf(hazards);
+  if (hazards.length > 0) report('--write refuses this, unless you give --force.');
+  print((settings.kubeadmPatch && patch) || text);
 }
 
-async function readFiles(settings: ApiServerSetup): Promise<Found> {
-  const { manifest, kubeadmPatches, undo } = settings;
-  const found = await withFileErrors('--manifest', manifest, () => {
-    const text = readSmallFile(manifest);
-    const other = undo ? undefined : otherDistribution(manifest, text, settings.nameserver);
-    const pod = parseOrExplain(text, other);
-    if (other) {
-      report(`warning: an edit of this file will not last: it is ${other.what}. Do this instead:`, ...other.steps);
-    }
-    const originalText = revertManifest(text);
-    return { text, pod, originalText, original: parsePod(originalText) };
-  });
-  if (kubeadmPatches === undefined) return { ...found, patches: undefined };
-  return withFileErrors('--kubeadm-patches', kubeadmPatches, async () => {
-    const patches = await readPatchFolder(kubeadmPatches, manifest);
-    if (!undo) checkPatchNameIsFree(patches);
-    return { ...found, patches };
-  });
-}
-
-function parseOrExplain(text: string, other: Advice | undefined): V1Pod {
-  try {
-    return parsePod(text);
-  } catch (error) {
-    if (!other || !(error instanceof UserError)) throw error;
-    const steps = other.steps.join('\n').replace(/\.$/, '');
-    throw new UserError(`it is ${other.what}. This command cannot edit it. Do this instead:\n${steps}`);
+async function write(settings: ApiServerSetup): Promise<void> {
+  const { manifest, timeout: timeoutMs, undo } = settings;
+  // --undo is the way out of a bad change, and must not wait for it.
+  const resumes = !undo && timeoutMs > 0;
+  const pending = resumes ? await usingFile('--manifest', manifest, () => readPendingChange(settings)) : undefined;
+  let signal: AbortSignal | undefined;
+  if (pending) {
+    report('An earlier run was ended before kube-apiserver was back. Finishing that first.');
+    signal = abortOnSignal();
+    const outcome = await finishChange(pending, { timeoutMs, signal, onProgress });
+    if (outcome.status === 'restored' && !(outcome.failure === 'incomplete' && outcome.ready)) conclude(outcome);
   }
+
+  const verdict = await checkChange(settings, report);
+  if (verdict.status === 'refused') throw refusalError(verdict);
+  warnOf(verdict.hazards);
+  if (verdict.status === 'unchanged') {
+    report(undo ? `Nothing to undo: ${PRODUCT} has changed nothing.` : 'Nothing to change: it is already set up.');
+    return;
+  }
+  signal ??= abortOnSignal();
+  conclude(await applyChange(verdict.change, { timeoutMs, signal, onProgress }));
 }
 
-async function planWiring({ text, pod, original, patches }: Found, settings: ApiServerSetup): Promise<Wanted> {
-  const host = readResolvConf(settings.resolvConf, pod.spec?.hostNetwork === true);
-  const cluster = await readCluster(settings, original, report);
-  const nameserver = settings.nameserver ?? chooseNameserver(original, cluster, settings.namespace);
-  // A site's own DNS can lie in the range for Services too, but it answers.
-  const gone = await silentNameservers(orphanedNameservers(original, cluster));
-  const obsolete = [...settings.dropNameserver, ...replacedNameservers(cluster), ...gone];
-  const patched = await withFileErrors('--manifest', settings.manifest, () =>
-    patchManifest(text, { ...settings, nameserver, obsolete, host }),
-  );
-
-  report(...messagesFor(patched, host, cluster), ...(patches ? overridingPatchWarnings(patches) : []));
-  for (const address of settings.dropNameserver) {
-    if (![...nameserversOf(original), ...host.nameservers].includes(address)) {
-      report(`warning: --drop-nameserver ${address} is not among kube-apiserver's nameservers.`);
-    }
-  }
-  if (settings.write && (await silentNameservers([nameserver])).length > 0) {
-    report(
-      `warning: ${nameserver} does not answer a DNS query from this host. Until it does, kubectl logs and exec can fail ` +
-        'for every node. Check the address and that our DNS pods are ready, or run this again with --undo.',
+function conclude(outcome: Outcome): void {
+  if (outcome.status === 'written') return report(RESTARTS[outcome.restart]);
+  process.stderr.write(ERASE_LINE);
+  if (outcome.status === 'refused') throw refusalError(outcome);
+  if (outcome.status === 'superseded') {
+    throw new UserError(
+      'Something else changed the manifest during the wait, and its version stays. ' +
+        'Once kube-apiserver is ready, run this again.',
     );
   }
-  if (settings.write && !patches && isKubeadms(pod)) {
-    report(
-      'warning: kubeadm writes this manifest anew at each upgrade, without this wiring or with that of an older patch. ' +
-        `To keep it, run this again with --kubeadm-patches ${KUBEADM_PATCHES}, and give kubeadm that folder as --patches.`,
-    );
-  }
-  if (patched.text === text && !settings.kubeadmPatch) report('Nothing to change: the manifest is already set up.');
-  return { text: patched.text, patch: kubeadmPatch(patched) };
+  const state = outcome.ready ? 'is ready' : 'is NOT ready yet. Do not go on to another host';
+  throw new UserError(`${FAILURES[outcome.failure]} The old files are restored, and kube-apiserver ${state}.`);
 }
 
-async function planUndo(
-  { text, pod, originalText, original, patches }: Found,
-  settings: ApiServerSetup,
-): Promise<Wanted> {
-  if (patches) report(...leftoverPatchWarnings(patches));
-  if (originalText === text) report(`Nothing to undo: the manifest has no changes by ${PRODUCT}.`);
-  else {
-    for (const address of await silentNameservers(nameserversOf(original))) {
-      report(
-        `warning: this restores the nameserver ${address}, which does not answer a DNS query from this host. Bring that ` +
-          "server back at this address, or correct the pod's dnsConfig. Until then kube-apiserver may resolve no name.",
-      );
-    }
-    if (settings.write && !patches && isKubeadms(pod)) {
-      report(
-        `If kubeadm has our patch, its next upgrade wires this again. --kubeadm-patches ${KUBEADM_PATCHES} removes it.`,
-      );
+function refusalError({ causes, forceable }: Refused): UserError {
+  if (!forceable) return new UserError(causes.map(({ message }) => message).join('\n'));
+  const lines = causes.map(({ id, message }) => `  - ${printable(message)} [${id}]`);
+  return new UserError(['Nothing was changed, because:', ...lines, '--force goes on regardless.'].join('\n'));
+}
+
+function onProgress(progress: Progress): void {
+  if (progress.step === 'restoring') report('Putting the old files back, and waiting for kube-apiserver again.');
+  if (progress.step === 'waiting' && process.stderr.isTTY) {
+    const seconds = Math.round(progress.elapsedMs / 1000);
+    process.stderr.write(`${ERASE_LINE}Waiting for kube-apiserver: ${STATES[progress.state]} (${seconds} s)`);
+  }
+  if (progress.step !== 'wrote') return;
+  for (const { path, before, after } of progress.edits) {
+    report(`${after === undefined ? 'Removed' : 'Wrote'} ${path}.`);
+    if (before === undefined && path.endsWith(KUBEADM_PATCH_FILE)) {
+      report('Give its folder as --patches to every kubeadm upgrade and kubeadm join --control-plane.');
     }
   }
-  return { text: originalText, patch: undefined };
+  if (progress.backup) report(`The manifest's backup is ${progress.backup}.`);
 }
 
-/** The manifest comes last, so that kube-apiserver is restarted only once all else has worked. */
-async function writeFiles({ text, pod, patches }: Found, wanted: Wanted, settings: ApiServerSetup): Promise<void> {
-  const { manifest, backupDir } = settings;
-  const backup = await withFileErrors('--manifest', manifest, async () => {
-    for (const copy of await duplicateManifests(manifest, pod.metadata?.name)) {
-      report(`warning: ${copy} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`);
-    }
-    return wanted.text === text ? undefined : backUp(manifest, text, backupDir);
-  });
-  if (patches) {
-    report(...(await withFileErrors('--kubeadm-patches', patches.path, () => storePatch(patches, wanted.patch))));
-  }
-  if (backup === undefined) return;
-  await withFileErrors('--manifest', manifest, () => writeAtomically(manifest, wanted.text));
-  report(
-    `Wrote ${manifest}. Its backup is ${backup}.`,
-    'The kubelet now restarts kube-apiserver. Wait until it is back before you go on to another host.',
-  );
+function warnOf(hazards: readonly Cause[]): void {
+  for (const { message } of hazards) report(`warning: ${message}`);
 }
 
-/** Adds the flag and its value to errors about the content or from the file system. */
-async function withFileErrors<T>(flag: string, path: string, work: () => T | Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof UserError) && codeOf(error) === undefined) throw error;
-    const advice = codeOf(error) === 'EACCES' ? '. Run this as root' : '';
-    throw new UserError(`${flag} ${quote(path)} cannot be used: ${messageOf(error)}${advice}.`);
-  }
-}
-
-function report(...lines: string[]): void {
-  for (const line of lines) process.stderr.write(`${printable(line)}\n`);
+function report(line: string): void {
+  process.stderr.write(`${ERASE_LINE}${printable(line)}\n`);
 }

@@ -5,6 +5,7 @@ import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { printable } from '../../lib/text.ts';
+import { abortOnSignal } from '../interrupt.ts';
 import { applyUndo, applyWiring } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
 import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
@@ -72,17 +73,6 @@ function refuse({ title }: ClusterDns, error: unknown, advice = ''): never {
 
 function sayDiff(dns: ClusterDns, plan: SetupPlan): void {
   diffOf(dns, plan).trimEnd().split(/\r?\n/).forEach(say);
-}
-
-/** The first signal ends the wait, so that the revert can run. A second ends the process. */
-function abortOnSignal(): AbortSignal {
-  const interrupt = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.once(name, () => interrupt.abort(new UserError(`interrupted by ${name}`)));
-  }
-  // A closed terminal must not stop the revert.
-  process.stderr.on('error', () => undefined);
-  return interrupt.signal;
 }
 
 function warn(text: string): void {

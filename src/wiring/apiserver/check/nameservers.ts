@@ -4,10 +4,10 @@ import type { V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
 import { hostResolverAddress } from '../../../inspect/host-resolver.ts';
 import { flagValue } from '../../../inspect/pods/command-line.ts';
 import { canonicalAddress } from '../../../lib/addresses.ts';
-import { UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import { splitList } from '../../../lib/text.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
+import { Refusal } from '../causes.ts';
 import { containerOf, nameserversOf } from '../manifest/wiring.ts';
 
 const DNS_SERVICE_LABELS = Object.entries({ 'app.kubernetes.io/name': PRODUCT, 'app.kubernetes.io/component': 'dns' });
@@ -16,6 +16,16 @@ const REPLACED_SERVICES: readonly unknown[] = ['yurt-tunnel-dns', 'raven-proxy-d
 /** What kube-apiserver uses where --service-cluster-ip-range is not given. */
 const DEFAULT_SERVICE_RANGE = '10.0.0.0/24';
 
+export interface DialledNode {
+  readonly name: string;
+  /** What kube-apiserver looks up. Empty for a node that has none, and is called at an IP address. */
+  readonly hostname: string;
+  readonly addresses: readonly string[];
+  readonly ready: boolean;
+  readonly labelledEdge: boolean;
+  readonly controlPlane: boolean;
+}
+
 export interface ClusterFacts {
   /** Those of our namespace. */
   readonly services: readonly V1Service[];
@@ -23,15 +33,10 @@ export interface ClusterFacts {
   readonly hostResolvers: readonly V1ObjectMeta[];
   /** Undefined where they were not read. */
   readonly allServices: readonly V1Service[] | undefined;
-  readonly nodeNames: readonly string[] | undefined;
+  readonly nodes: readonly DialledNode[] | undefined;
 }
 
-export const NO_CLUSTER: ClusterFacts = {
-  services: [],
-  hostResolvers: [],
-  allServices: undefined,
-  nodeNames: undefined,
-};
+export const NO_CLUSTER: ClusterFacts = { services: [], hostResolvers: [], allServices: undefined, nodes: undefined };
 
 /** The host resolver where it is installed, or else our Service. Only a pod in the host's network reaches the former. */
 export function chooseNameserver(pod: V1Pod, { services, hostResolvers }: ClusterFacts, namespace: string): string {
@@ -40,10 +45,14 @@ export function chooseNameserver(pod: V1Pod, { services, hostResolvers }: Cluste
   const ofServices = services.filter(isOurService).flatMap((service) => addressesOf(service).slice(0, 1));
   const [kind, addresses] = onHost.length > 0 ? ['host resolvers', onHost] : ['DNS Services', ofServices];
   if (addresses.length > 1)
-    throw new UserError(`There are several ${kind}. Give --nameserver one of ${addresses.join(', ')}.`);
+    throw new Refusal(
+      'nameserver_unknown',
+      `There are several ${kind}. Give --nameserver one of ${addresses.join(', ')}.`,
+    );
   if (addresses[0]) return addresses[0];
   const labels = DNS_SERVICE_LABELS.map((label) => label.join('=')).join();
-  throw new UserError(
+  throw new Refusal(
+    'nameserver_unknown',
     `Namespace ${namespace} has no host resolver that this pod can reach, and no Service with a ClusterIP and the labels ${labels}. ` +
       'Install the chart, correct --namespace, or give --nameserver the IP of a DNS server that has the records.',
   );

@@ -1,44 +1,57 @@
-// What the user should know about a new wiring: what it leaves out, and what in the pod can still defeat it.
-import { posix } from 'node:path';
-import { etcdHosts } from '../../../inspect/apiserver/apiserver-hosts.ts';
-import { proxiedCalls } from '../../../inspect/apiserver/apiserver-proxy.ts';
-import { flagValue } from '../../../inspect/pods/command-line.ts';
+// What the user should know about a new wiring, though it stops nothing.
+import type { V1Pod } from '@kubernetes/client-node';
 import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
-import { normalizeName } from '../../../lib/names.ts';
 import { capped, quote } from '../../../lib/text.ts';
+import { OTHER_WAYS } from '../causes.ts';
 import type { Patched } from '../manifest/manifest.ts';
-import { isLoopback, MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/resolver.ts';
-import { containerOf, nameserversOf } from '../manifest/wiring.ts';
-import { type ClusterFacts, isClusterIp } from './nameservers.ts';
+import { MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/resolver.ts';
+import { nameserversOf } from '../manifest/wiring.ts';
 
 const MAX_LISTED = 5;
 
-type Message = string | false | undefined;
+/** The programs that write the manifest anew by themselves, and their signs in its path or content. */
+const REWRITERS: readonly (readonly [string, RegExp])[] = [
+  ['RKE2', /\/rancher\/rke2\/|rancher\/hardened-kubernetes/],
+  ['Talos', /talos\.dev\/config-version|\/system\/secrets\/kubernetes\/kube-apiserver/],
+  ['kOps', /dns\.alpha\.kubernetes\.io\/internal|kops\.k8s\.io|\/kops\/kube-apiserver-healthcheck/],
+];
 
-export function messagesFor(patched: Patched, host: ResolvConf, cluster: ClusterFacts): string[] {
+type Message = string | false | undefined;
+type Planned = Patched & { readonly host: ResolvConf };
+
+/** Completes the sentence "It is ...". */
+export function whyEditWillNotLast(path: string, pod: V1Pod): string | undefined {
+  if (pod.metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined) {
+    return "a copy of a mirror pod. Run this on each control-plane host, with the file in the kubelet's static-pod folder";
+  }
+  const [name] = REWRITERS.find(([, sign]) => sign.test(`${path} ${JSON.stringify(pod)}`)) ?? [];
+  return name && `${name}'s, and ${name} writes it anew. For what to do instead, ${OTHER_WAYS}`;
+}
+
+export function notesFor(plan: Planned, toDrop: readonly string[]): string[] {
+  const { before, after } = plan.record;
   return [
-    ...aboutNameservers(patched, host),
-    ...aboutSearchDomains(patched),
-    lostClusterDns(patched),
-    bootHazard(patched, host, cluster),
-    ...aboutThePod(patched, cluster),
+    ...aboutNameservers(plan, toDrop),
+    ...aboutSearchDomains(plan),
+    lostClusterDns(plan),
+    before.kubeletCa !== after.kubeletCa && "warning: kube-apiserver no longer verifies the kubelets' certificates.",
   ].filter((message) => typeof message === 'string');
 }
 
-function aboutNameservers({ original, record, surplusNameservers }: Patched, host: ResolvConf): Message[] {
+function aboutNameservers(
+  { original, record, surplusNameservers, host }: Planned,
+  toDrop: readonly string[],
+): Message[] {
   const asked = record.after.nameservers ?? [];
   const [ours = '', ...fallbacks] = asked;
   const own = nameserversOf(original);
   const dropped = own.filter((address) => !asked.includes(address) && !surplusNameservers.includes(address));
   const kept = own.filter((address) => fallbacks.includes(address) && !host.nameservers.includes(address));
+  const strangers = toDrop.filter((address) => !own.includes(address) && !host.nameservers.includes(address));
   return [
     fallbacks.length > 0
       ? `kube-apiserver asks ${ours}, and while that is down ${fallbacks.join(' and ')}.`
-      : `warning: the host has no other nameserver, so kube-apiserver resolves nothing while ${ours} is down. ` +
-        'If it finds etcd by name, give --resolv-conf a file that lists one.',
-    isLoopback(ours) &&
-      !original.spec?.hostNetwork &&
-      `warning: the pod is not in the host's network, so it cannot reach ${ours}. Use our Service's ClusterIP.`,
+      : `warning: the host has no other nameserver, so kube-apiserver resolves nothing while ${ours} is down.`,
     dropped.length > 0 && `It no longer asks ${listed(dropped)}. --undo puts that back.`,
     ...kept.map(
       (address) =>
@@ -46,6 +59,7 @@ function aboutNameservers({ original, record, surplusNameservers }: Patched, hos
     ),
     surplusNameservers.length > 0 &&
       `warning: a resolver takes three nameservers, which leaves no room for ${listed(surplusNameservers)}.`,
+    ...strangers.map((address) => `warning: --drop-nameserver ${address} is not among kube-apiserver's nameservers.`),
   ];
 }
 
@@ -73,45 +87,6 @@ function lostClusterDns({ original }: Patched): Message {
   );
 }
 
-function bootHazard({ original, record }: Patched, host: ResolvConf, cluster: ClusterFacts): Message {
-  const aliases = (original.spec?.hostAliases ?? []).flatMap(({ hostnames }) => hostnames ?? []).map(normalizeName);
-  const names = etcdHosts(containerOf(original)).filter((name) => name !== 'localhost' && !aliases.includes(name));
-  const [ours = '', ...fallbacks] = record.after.nameservers ?? [];
-  const clusterIp = [ours, ...fallbacks.filter((address) => !host.nameservers.includes(address))].find((address) =>
-    isClusterIp(address, original, cluster),
-  );
-  if (names.length === 0 || clusterIp === undefined) return undefined;
-  const fix =
-    clusterIp === ours
-      ? 'Use the host resolver: install the chart with hostResolver.enabled=true, and run this again without --nameserver.'
-      : `Unless etcd's name is known only there, give --drop-nameserver ${clusterIp}.`;
-  return (
-    `warning: kube-apiserver may not start after a reboot. It finds etcd by name (${listed(names)}), and ${clusterIp} is a ` +
-    `ClusterIP, which drops every query until kube-proxy has heard from kube-apiserver. ${fix}`
-  );
-}
-
-function aboutThePod({ original, record: { before, after } }: Patched, { nodeNames }: ClusterFacts): Message[] {
-  const container = containerOf(original);
-  const proxied = proxiedCalls(container, nodeNames);
-  const mountsResolvConf = container.volumeMounts?.some(
-    ({ mountPath }) => posix.normalize(mountPath) === '/etc/resolv.conf',
-  );
-  return [
-    before.kubeletCa !== after.kubeletCa && "warning: kube-apiserver no longer verifies the kubelets' certificates.",
-    proxied &&
-      `warning: the pod sets ${proxied.variable}, so calls to ` +
-        `${nodeNames ? listed(proxied.names) : 'each node that NO_PROXY does not name'} go to the proxy, and kubectl logs fails. ` +
-        `A CIDR in NO_PROXY matches no name. ${proxied.fix}`,
-    flagValue(container, 'egress-selector-config-file') !== undefined &&
-      'warning: the pod sets --egress-selector-config-file. If that file sends "cluster" traffic through a proxy such as ' +
-        "Konnectivity, the nodes' names are resolved at its far end, and our DNS is not asked. Only Direct uses this wiring.",
-    mountsResolvConf &&
-      'warning: the pod mounts a file at /etc/resolv.conf, which hides these nameservers. Remove that volumeMount, ' +
-        'and give --resolv-conf the file.',
-  ];
-}
-
-function listed(items: readonly string[]): string {
+export function listed(items: readonly string[]): string {
   return capped(items, MAX_LISTED).join(', ');
 }

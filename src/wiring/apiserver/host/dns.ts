@@ -1,49 +1,79 @@
-// What the control-plane host knows of DNS: its resolver's files, and which nameservers answer it.
+// What the control-plane host knows of names: its resolver's files, and what nameservers answer it.
 import { Resolver } from 'node:dns/promises';
 import { hostname } from 'node:os';
-import { codeOf, messageOf, UserError } from '../../../lib/errors.ts';
+import { validAddresses } from '../../../lib/addresses.ts';
+import { codeOf } from '../../../lib/errors.ts';
 import { isHostName, normalizeName } from '../../../lib/names.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
-import { decodeText, quote } from '../../../lib/text.ts';
-import { isLoopback, parseResolvConf, type ResolvConf } from '../manifest/resolver.ts';
+import { decodeText } from '../../../lib/text.ts';
+import { usingFile } from '../causes.ts';
+import { isLoopback, parseResolvConf, type ResolvConf, wordsOfLines } from '../manifest/resolver.ts';
 import { MAX_KIB } from '../yaml/parse.ts';
 
 /** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */
-const HOST_FILES = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];
+const RESOLVER_FILES = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];
+export const HOSTS_FILE = '/etc/hosts';
+const MAX_HOSTS_KIB = 16 * 1024;
 const QUERY_TIMEOUT_MS = 1_000;
-/** The host resolver answers SERVFAIL for every name that it has no record for. */
-const NEGATIVE_ANSWERS: readonly unknown[] = ['ENOTFOUND', 'ENODATA', 'ESERVFAIL'];
+
+export interface HostsEntry {
+  readonly name: string;
+  readonly address: string;
+}
+
+/** Go's resolver asks the next nameserver after `failed` and `silent`, but not after `unknown`. */
+export type Answer = readonly string[] | 'unknown' | 'failed' | 'silent';
 
 /** A nameserver on the host's loopback is reachable only from a pod in the host's network. */
-export function readResolvConf(chosenFile: string | undefined, hostNetwork: boolean): ResolvConf {
-  const read = (file: string): string => {
-    try {
-      return decodeText(readLimitedFile(file, MAX_KIB));
-    } catch (error) {
-      if (chosenFile === undefined) return '';
-      throw new UserError(`--resolv-conf ${quote(file)} cannot be used: ${messageOf(error)}.`);
-    }
-  };
-  const confs = (chosenFile === undefined ? HOST_FILES : [chosenFile]).map((file) => {
-    const conf = parseResolvConf(read(file));
-    return { ...conf, nameservers: conf.nameservers.filter((address) => hostNetwork || !isLoopback(address)) };
-  });
+export async function readResolvConf(chosenFile: string | undefined, hostNetwork: boolean): Promise<ResolvConf> {
+  const texts =
+    chosenFile === undefined
+      ? RESOLVER_FILES.map((file) => readIfPossible(file, MAX_KIB))
+      : [await usingFile('--resolv-conf', chosenFile, () => decodeText(readLimitedFile(chosenFile, MAX_KIB)))];
+  const confs = texts.map(parseResolvConf).map((conf) => ({
+    ...conf,
+    nameservers: conf.nameservers.filter((address) => hostNetwork || !isLoopback(address)),
+  }));
   return confs.find(({ nameservers }) => nameservers.length > 0) ?? confs[0] ?? parseResolvConf('');
+}
+
+/** The kubelet copies this file into each pod that is in the host's network. */
+export function readHostsFile(): HostsEntry[] {
+  return wordsOfLines(readIfPossible(HOSTS_FILE, MAX_HOSTS_KIB)).flatMap(([ip, ...names]) => hostsEntries(ip, names));
+}
+
+export function hostsEntries(ip: string | undefined, names: readonly string[]): HostsEntry[] {
+  return validAddresses([ip]).flatMap((address) => names.map((name) => ({ name: normalizeName(name), address })));
+}
+
+export function ownName(): string {
+  const name = normalizeName(hostname());
+  return isHostName(name) ? name : 'localhost';
 }
 
 /** Those of the addresses at which no DNS server answers a query from this host. */
 export async function silentNameservers(addresses: readonly string[]): Promise<string[]> {
-  const answered = await Promise.all(addresses.map(answers));
-  return addresses.filter((_, index) => !answered[index]);
+  // The host is a node, so our DNS has its name and need not wait for another server.
+  const answers = await Promise.all(addresses.map((address) => ask(address, ownName())));
+  return addresses.filter((_, index) => answers[index] === 'silent');
 }
 
-async function answers(address: string): Promise<boolean> {
+export async function ask(nameserver: string, name: string): Promise<Answer> {
   const resolver = new Resolver({ timeout: QUERY_TIMEOUT_MS, tries: 2 });
-  resolver.setServers([address]);
-  // The host is a node, so our DNS has its name and need not wait for another server.
-  const name = normalizeName(hostname());
-  return resolver.resolve4(isHostName(name) ? name : 'localhost').then(
-    () => true,
-    (error: unknown) => NEGATIVE_ANSWERS.includes(codeOf(error)),
-  );
+  resolver.setServers([nameserver]);
+  const results = await Promise.allSettled([resolver.resolve4(name), resolver.resolve6(name)]);
+  const addresses = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
+  if (addresses.length > 0) return validAddresses(addresses);
+  const code = results[0].status === 'rejected' ? codeOf(results[0].reason) : undefined;
+  if (code === 'ENOTFOUND' || code === 'ENODATA') return 'unknown';
+  // The host resolver answers SERVFAIL for every name that it has no record for.
+  return code === 'ESERVFAIL' ? 'failed' : 'silent';
+}
+
+function readIfPossible(file: string, maxKiB: number): string {
+  try {
+    return decodeText(readLimitedFile(file, maxKiB));
+  } catch {
+    return '';
+  }
 }

@@ -1,16 +1,27 @@
-// Reads and replaces a static pod's file. The kubelet runs every file in that folder, except hidden ones.
+// Reads and replaces files on a control-plane host. The kubelet runs every file in the manifest's folder, except hidden ones.
 import { isUtf8 } from 'node:buffer';
-import { statSync } from 'node:fs';
-import { chmod, chown, mkdir, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { existsSync, statSync } from 'node:fs';
+import { mkdir, readdir, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
+import { replaceFile } from '../../../lib/replace-file.ts';
 import { quote } from '../../../lib/text.ts';
 import { parsePod } from '../manifest/manifest.ts';
 import { MAX_KIB } from '../yaml/parse.ts';
 
-const NEW_PRIVATE_FILE = { flag: 'wx', mode: 0o600, flush: true } as const;
+export interface HostPaths {
+  readonly manifest: string;
+  readonly backupDir?: string;
+}
+
+/** Undefined stands for no file. */
+export interface FileEdit {
+  readonly path: string;
+  readonly before?: string;
+  readonly after?: string;
+}
 
 /** `-` is standard input. */
 export function readSmallFile(path: string): string {
@@ -19,42 +30,55 @@ export function readSmallFile(path: string): string {
   return bytes.toString();
 }
 
-/** Returns the path of the backup. */
-export async function backUp(path: string, text: string, chosenFolder: string | undefined): Promise<string> {
-  const folder = await resolveLinks(chosenFolder ?? join(await realpath(dirname(path)), '..', `${PRODUCT}-backups`));
-  if (await isWithin(folder, dirname(path))) {
+export function hasText(path: string, text: string | undefined): boolean {
+  if (text === undefined) return !existsSync(path);
+  try {
+    return readSmallFile(path) === text;
+  } catch {
+    return false;
+  }
+}
+
+/** Undefined removes the file. One that exists keeps its mode and owner, and a symbolic link stays one. */
+export async function putText(path: string, text: string | undefined): Promise<void> {
+  if (text === undefined) return rm(path, { force: true });
+  const target = await resolveLinks(path);
+  const existing = statSync(target, { throwIfNoEntry: false });
+  if (existing && !existing.isFile()) throw new UserError('it is not a regular file, and cannot be replaced');
+  await replaceFile(target, text, { mode: existing?.mode ?? 0o600, owner: existing, durable: true });
+}
+
+/** The path of a file of ours in the backup folder. */
+export async function besideBackups({ manifest, backupDir }: HostPaths, suffix: string): Promise<string> {
+  const folder = backupDir ?? join(await resolveLinks(dirname(manifest)), '..', `${PRODUCT}-backups`);
+  return join(await resolveLinks(folder), `${basename(manifest)}.${suffix}`);
+}
+
+/** Makes the backup folder. Returns the path of the backup, or undefined if there is no text to keep. */
+export async function backUp(paths: HostPaths, text: string | undefined): Promise<string | undefined> {
+  const backup = await besideBackups(paths, new Date().toISOString().replace(/[-:]/g, ''));
+  const folder = dirname(backup);
+  if (await isWithin(folder, dirname(paths.manifest))) {
     throw new UserError(`the kubelet would run a backup in ${quote(folder)}. Give --backup-dir a folder outside it`);
   }
-  const backup = join(folder, `${basename(path)}.${new Date().toISOString().replace(/[-:]/g, '')}`);
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    await writeFile(backup, text, NEW_PRIVATE_FILE);
+    if (text === undefined) return undefined;
+    await putText(backup, text);
+    return backup;
   } catch (error) {
     throw new UserError(`its backup cannot be written: ${messageOf(error)}. Give --backup-dir another folder`);
   }
-  return backup;
+}
+
+/** A file of kubeadm's layout, such as `admin.conf`. Undefined for a manifest elsewhere, which may be a copy. */
+export function besideManifests(manifest: string, name: string): string | undefined {
+  const folder = dirname(resolve(manifest));
+  return manifest !== '-' && basename(folder) === 'manifests' ? resolve(folder, '..', name) : undefined;
 }
 
 export async function isWithin(folder: string, parent: string): Promise<boolean> {
   return join(await resolveLinks(folder), sep).startsWith(join(await resolveLinks(parent), sep));
-}
-
-/** Atomic, also across a power cut. A file that exists keeps its mode and owner, and a symbolic link stays one. */
-export async function writeAtomically(path: string, text: string): Promise<void> {
-  const target = await resolveLinks(path);
-  const existing = statSync(target, { throwIfNoEntry: false });
-  if (existing && !existing.isFile()) throw new UserError('it is not a regular file, and cannot be replaced');
-  const temporary = join(dirname(target), `.${basename(target)}.${process.pid}.tmp`);
-  try {
-    await writeFile(temporary, text, NEW_PRIVATE_FILE);
-    if (existing) {
-      await chown(temporary, existing.uid, existing.gid);
-      await chmod(temporary, existing.mode);
-    }
-    await rename(temporary, target);
-  } finally {
-    await rm(temporary, { force: true });
-  }
 }
 
 /** Other files in the folder that define the same pod, such as a copy made before an edit. */
@@ -73,6 +97,6 @@ export async function duplicateManifests(path: string, podName: string | undefin
 }
 
 /** Like realpath, for a path whose last parts may not exist yet. */
-function resolveLinks(path: string): Promise<string> {
+export function resolveLinks(path: string): Promise<string> {
   return realpath(path).catch(async () => join(await resolveLinks(dirname(resolve(path))), basename(resolve(path))));
 }

@@ -1,11 +1,20 @@
-// The folder that kubeadm's --patches names. kubeadm applies the files in it and below it, in the order of their names.
-import { statSync } from 'node:fs';
-import { mkdir, readdir, rm } from 'node:fs/promises';
+// The folders for kubeadm's --patches. kubeadm applies the files in one and below it, in the order of their names.
+import { existsSync, statSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../../../lib/errors.ts';
-import { hasUndoRecord, isOurPatch, KUBEADM_PATCH_FILE, overlapsOf } from '../manifest/kubeadm-patch.ts';
+import { usingFile } from '../causes.ts';
+import { isOurPatch, KUBEADM_PATCH_FILE } from '../manifest/kubeadm-patch.ts';
 import { parseDocuments } from '../yaml/parse.ts';
-import { isWithin, readSmallFile, writeAtomically } from './files.ts';
+import {
+  besideBackups,
+  besideManifests,
+  type FileEdit,
+  type HostPaths,
+  isWithin,
+  readSmallFile,
+  resolveLinks,
+} from './files.ts';
 
 const APISERVER_PATCH = /^kube-apiserver.*\.(json|yaml)$/;
 
@@ -22,61 +31,53 @@ export interface PatchFolder {
   readonly others: readonly PatchFile[];
 }
 
-/** A folder that does not exist yet is empty. The errors complete the sentence "The folder cannot be used: ...". */
-export async function readPatchFolder(path: string, manifest: string): Promise<PatchFolder> {
-  if (manifest !== '-' && (await isWithin(path, dirname(manifest)))) {
-    throw new UserError('the kubelet reads the files there as pods. Choose a folder outside it');
-  }
-  if (manifest !== '-' && (await isWithin(dirname(manifest), path))) {
-    throw new UserError(
-      'kubeadm would apply the manifest below it as a patch. Choose a folder that holds only patches',
-    );
-  }
+/** The folder that the user names. One that does not exist yet is empty. */
+export function readNamedFolder(path: string, manifest: string, toHoldOurs: boolean): Promise<PatchFolder> {
+  return usingFile('--kubeadm-patches', path, async () => {
+    if (manifest !== '-' && (await isWithin(path, dirname(manifest)))) {
+      throw new UserError('the kubelet reads the files there as pods. Choose a folder outside it');
+    }
+    if (manifest !== '-' && (await isWithin(dirname(manifest), path))) {
+      throw new UserError('kubeadm would apply the manifest below it as a patch. Choose a folder of patches alone');
+    }
+    const folder = await readFolder(await resolveLinks(path));
+    if (toHoldOurs && folder.others.some(({ name }) => name === KUBEADM_PATCH_FILE)) {
+      throw new UserError(
+        `its ${KUBEADM_PATCH_FILE} has content that we did not write. Nothing was changed. ` +
+          'Give that file another name that kubeadm applies, such as kube-apiserver-own+json.yaml',
+      );
+    }
+    return folder;
+  });
+}
+
+/**
+ * The other folders that may hold a patch of ours: the usual one, and those that earlier runs were given. Those are
+ * listed in the backup folder, and `listing` adds the named one to them.
+ */
+export async function readKnownFolders(
+  paths: HostPaths,
+  named: PatchFolder | undefined,
+): Promise<{ folders: PatchFolder[]; listing: FileEdit }> {
+  const path = await besideBackups(paths, 'patch-folders');
+  const before = existsSync(path) ? readSmallFile(path) : undefined;
+  const listed = [besideManifests(paths.manifest, 'patches'), ...(before?.split('\n') ?? [])];
+  const known = new Set(await Promise.all(listed.flatMap((folder) => folder || []).map(resolveLinks)));
+  const after = named && !known.has(named.path) ? `${before ?? ''}${named.path}\n` : before;
+  const isFolder = (folder: string): boolean => existsSync(join(folder, '/'));
+  const unread = [...known].filter((folder) => folder !== named?.path && isFolder(folder));
+  return { folders: await Promise.all(unread.map(readFolder)), listing: { path, before, after } };
+}
+
+export function patchEdit({ path, ours }: PatchFolder, patch: string | undefined): FileEdit {
+  return { path: join(path, KUBEADM_PATCH_FILE), before: ours, after: patch };
+}
+
+async function readFolder(path: string): Promise<PatchFolder> {
   const names = statSync(path, { throwIfNoEntry: false }) ? await readdir(path, { recursive: true }) : [];
   const files = names.filter((name) => APISERVER_PATCH.test(basename(name))).map((name) => readPatch(path, name));
   const ours = files.find((file) => file.name === KUBEADM_PATCH_FILE && 'text' in file && isOurPatch(file.documents));
   return { path, ours: ours && 'text' in ours ? ours.text : undefined, others: files.filter((file) => file !== ours) };
-}
-
-export function checkPatchNameIsFree({ others }: PatchFolder): void {
-  if (others.some(({ name }) => name === KUBEADM_PATCH_FILE)) {
-    throw new UserError(
-      `its ${KUBEADM_PATCH_FILE} has content that we did not write. Nothing was changed. ` +
-        'Give that file another name that kubeadm applies, such as kube-apiserver-own+json.yaml',
-    );
-  }
-}
-
-/** Writes our patch, or removes it if `text` is undefined. Returns what to tell the user. */
-export async function storePatch(folder: PatchFolder, text: string | undefined): Promise<string[]> {
-  const file = join(folder.path, KUBEADM_PATCH_FILE);
-  if (text === folder.ours) return [];
-  if (text === undefined) {
-    await rm(file);
-    return [`Removed ${file}.`];
-  }
-  await mkdir(folder.path, { recursive: true });
-  await writeAtomically(file, text);
-  return [`Wrote ${file}. Give --patches ${folder.path} to every kubeadm upgrade and kubeadm join --control-plane.`];
-}
-
-/** For the patches that kubeadm applies after ours. */
-export function overridingPatchWarnings({ path, others }: PatchFolder): string[] {
-  return others
-    .filter(({ name }) => name > KUBEADM_PATCH_FILE)
-    .flatMap((file) => {
-      const patch = `warning: kubeadm applies ${join(path, file.name)} after our patch`;
-      if ('error' in file) return [`${patch}, and it cannot be checked: ${file.error}.`];
-      const settings = overlapsOf(file.documents).join(' and ');
-      return settings ? [`${patch}. It also sets ${settings}, and so it wins. Take that out of it.`] : [];
-    });
-}
-
-/** For copies of our patch that --undo does not remove, since they were renamed or edited. */
-export function leftoverPatchWarnings({ path, others }: PatchFolder): string[] {
-  return others
-    .filter((file) => 'documents' in file && hasUndoRecord(file.documents))
-    .map(({ name }) => `warning: ${join(path, name)} holds our wiring, and kubeadm would apply it again. Take it out.`);
 }
 
 function readPatch(folder: string, name: string): PatchFile {

@@ -17,7 +17,7 @@ const NO_KUBELET_CA = `--${KUBELET_CA_FLAG}=`;
 
 /** What a patch of any type may name, in its JSON form, and the setting that it then changes. */
 const OVERLAPS: readonly (readonly [RegExp, string])[] = [
-  [/["/]dns(Config|Policy)["/]/, 'the nameservers'],
+  [/["/]dns(Config|Policy)["/]/, 'the resolver'],
   [/--kubelet[-_]preferred[-_]address[-_]types/, `--${ADDRESS_TYPES_FLAG}`],
   // Our flag moves the others up by one place.
   [/"command":|\/command(\/\d+)?"/, 'the command as a whole or by position'],
@@ -56,6 +56,10 @@ export function isOurPatch(documents: readonly unknown[]): boolean {
 export function hasUndoRecord(documents: readonly unknown[]): boolean {
   const json = JSON.stringify(documents);
   return json.includes(ANNOTATION_PATH) || json.includes(UNDO_ANNOTATION);
+}
+
+export function setsNameservers(documents: readonly unknown[]): boolean {
+  return /"nameservers":|\/dnsConfig(\/nameservers(\/0)?)?"/.test(JSON.stringify(documents));
 }
 
 /** The settings of ours that another patch changes too. */

@@ -10,6 +10,7 @@ import {
 } from '../../../inspect/apiserver/apiserver.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { quote, splitList } from '../../../lib/text.ts';
+import { OTHER_WAYS, Refusal } from '../causes.ts';
 import { parseDocuments } from '../yaml/parse.ts';
 import { onlyDocument, rewriteYaml } from '../yaml/rewrite.ts';
 import { planResolver, type ResolverChoice, type ResolverPlan } from './resolver.ts';
@@ -50,7 +51,7 @@ const podSchema = z.object({
         volumeMounts: listOf(z.object({ mountPath: z.string() })),
       }),
     ),
-    hostAliases: listOf(z.object({ hostnames: listOf(z.string()) })),
+    hostAliases: listOf(z.object({ ip: z.nullish(z.string()), hostnames: listOf(z.string()) })),
     dnsPolicy: z.nullish(z.string()),
     dnsConfig: z.nullish(
       z.object({
@@ -63,7 +64,7 @@ const podSchema = z.object({
 });
 
 export interface PatchChoice extends ResolverChoice {
-  readonly kubeletCa: 'remove' | 'keep' | undefined;
+  readonly kubeletCa?: 'remove' | 'keep';
 }
 
 export interface Patched extends Omit<ResolverPlan, 'resolver'> {
@@ -92,14 +93,12 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
   const before = wiringOf(original);
   if (isScripted(container) || !(container.command?.length || container.args?.length)) {
     throw new UserError(
-      "kube-apiserver's flags are not listed in command or args, but in a script or the image. List them there, or " +
-        `edit by hand: put Hostname first in --${ADDRESS_TYPES_FLAG}, and set dnsPolicy: None with ` +
-        `${choice.nameserver} first in dnsConfig.nameservers and the host's nameservers after it`,
+      `kube-apiserver's flags are not listed in command or args, but in a script or the image. List them there, or ${OTHER_WAYS}`,
     );
   }
   const joined = [container.command, container.args].flat().find((text) => JOINED_FLAG.test(String(text)));
   if (joined) throw new UserError(`kube-apiserver would not start with ${quote(joined)}. Put = in place of the space`);
-  if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new UserError(KUBELET_CA_CHOICE);
+  if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new Refusal('kubelet_ca', KUBELET_CA_CHOICE);
 
   // What an earlier run dropped stays out, also once its Service is gone and nothing tells what it was.
   const stillAsked = nameserversOf(current);

@@ -34,13 +34,13 @@ export interface ResolverPlan {
   readonly droppedSearches: Readonly<Record<'cluster' | 'invalid' | 'surplus', readonly string[]>>;
 }
 
+/** For resolv.conf and hosts files. Comments are left out. */
+export function wordsOfLines(text: string): string[][] {
+  return text.split('\n').map((line) => line.replace(/[#;].*/s, '').match(/\S+/g) ?? []);
+}
+
 export function parseResolvConf(text: string): ResolvConf {
-  const lines = text.split('\n').map((line) =>
-    line
-      .replace(/[#;].*/s, '')
-      .trim()
-      .split(/\s+/),
-  );
+  const lines = wordsOfLines(text);
   const valuesOf = (...keywords: string[]): string[][] =>
     lines.filter(([keyword = '']) => keywords.includes(keyword)).map((line) => line.slice(1));
   return {

@@ -1,0 +1,69 @@
+// Why a change is refused. Programs act on the ids, so they never change. docs/setup.md lists them.
+import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
+import { quote } from '../../lib/text.ts';
+
+/** There is no change to make, so --force does not help. */
+type Obstacle =
+  | 'no_static_pod'
+  | 'manifest_unusable'
+  | 'manifest_changed'
+  | 'kubelet_ca'
+  | 'resolv_conf_unusable'
+  | 'patch_folder_unusable'
+  | 'cluster_unreadable'
+  | 'nameserver_unknown';
+
+/** The change would not work, or would do harm. */
+type Hazard =
+  | 'nameserver_silent'
+  | 'nameserver_unreachable'
+  | 'cluster_ip_before_etcd'
+  | 'etcd_unresolvable'
+  | 'hosts_entry'
+  | 'node_unresolvable'
+  | 'https_proxy'
+  | 'egress_proxy'
+  | 'resolv_conf_mounted'
+  | 'patch_overridden';
+
+export interface Cause {
+  readonly id: Obstacle | Hazard;
+  /** Whole sentences: the cause, then the fix. */
+  readonly message: string;
+}
+
+/** Takes what the user should know, one line at a time. A line that asks for care starts with "warning: ". */
+export type Note = (line: string) => void;
+
+export const OTHER_WAYS = 'see "Other ways to run kube-apiserver" in docs/setup.md';
+
+export class Refusal extends UserError implements Cause {
+  readonly id: Obstacle;
+
+  constructor(id: Obstacle, message: string) {
+    super(message);
+    this.id = id;
+  }
+}
+
+const FILE_OBSTACLES = {
+  '--manifest': 'manifest_unusable',
+  '--kubeadm-patches': 'patch_folder_unusable',
+  '--resolv-conf': 'resolv_conf_unusable',
+} as const;
+
+/** Turns an error about a file's content, or from the file system, into a refusal that names the flag. */
+export async function usingFile<T>(
+  flag: keyof typeof FILE_OBSTACLES,
+  path: string,
+  work: () => T | Promise<T>,
+): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof UserError) && codeOf(error) === undefined) throw error;
+    const advice = codeOf(error) === 'EACCES' ? '. Run this as root' : '';
+    const id = error instanceof Refusal ? error.id : FILE_OBSTACLES[flag];
+    throw new Refusal(id, `${flag} ${quote(path)} cannot be used: ${messageOf(error)}${advice}.`);
+  }
+}

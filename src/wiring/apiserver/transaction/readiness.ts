@@ -1,0 +1,42 @@
+// Decides from a series of probes whether kube-apiserver has restarted and is ready.
+import type { Reply } from './probe.ts';
+
+/** A server that the kubelet is about to stop can still pass one probe. */
+const SETTLE_MS = 2_000;
+/** A kube-apiserver that cannot finish its start exits within this time, and the kubelet sees a new file sooner. */
+const PROOF_MS = 60_000;
+
+export type ServerState = 'not_restarted' | 'down' | 'starting' | 'settling' | 'ready';
+
+export interface Expectation {
+  /** The run of kube-apiserver that answered when the manifest was replaced. */
+  readonly oldInstance?: string;
+  /** The status with which /readyz refused us before the write, where anonymous access is off. */
+  readonly refusal?: number;
+  /** After a restore the old run may go on, if the kubelet never saw the change. */
+  readonly restoring: boolean;
+}
+
+/** Returns a function that takes each probe's result and its time. */
+export function readinessJudge(
+  expected: Expectation,
+  timeoutMs: number,
+): (reply: Reply | 'closed' | 'silent', atMs: number) => ServerState {
+  const proofMs = Math.min(PROOF_MS, timeoutMs / 4);
+  let { oldInstance } = expected;
+  let good: { instance: string; sinceMs: number } | undefined;
+
+  return (reply, atMs) => {
+    const streak = good;
+    good = undefined;
+    if (reply === 'closed') oldInstance = undefined;
+    if (typeof reply === 'string') return 'down';
+    const isOld = reply.instance === oldInstance;
+    if (isOld && !expected.restoring) return 'not_restarted';
+    // Any kube-apiserver may answer 403 while it starts, so a refusal counts only where the old one gave it too.
+    if (reply.status !== 200 && reply.status !== expected.refusal) return isOld ? 'down' : 'starting';
+    good = streak?.instance === reply.instance ? streak : { instance: reply.instance, sinceMs: atMs };
+    const neededMs = reply.status === 200 && !isOld ? Math.min(SETTLE_MS, proofMs) : proofMs;
+    return atMs - good.sinceMs >= neededMs ? 'ready' : 'settling';
+  };
+}

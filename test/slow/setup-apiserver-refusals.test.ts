@@ -1,0 +1,191 @@
+// What `setup apiserver --write` refuses. It runs in namespaces with no route out, beside a real CoreDNS on port 53.
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished } from 'vitest';
+import { controlPlaneHost, manifestWith, openYurtWiring, read } from '../support/control-plane-host.ts';
+import { bareEnv } from '../support/controller.ts';
+import { cloudNode, controlPlane, edgeNode, TUNNEL_IP } from '../support/objects.ts';
+import { PROGRAM } from '../support/paths.ts';
+import { runProcess, scratch, startProcess } from '../support/process.ts';
+import { test } from '../support/test.ts';
+import { toolPath } from '../support/tools.ts';
+import { until } from '../support/wait.ts';
+
+const [OURS, SERVICE, SITE, DROPS] = ['127.0.10.53', '127.96.0.53', '127.0.0.2', '127.0.0.3'];
+const RESOLV_CONF = `nameserver ${SITE}\nsearch site.example\n`;
+const COREFILE = `.:53 {
+  bind ${OURS} ${SERVICE}
+  hosts /dev/null {
+    ${TUNNEL_IP} edge-1 custom-1 cp-1
+    127.1.0.2 cloud-1
+  }
+}
+.:53 {
+  bind ${SITE}
+  template IN A {
+    match ^(ip-3[.]site[.]example|etcd-1[.]cluster[.]local)[.]$
+    answer "{{ .Name }} 5 IN A 127.1.0.3"
+    fallthrough
+  }
+  template ANY ANY {
+    rcode NXDOMAIN
+  }
+}
+.:53 {
+  bind ${DROPS}
+  erratic {
+    drop 1
+  }
+}`;
+const ENTER = 'PATH=$PATH:/usr/sbin:/sbin; ip link set lo up && mount --bind "$2" /etc/hosts && exec "$0" -conf "$1"';
+const RELAY = `const net = require('node:net'), [port, path] = process.argv.slice(1);
+  net.createServer((a) => a.on('error', () => {}).pipe(net.connect(path).on('error', () => {})).pipe(a))
+    .listen(port, '127.0.0.1', () => console.log('listening'))`;
+
+/** A host in new namespaces. With `rig`, its API server is reached there too. */
+async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RESOLV_CONF, rig = undefined } = {}) {
+  const [corefile, hostsFile, path] = ['Corefile', 'hosts', 'api'].map((name) => join(scratch(), name));
+  writeFileSync(corefile, COREFILE);
+  writeFileSync(hostsFile, `127.0.0.1 localhost\n${hosts}`);
+  const dns = startProcess('unshare', ['-rmn', 'sh', '-c', ENTER, toolPath('coredns'), corefile, hostsFile]);
+  onTestFinished(() => void dns.stop());
+  await until('CoreDNS', () => dns.output().includes('CoreDNS-'));
+  const node = [`--target=${dns.pid}`, '--user', '--net', '--mount', '--preserve-credentials', process.execPath];
+  const host = controlPlaneHost(text, resolvConf, (args) =>
+    runProcess('nsenter', [...node, PROGRAM, ...args], { env: bareEnv() }),
+  );
+  if (rig) {
+    const { port } = new URL(rig.server);
+    const outer = createServer((socket) => {
+      const api = connect(Number(port), '127.0.0.1').on('error', () => {});
+      socket
+        .on('error', () => {})
+        .pipe(api)
+        .pipe(socket);
+    });
+    await once(outer.listen(path), 'listening');
+    const inner = startProcess('nsenter', [...node, '--eval', RELAY, port, path]);
+    onTestFinished(() => void inner.stop().then(() => outer.close()));
+    await until('the relay', () => inner.output().includes('listening'));
+    cpSync(rig.kubeconfig, join(host.root, 'admin.conf'));
+  }
+  return { ...host, write: (...args) => host.setup('--write', `--nameserver=${OURS}`, ...args) };
+}
+
+const idsIn = ({ stderr }) => Array.from(stderr.matchAll(/\[(\w+)\]$/gm), ([, id]) => id);
+const ready = (node) => ({ ...node, status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] } });
+const alias = (ip: string, name: string) => `  hostAliases: [{ip: ${ip}, hostnames: [${name}]}]\n`;
+const proxy = (noProxy: string) =>
+  `    env: [{name: HTTPS_PROXY, value: "http://127.0.0.1:1"}, {name: NO_PROXY, value: "${noProxy}"}]\n`;
+
+function withEgress(protocol: string) {
+  const folder = scratch();
+  const config = `egressSelections: [{name: cluster, connection: {proxyProtocol: ${protocol}}}]`;
+  writeFileSync(join(folder, 'egress.yaml'), config);
+  const flags = ['--egress-selector-config-file=/etc/ssl/certs/egress.yaml'];
+  return manifestWith({ flags }).replace('  path: /etc/ssl/certs', `  path: ${folder}`);
+}
+
+const etcdByName = manifestWith({ etcd: 'etcd-1' });
+
+test.for([
+  ['nameserver_silent', DROPS, {}],
+  ['nameserver_silent', '127.0.0.4', {}],
+  ['nameserver_silent', 'fd00::53', {}],
+  ['nameserver_unreachable', OURS, { text: manifestWith().replace('hostNetwork: true', 'hostNetwork: false') }],
+  ['cluster_ip_before_etcd', SERVICE, { text: etcdByName }],
+  ['etcd_unresolvable', OURS, { text: etcdByName, resolvConf: '' }],
+  [
+    'etcd_unresolvable',
+    OURS,
+    { text: manifestWith({ etcd: 'a.b.svc', spec: '  dnsPolicy: ClusterFirstWithHostNet\n' }) },
+  ],
+  ['etcd_unresolvable', OURS, { text: etcdByName, resolvConf: `nameserver ${SITE}\nsearch cluster.local` }],
+  ['hosts_entry', OURS, { hosts: '127.168.1.2  Edge-1.cluster.local EDGE-1 # kubekey\r\n' }],
+  ['hosts_entry', OURS, { text: manifestWith({ spec: alias('127.168.1.2', 'edge-1') }) }],
+  ['https_proxy', OURS, { text: manifestWith({ container: proxy('localhost,127.0.0.0/8,.svc') }) }],
+  ['egress_proxy', OURS, { text: withEgress('GRPC') }],
+  ['resolv_conf_mounted', OURS, { text: manifestWith().replace('Path: /etc/ssl/certs', 'Path: /etc/resolv.conf') }],
+])('%s: nothing is written without --force (%#)', async ([id, address, options]) => {
+  const { setup, force, manifest, backups, patches, nameservers } = await isolatedHost(options);
+  const [original, nameserver] = [read(manifest), `--nameserver=${address}`];
+  const refused = await setup(nameserver, '--write', `--kubeadm-patches=${patches}`);
+  expect([refused.status, idsIn(refused)]).toEqual([2, [id]]);
+  expect([read(manifest), existsSync(backups), existsSync(patches)]).toEqual([original, false, false]);
+
+  expect((await setup(nameserver)).status).toBe(0);
+  expect([(await force(nameserver)).status, nameservers()[0]]).toEqual([0, address]);
+  expect([(await setup('--undo', '--write')).status, read(manifest)]).toEqual([0, original]);
+});
+
+test.for([
+  ['a nameserver that says NXDOMAIN', SITE, {}],
+  ["a ClusterIP, with etcd's name in /etc/hosts", SERVICE, { text: etcdByName, hosts: '127.0.0.1 etcd-1\n' }],
+  ["etcd under the host's search domain", OURS, { text: manifestWith({ etcd: 'ip-3' }) }],
+  ['a cloud node in /etc/hosts', OURS, { hosts: '127.0.1.1 cloud-1\n# 127.168.1.2 edge-1\n' }],
+  ['an entry that leads to the tunnel', OURS, { hosts: `${TUNNEL_IP} edge-1\n` }],
+  ['a NO_PROXY that may cover the nodes', OURS, { text: manifestWith({ container: proxy('.site.example') }) }],
+  ['direct egress', OURS, { text: withEgress('Direct') }],
+])('%s is no reason to refuse', async ([, address, options]) => {
+  const { setup, nameservers } = await isolatedHost(options);
+  const { status, stderr } = await setup(`--nameserver=${address}`, '--write');
+  expect([status, nameservers()?.[0]], stderr).toEqual([0, address]);
+});
+
+test('a later patch that sets the nameservers is refused', async () => {
+  const { write, patches } = await isolatedHost();
+  mkdirSync(patches);
+  writeFileSync(join(patches, 'kube-apiserver.yaml'), 'spec: {dnsConfig: {nameservers: [127.96.0.77]}}');
+  expect(idsIn(await write(`--kubeadm-patches=${patches}`))).toEqual(['patch_overridden']);
+});
+
+test('--undo warns of a nameserver that it brings back and that does not answer', async () => {
+  for (const [address, warns] of [
+    [SITE, false],
+    ['127.0.0.4', true],
+  ] as const) {
+    const { write, setup } = await isolatedHost({ text: manifestWith({ spec: openYurtWiring(address) }) });
+    await write();
+    const { status, stderr } = await setup('--undo', '--write');
+    expect([status, stderr.includes('does not answer')]).toEqual([0, warns]);
+  }
+});
+
+test("an address that is not this host's is not waited for", async () => {
+  const { write } = await isolatedHost({ text: manifestWith({ flags: ['--bind-address=192.0.2.1'] }) });
+  const said = expect.stringContaining('No kube-apiserver answered');
+  expect(await write('--timeout=5m')).toMatchObject({ status: 0, stderr: said });
+});
+
+describe("with the cluster, read through kubeadm's admin.conf", () => {
+  test('the Ready nodes that nothing resolves are named', async ({ cluster, rig }) => {
+    const named = (name: string, hostname: string) => cloudNode(name, '127.1.0.3', ['Hostname', hostname]);
+    const fine = [
+      edgeNode('edge-1'),
+      named('by-search', 'ip-3'),
+      named('by-file', 'in-file'),
+      named('by-ip', '127.1.0.3'),
+    ];
+    const lost = [named('lost-1', 'ip-4'), named('lost-2', 'two\u001b words')];
+    await cluster.create(...[...fine, ...lost].map(ready), named('offline', 'ip-5'));
+    const { write } = await isolatedHost({ rig, hosts: '127.1.0.3 in-file\n' });
+    const refused = await write();
+    expect(idsIn(refused)).toEqual(['node_unresolvable']);
+    expect(refused.stderr).toContain('them: lost-1 ("ip-4"), lost-2 ("two\\u001b words").');
+
+    for (const { metadata } of lost) await cluster.delete(`/api/v1/nodes/${metadata.name}`);
+    expect((await write()).status).toBe(0);
+  });
+
+  test('only the tunnelled nodes in /etc/hosts are named, whatever selects them', async ({ cluster, rig }) => {
+    const clouds = [cloudNode('cloud-1', '127.1.0.2'), controlPlane(cloudNode('cp-1', '127.1.0.1'))];
+    await cluster.create(...clouds, cloudNode('custom-1', '127.168.1.3'), edgeNode('edge-1'), edgeNode('unpublished'));
+    const hosts = ['cloud-1', 'cp-1', 'custom-1', 'edge-1', 'unpublished']
+      .map((name) => `127.2.0.1 ${name}\n`)
+      .join('');
+    const { stderr } = await (await isolatedHost({ rig, hosts })).write();
+    expect(stderr).toContain('Calls to custom-1, edge-1, unpublished would miss the tunnel');
+  });
+});
