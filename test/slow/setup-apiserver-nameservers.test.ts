@@ -33,7 +33,7 @@ describe('the host resolver', () => {
     const { setup, manifest, nameservers } = host(original, RESOLV_CONF);
     await cluster.create(ourService());
     const first = await setup(`--kubeconfig=${rig.kubeconfig}`, '--write', '--force');
-    expect(first.stderr).toMatch(/warning: .* after a reboot.*etcd-1.*hostResolver.enabled=true/);
+    expect(first.stderr).toMatch(/warning: .*etcd-1.* after a reboot.*hostResolver.enabled=true/);
     expect(nameservers()).toEqual([OURS, ...SITE]);
 
     await installHostResolver(cluster);

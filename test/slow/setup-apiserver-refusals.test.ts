@@ -10,7 +10,7 @@ import { cloudNode, controlPlane, edgeNode, TUNNEL_IP } from '../support/objects
 import { PROGRAM } from '../support/paths.ts';
 import { runProcess, scratch, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath, unshare } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
 const [OURS, SERVICE, SITE, DROPS] = ['127.0.10.53', '127.96.0.53', '127.0.0.2', '127.0.0.3'];
@@ -49,7 +49,7 @@ async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RE
   const [corefile, hostsFile, path] = ['Corefile', 'hosts', 'api'].map((name) => join(scratch(), name));
   writeFileSync(corefile, COREFILE);
   writeFileSync(hostsFile, `127.0.0.1 localhost\n${hosts}`);
-  const dns = startProcess('unshare', ['-rmn', 'sh', '-c', ENTER, toolPath('coredns'), corefile, hostsFile]);
+  const dns = startProcess(unshare(), ['-rmn', 'sh', '-c', ENTER, toolPath('coredns'), corefile, hostsFile]);
   onTestFinished(() => void dns.stop());
   await until('CoreDNS', () => dns.output().includes('CoreDNS-'));
   const node = [`--target=${dns.pid}`, '--user', '--net', '--mount', '--preserve-credentials', process.execPath];
