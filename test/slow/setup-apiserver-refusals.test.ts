@@ -90,7 +90,7 @@ function withEgress(protocol: string) {
 
 const etcdByName = manifestWith({ etcd: 'etcd-1' });
 
-test.for([
+test.for<[string, string, object]>([
   ['nameserver_silent', DROPS, {}],
   ['nameserver_silent', '127.0.0.4', {}],
   ['nameserver_silent', 'fd00::53', {}],
@@ -120,7 +120,7 @@ test.for([
   expect([(await setup('--undo', '--write')).status, read(manifest)]).toEqual([0, original]);
 });
 
-test.for([
+test.for<[string, string, object]>([
   ['a nameserver that says NXDOMAIN', SITE, {}],
   ["a ClusterIP, with etcd's name in /etc/hosts", SERVICE, { text: etcdByName, hosts: '127.0.0.1 etcd-1\n' }],
   ["etcd under the host's search domain", OURS, { text: manifestWith({ etcd: 'ip-3' }) }],

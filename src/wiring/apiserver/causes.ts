@@ -1,4 +1,4 @@
-// Why a change is refused. Programs act on the ids, so they never change. docs/setup.md lists them.
+// Why a change is refused. Programs act on the ids, so they never change.
 import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
 import { quote } from '../../lib/text.ts';
 
@@ -13,7 +13,7 @@ type Obstacle =
   | 'cluster_unreadable'
   | 'nameserver_unknown';
 
-/** The change would not work, or would do harm. */
+/** The change would not work, or would do harm. docs/setup.md lists these. */
 type Hazard =
   | 'nameserver_silent'
   | 'nameserver_unreachable'
