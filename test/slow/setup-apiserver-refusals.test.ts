@@ -45,7 +45,7 @@ const RELAY = `const net = require('node:net'), [port, path] = process.argv.slic
     .listen(port, '127.0.0.1', () => console.log('listening'))`;
 
 /** A host in new namespaces. With `rig`, its API server is reached there too. */
-async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RESOLV_CONF, rig = undefined } = {}) {
+async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RESOLV_CONF, rig } = {}) {
   const [corefile, hostsFile, path] = ['Corefile', 'hosts', 'api'].map((name) => join(scratch(), name));
   writeFileSync(corefile, COREFILE);
   writeFileSync(hostsFile, `127.0.0.1 localhost\n${hosts}`);
