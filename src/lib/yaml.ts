@@ -20,7 +20,9 @@ const exactNumber: ScalarTag = {
 };
 
 /** Returns the documents that are not empty. An error never quotes the text, which may hold credentials. */
-export function parseYaml(text: string, { uniqueKeys = true, linesBefore = 0 } = {}): unknown[] {
+export function parseYaml(source: string, { uniqueKeys = true, linesBefore = 0 } = {}): unknown[] {
+  // YAML takes a lone CR for a line break, and the library does not.
+  const text = source.replace(/\r(?!\n)/g, '\n');
   checkTokens(text);
   // The parser collects an Error for each bad token, and their stacks would fill the heap.
   const { stackTraceLimit } = Error;
@@ -37,7 +39,9 @@ export function parseYaml(text: string, { uniqueKeys = true, linesBefore = 0 } =
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) {
     const line = linesBefore + 1 + countOf(/\n/g, text.slice(0, error.pos[0]));
-    const fault = error.code.toLowerCase().replaceAll('_', ' ');
+    const fault = text.includes('\u00a0')
+      ? 'the file has no-break spaces'
+      : error.code.toLowerCase().replaceAll('_', ' ');
     const advice = error.code === 'DUPLICATE_KEY' ? '. Put a line of --- between two outputs' : '';
     throw new UserError(`line ${line} is not valid YAML (${fault})${advice}`);
   }

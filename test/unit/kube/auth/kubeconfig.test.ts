@@ -48,6 +48,11 @@ test('a file from Windows works', () => {
   }
 });
 
+test('lines may end with CR alone, and a no-break space is named', () => {
+  expect(serverOf({ kubeconfig: rewritten((text) => text.replaceAll('\n', '\r')) }, {})).toBe('https://127.0.0.1');
+  expect(() => serverOf({ kubeconfig: rewritten((text) => text.replace(': ', ':\u00a0')) }, {})).toThrow('no-break');
+});
+
 test('a broken file is named, and not quoted', () => {
   const kubeconfig = rewritten((text) => text.replace('token: secret', 'token: secret: ['));
   expect(() => serverOf({ kubeconfig }, {})).toThrow(
