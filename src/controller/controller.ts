@@ -42,7 +42,7 @@ export async function createController(context: Context): Promise<Controller> {
   const wakeAll = (): void => {
     for (const loop of loops) loop.wake();
   };
-  for (const loop of loops) leadership?.onChange(() => loop.wakeForNewRole());
+  leadership?.onChange(wakeAll);
 
   /** A replica that cannot read the cluster must not take the Lease from one that can. */
   async function competeOnceSynced(): Promise<void> {

@@ -2,8 +2,7 @@ import { PRODUCT } from '../lib/product.ts';
 import { parseHosts } from '../plan/records/hosts.ts';
 import { KeptRecords } from '../plan/records/kept-records.ts';
 import { trustedApiServers } from '../plan/records/protected-names.ts';
-import { RECORD_KINDS } from '../plan/records/records.ts';
-import { type HostsPlan, Replanner } from '../plan/records/replan.ts';
+import { planRecords, RECORD_KINDS, type RecordsPlan } from '../plan/records/records.ts';
 import { findTunnel } from '../plan/records/tunnel.ts';
 import type { OutputFacts, Snapshot } from '../plan/snapshot.ts';
 import type { Caches, Provenance } from './caches.ts';
@@ -14,8 +13,7 @@ export class Planner {
   readonly #caches: Caches;
   readonly #context: Context;
   readonly #leftBehind: string;
-  readonly #replanner: Replanner;
-  #last: HostsPlan | undefined;
+  #last: RecordsPlan | undefined;
   #outdated = true;
   readonly #kept = new KeptRecords();
 
@@ -24,7 +22,6 @@ export class Planner {
     this.#caches = caches;
     this.#context = context;
     this.#leftBehind = leftBehind;
-    this.#replanner = new Replanner(context.settings);
     for (const input of caches.recordInputs) {
       input.onChange(() => {
         this.#outdated = true;
@@ -36,10 +33,10 @@ export class Planner {
     });
   }
 
-  current(): HostsPlan {
+  current(): RecordsPlan {
     if (this.#last && !this.#outdated) return this.#last;
     const snapshot = this.#snapshot();
-    const plan = this.#replanner.plan(snapshot);
+    const plan = planRecords(snapshot, this.#context.settings);
     this.#last = plan;
     this.#outdated = false;
     // Not every ConfigMap records its field managers.
@@ -57,15 +54,15 @@ export class Planner {
     }
     // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
     const remembered = this.#last
-      ? parseHosts(this.#last.text)
+      ? this.#last.records
       : new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
     return { ...snapshot, kept: this.#kept.merge(remembered, snapshot.nodes) };
   }
 
-  #count(snapshot: Snapshot, plan: HostsPlan): void {
+  #count(snapshot: Snapshot, plan: RecordsPlan): void {
     const { metrics } = this.#context;
     for (const kind of RECORD_KINDS) metrics.records.set({ kind }, plan.counts[kind]);
-    const apiServers = trustedApiServers({ ...snapshot, nodes: this.#replanner.controlPlane });
+    const apiServers = trustedApiServers(snapshot);
     for (const prefers of [true, false]) {
       const count = apiServers.filter((pod) => pod.prefersHostname === prefers).length;
       metrics.apiServers.set({ prefers_hostname: String(prefers) }, count);

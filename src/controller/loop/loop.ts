@@ -9,10 +9,11 @@ import type { Input } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from '../context.ts';
 import type { Reporter } from '../status/reporter.ts';
-import { CpuBudget } from './cpu-budget.ts';
 
 /** The pause after a write. It bounds the rate at four a second, and a burst meanwhile becomes one write. */
 const COOLDOWN_MS = 250;
+/** The pause where nothing was to be written. Without it, each event of a burst would cost a plan. */
+const IDLE_PAUSE_MS = 20;
 /** Writes that fail for longer than this are a problem. Conflicts and brief outages are over sooner. */
 const FAILING_MS = 10_000;
 /** Every write has a deadline far below this, so only a hung disk or a bug gets here. */
@@ -32,8 +33,9 @@ export interface Reconciler {
   readonly target: string;
   /** A change to any of these wakes it, once all have synced. */
   readonly inputs: readonly Input[];
+  /** The pause after a write, which is its rate limit. */
   readonly cooldownMs?: number;
-  /** Waits for the API server before a reconcile. However long that takes, the loop is not stuck. */
+  /** Reads what a reconcile needs first. However long that takes or fails, the loop is not stuck and no write has failed. */
   prepare?(): Promise<void>;
   /** The object that gets the Event about failing writes. */
   reference?(): V1ObjectReference;
@@ -46,9 +48,7 @@ export class Loop {
   readonly #context: Context;
   readonly #reporter: Reporter;
   readonly #trigger = new Trigger();
-  readonly #roleChanged = new Trigger();
   readonly #backoff = new Backoff();
-  readonly #budget = new CpuBudget();
   readonly #failures: FailureLog;
   /** When the oldest change that no reconcile has dealt with came in. */
   #changedAt: number | undefined;
@@ -74,48 +74,37 @@ export class Loop {
     this.#trigger.fire();
   }
 
-  /** A pause that follows no write only saves CPU, so it must not delay the first write of a term. */
-  wakeForNewRole(): void {
-    this.#roleChanged.fire();
-    this.wake();
-  }
-
   async run(): Promise<void> {
     const { signal } = this.#context;
     await this.#trigger.wait(signal);
     while (!signal.aborted) {
-      const { result, cooldownMs, requeueAfterMs } = await this.#reconcile();
-      const idle = result === 'standby' || result === 'unchanged';
-      if (cooldownMs > 0) await (idle ? this.#roleChanged.wait(signal, cooldownMs) : sleep(cooldownMs, signal));
-      await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - cooldownMs);
+      const { pauseMs, requeueAfterMs } = await this.#reconcile();
+      await sleep(pauseMs, signal);
+      await this.#trigger.wait(signal, requeueAfterMs === undefined ? undefined : requeueAfterMs - pauseMs);
     }
   }
 
-  async #reconcile(): Promise<Partial<ReconcileResult> & { cooldownMs: number }> {
+  async #reconcile(): Promise<{ pauseMs: number; requeueAfterMs: number | undefined }> {
     const began = now();
     const changedAt = this.#changedAt ?? began;
     this.#changedAt = undefined;
     try {
       await this.reconciler.prepare?.();
       this.#busySince = now();
-      const reconciling = this.reconciler.reconcile();
-      // A reconciler plans before it waits for anything, so this counts no I/O.
-      this.#budget.spent(now() - this.#busySince, now());
-      const { result, requeueAfterMs } = await reconciling;
+      const { result, requeueAfterMs } = await this.reconciler.reconcile();
       this.#count(result, began, changedAt);
       this.#backoff.reset();
       if (result !== 'standby') this.#failures.succeeded();
-      if (this.#failingSince !== undefined) this.#report([]);
       this.#failingSince = undefined;
-      const cooldownMs = Math.max(result === 'unchanged' ? 0 : this.#cooldownMs, this.#budget.pauseMs(now()));
-      return { result, cooldownMs, requeueAfterMs };
+      this.#report([]);
+      return { pauseMs: result === 'unchanged' ? IDLE_PAUSE_MS : this.#cooldownMs, requeueAfterMs };
     } catch (error) {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
-      const cooldownMs = Math.max(this.#cooldownMs, this.#backoff.next(error));
-      this.#failingSince ??= began;
-      if (!this.#context.signal.aborted) this.#failed(error, now() + cooldownMs - this.#failingSince);
-      return { cooldownMs, requeueAfterMs: 0 };
+      const pauseMs = Math.max(this.#cooldownMs, this.#backoff.next(error));
+      // An input that cannot be read reports that itself, as input_stale.
+      if (this.#busySince !== undefined && !this.#context.signal.aborted) this.#writeFailed(error, this.#busySince, pauseMs);
+      return { pauseMs, requeueAfterMs: 0 };
     } finally {
       this.#busySince = undefined;
     }
@@ -125,10 +114,10 @@ export class Loop {
     return this.reconciler.cooldownMs ?? COOLDOWN_MS;
   }
 
-  /** `lastingMs` counts from the first failure to the next attempt. */
-  #failed(error: unknown, lastingMs: number): void {
+  #writeFailed(error: unknown, began: number, pauseMs: number): void {
     this.#failures.failed(error);
-    if (lastingMs < FAILING_MS) return;
+    this.#failingSince ??= began;
+    if (now() + pauseMs - this.#failingSince < FAILING_MS) return;
     const { name, target } = this.reconciler;
     const cause = `Writes to the ${target} keep failing: ${messageOf(error).replace(/\.$/, '')}.`;
     const fix = 'If an admission webhook or policy is the cause, exempt these writes from it.';

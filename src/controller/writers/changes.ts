@@ -1,7 +1,6 @@
 import { MAX_NAME_LENGTH } from '../../lib/names.ts';
 import { capped, printable, truncate } from '../../lib/text.ts';
-import { diffFormatted, diffRecords, parseHosts } from '../../plan/records/hosts.ts';
-import type { HostsPlan } from '../../plan/records/replan.ts';
+import { diffRecords, type Records } from '../../plan/records/hosts.ts';
 
 const MAX_NAMES_LOGGED = 20;
 
@@ -15,15 +14,7 @@ export function describeChanges(changes: Record<'added' | 'changed' | 'removed',
   );
 }
 
-/** Describes the successive writes of one output. */
-export class RecordChanges {
-  /** The text that we wrote last. Any other may be someone's edit, in any order and format. */
-  #last: string | undefined;
-
-  describe(before: string | undefined, { text, names }: HostsPlan): object {
-    const ours = before !== undefined && before === this.#last;
-    this.#last = text;
-    const diff = ours ? diffFormatted(before, text) : diffRecords(parseHosts(before ?? ''), parseHosts(text));
-    return { names, ...describeChanges(diff) };
-  }
+/** The same for a write of the records. */
+export function describeRecordChanges(before: Records, after: Records): object {
+  return { names: after.size, ...describeChanges(diffRecords(before, after)) };
 }

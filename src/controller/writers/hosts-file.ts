@@ -4,17 +4,16 @@ import { hostname } from 'node:os';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { replaceFile } from '../../lib/replace-file.ts';
 import { quote } from '../../lib/text.ts';
-import { now } from '../../lib/time.ts';
 import type { Problem } from '../../plan/problems.ts';
-import type { HostsPlan } from '../../plan/records/replan.ts';
+import { parseHosts } from '../../plan/records/hosts.ts';
+import type { RecordsPlan } from '../../plan/records/records.ts';
 import type { Input } from '../../sources/watch.ts';
 import type { Caches } from '../caches.ts';
 import type { Context } from '../context.ts';
 import type { ReconcileResult, Reconciler } from '../loop/loop.ts';
 import type { Planner } from '../planner.ts';
 import type { Reporter } from '../status/reporter.ts';
-import { RecordChanges } from './changes.ts';
-import { HostsFilePace } from './hosts-file-pace.ts';
+import { describeRecordChanges } from './changes.ts';
 
 const RETRY_MS = 1_000;
 /** A larger file is not read, only replaced. This holds about 200,000 names. */
@@ -32,16 +31,16 @@ export async function readLeftBehind(path: string): Promise<string> {
 export class HostsFile implements Reconciler {
   readonly name = 'hosts-file';
   readonly target = 'hosts-file';
+  /** CoreDNS looks at the file no more often than this. */
+  readonly cooldownMs = 50;
   readonly inputs: readonly Input[];
   readonly #context: Context;
   readonly #path: string;
   readonly #caches: Caches;
   readonly #planner: Planner;
   readonly #reporter: Reporter;
-  readonly #changes = new RecordChanges();
-  readonly #pace = new HostsFilePace();
   /** The last plan that was in the file, and the version of the file then. */
-  #last: { plan: HostsPlan; version: string } | undefined;
+  #last: { plan: RecordsPlan; version: string } | undefined;
 
   constructor(context: Context, path: string, caches: Caches, planner: Planner, reporter: Reporter) {
     this.inputs = caches.recordInputs;
@@ -50,16 +49,11 @@ export class HostsFile implements Reconciler {
     this.#caches = caches;
     this.#planner = planner;
     this.#reporter = reporter;
-    for (const input of this.inputs) if (input !== caches.output) input.onChange(() => this.#pace.changed(now()));
   }
 
   /** Whether the file has held the planned records at any time since the start. */
   get written(): boolean {
     return this.#last !== undefined;
-  }
-
-  get cooldownMs(): number {
-    return this.#pace.cooldownMs(this.#last?.plan.names ?? 0, now());
   }
 
   async reconcile(): Promise<ReconcileResult> {
@@ -79,7 +73,7 @@ export class HostsFile implements Reconciler {
     }
   }
 
-  async #write(plan: HostsPlan): Promise<'written' | 'unchanged'> {
+  async #write(plan: RecordsPlan): Promise<'written' | 'unchanged'> {
     const stats = await statHostsFile(this.#path);
     const untouched = this.#last?.version === versionOf(stats);
     const before = untouched ? this.#last?.plan.text : await readHostsFile(this.#path, stats);
@@ -88,7 +82,7 @@ export class HostsFile implements Reconciler {
       return 'unchanged';
     }
     this.#last = { plan, version: versionOf(await replaceFile(this.#path, plan.text)) };
-    this.#context.log.info(this.#changes.describe(before, plan), 'hosts file written');
+    this.#context.log.info(describeRecordChanges(parseHosts(before ?? ''), plan.records), 'hosts file written');
     return 'written';
   }
 

@@ -1,17 +1,19 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
+import { parseHosts } from '../../plan/records/hosts.ts';
+import type { RecordsPlan } from '../../plan/records/records.ts';
 import { planOutput } from '../../plan/records/output.ts';
 import { type Caches, recordsPath } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { isFromLeader, type Planner } from '../planner.ts';
-import { RecordChanges } from './changes.ts';
+import { describeRecordChanges } from './changes.ts';
 import type { Decision, ManagedObject } from './object-writer.ts';
 
 /** Our key in the records ConfigMap. */
 export function managedRecords(context: Context, caches: Caches, planner: Planner): ManagedObject<V1ConfigMap> {
   const { settings, metrics } = context;
   const key = settings.recordsKey;
-  const changes = new RecordChanges();
+  let written: RecordsPlan | undefined;
   let seen: string | undefined;
 
   function decide(): Decision<V1ConfigMap> {
@@ -38,7 +40,9 @@ export function managedRecords(context: Context, caches: Caches, planner: Planne
       isIn: (reply) => reply.data?.[key] === text,
       onWritten(): object {
         metrics.lastSync.setToCurrentTime();
-        return changes.describe(output?.text, plan);
+        const before = written && written.text === output?.text ? written.records : parseHosts(output?.text ?? '');
+        written = plan;
+        return describeRecordChanges(before, plan.records);
       },
     };
   }

@@ -1,8 +1,5 @@
 import { canonicalAddress, sameAddresses } from '../../lib/addresses.ts';
-import { differingLines } from './sorted-lines.ts';
-
-/** Each costs a search of both texts. Past this many, it is quicker to parse them. */
-const MAX_DIFFERING_LINES = 500;
+import { addTo } from '../../lib/collections.ts';
 
 /** The addresses of each name. */
 export type Records = ReadonlyMap<string, readonly string[]>;
@@ -15,12 +12,15 @@ export interface RecordsDiff {
 
 /** The bytes that OpenYurt's built-in controller writes, so that adopting and rolling back change nothing. */
 export function formatHosts(records: Records): string {
-  const lines: string[] = [];
+  const namesByAddress = new Map<string, string[]>();
   for (const [name, addresses] of records) {
-    for (const address of addresses) lines.push(`${address}\t${name}`);
+    for (const address of addresses) addTo(namesByAddress, address, name);
   }
-  // Names and addresses are ASCII, so the default order is bytewise.
-  return lines.sort().join('\n');
+  // Most names share the tunnel's address, so this is far quicker than to sort the lines. All is ASCII: the order is bytewise.
+  return [...namesByAddress]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([address, names]) => `${address}\t${names.sort().join(`\n${address}\t`)}`)
+    .join('\n');
 }
 
 /** Reads any hosts file as CoreDNS does: comments and bad lines are skipped, and a line may hold several names. */
@@ -51,17 +51,4 @@ export function diffRecords(before: Records, after: Records): RecordsDiff {
   }
   const removed = [...before.keys()].filter((name) => !after.has(name));
   return { added: added.sort(), changed: changed.sort(), removed: removed.sort() };
-}
-
-/** The same for two texts that `formatHosts` made, but quicker where they differ little. */
-export function diffFormatted(before: string, after: string): RecordsDiff {
-  const lines = differingLines(before, after, MAX_DIFFERING_LINES);
-  if (!lines) return diffRecords(parseHosts(before), parseHosts(after));
-  const has = (text: string, name: string): boolean => text.includes(`\t${name}\n`) || text.endsWith(`\t${name}`);
-  const diff: Record<keyof RecordsDiff, string[]> = { added: [], changed: [], removed: [] };
-  for (const name of [...new Set(lines.map((line) => line.slice(line.indexOf('\t') + 1)))].sort()) {
-    if (has(before, name)) diff[has(after, name) ? 'changed' : 'removed'].push(name);
-    else diff.added.push(name);
-  }
-  return diff;
 }
