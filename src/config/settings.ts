@@ -53,7 +53,7 @@ export const RECORD_FLAGS = {
   hostnameAliases: {
     kind: value.oneOf(['safe', 'all', 'none']),
     default: 'safe',
-    help: "which Hostname addresses to publish besides node names; safe means one label, or the node's first label",
+    help: 'which Hostname addresses to publish besides node names; safe means those of trusted nodes',
   },
   clusterDomain: { kind: value.domain, default: 'cluster.local', help: 'no Hostname under this domain is published' },
   protectedNames: {

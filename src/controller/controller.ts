@@ -11,7 +11,7 @@ import { resyncForever } from './loop/resync.ts';
 import { Planner } from './planner.ts';
 import { Reporter } from './status/reporter.ts';
 import { reportStaleInputs } from './status/stale-inputs.ts';
-import { HostsFile, readLeftBehind } from './writers/hosts-file.ts';
+import { HostsFile } from './writers/hosts-file.ts';
 import { ObjectWriter } from './writers/object-writer.ts';
 import { PodRefresher } from './writers/pod-refresher.ts';
 import { managedPorts } from './writers/ports.ts';
@@ -28,12 +28,13 @@ export async function createController(context: Context): Promise<Controller> {
   const { hostsFile: path, hostsFileOnly } = settings;
 
   const caches = watchSources(context);
-  const planner = new Planner(context, caches, path === undefined ? '' : await readLeftBehind(path));
+  const planner = new Planner(context, caches);
   const leadership = hostsFileOnly ? undefined : new Leadership(context, caches.nodes);
   const events = hostsFileOnly ? undefined : new EventRecorder(client, new FailureLog(log, 'Events are sent again'));
   const reporter = new Reporter(context, events);
 
   const hostsFile = path === undefined ? undefined : new HostsFile(context, path, caches, planner, reporter);
+  await hostsFile?.start();
   const writers = leadership ? clusterWriters(context, caches, planner, leadership, reporter) : [];
   const reconcilers = hostsFile ? [...writers, hostsFile] : writers;
   const loops = reconcilers.map((reconciler) => new Loop(context, reconciler, reporter));

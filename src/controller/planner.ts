@@ -1,62 +1,84 @@
+import { isOpenYurtWriter } from '../inspect/openyurt/openyurt.ts';
 import { PRODUCT } from '../lib/product.ts';
-import { parseHosts } from '../plan/records/hosts.ts';
+import { parseHosts, type Records } from '../plan/records/hosts.ts';
 import { KeptRecords } from '../plan/records/kept-records.ts';
-import { trustedApiServers } from '../plan/records/protected-names.ts';
+import { formerApiServers, trustedApiServers } from '../plan/records/protected-names.ts';
 import { planRecords, RECORD_KINDS, type RecordsPlan } from '../plan/records/records.ts';
 import { findTunnel } from '../plan/records/tunnel.ts';
-import type { OutputFacts, Snapshot } from '../plan/snapshot.ts';
+import type { ApiServerFacts, OutputFacts, Snapshot } from '../plan/snapshot.ts';
 import type { Caches, Provenance } from './caches.ts';
 import type { Context } from './context.ts';
 
-/** Plans the records once for each change, however many writers ask. */
+/** Plans the records once for each change, however many writers ask. It holds what the plan needs of the past. */
 export class Planner {
   readonly #caches: Caches;
   readonly #context: Context;
-  readonly #leftBehind: string;
+  readonly #kept = new KeptRecords();
   #last: RecordsPlan | undefined;
   #outdated = true;
-  readonly #kept = new KeptRecords();
+  #tunnelHasAddress = false;
+  /** What an earlier process left in the hosts file, until a plan has used it. */
+  #leftBehind: Records | undefined;
+  /** The last pod of each control-plane node. */
+  #apiServers: readonly ApiServerFacts[] = [];
 
-  /** `leftBehind` is what an earlier process left in the hosts file. */
-  constructor(context: Context, caches: Caches, leftBehind: string) {
+  constructor(context: Context, caches: Caches) {
     this.#caches = caches;
     this.#context = context;
-    this.#leftBehind = leftBehind;
     for (const input of caches.recordInputs) {
+      // The output bears on the plan only through the kept records, so our own writes need no new plan.
       input.onChange(() => {
-        this.#outdated = true;
+        if (input !== caches.output || !this.#tunnelHasAddress) this.#outdated = true;
       });
     }
     caches.output.onChange(() => {
       const output = caches.output.only?.value;
-      if (output && isFromLeader(output)) this.#kept.published(output.text ?? '');
+      // Not every ConfigMap records its field managers.
+      if (output && output.text === this.#last?.text) this.#kept.published(output.text ?? '', this.#last?.records);
+      else if (output && isFromLeader(output)) this.#kept.published(output.text ?? '');
     });
+    // A pod may come and go between two plans.
+    for (const pods of [caches.apiServersByComponent, caches.apiServersByApp]) {
+      pods.onChange(() => this.#snapshot());
+    }
+  }
+
+  /** Takes in the records that an earlier process left in the hosts file. */
+  adopt(records: Records): void {
+    this.#leftBehind = records;
+    this.#outdated = true;
   }
 
   current(): RecordsPlan {
     if (this.#last && !this.#outdated) return this.#last;
     const snapshot = this.#snapshot();
-    const plan = planRecords(snapshot, this.#context.settings);
+    const plan = planRecords({ ...snapshot, kept: this.#keptRecords(snapshot) }, this.#context.settings);
     this.#last = plan;
+    this.#leftBehind = undefined;
     this.#outdated = false;
-    // Not every ConfigMap records its field managers.
-    if (plan.text === snapshot.output?.text) this.#kept.published(plan.text);
+    if (plan.text === snapshot.output?.text) this.#kept.published(plan.text, plan.records);
     this.#count(snapshot, plan);
     return plan;
   }
 
   #snapshot(): Snapshot {
     const snapshot = this.#caches.snapshot();
+    const former = formerApiServers(this.#apiServers, snapshot);
+    this.#apiServers = [...former, ...trustedApiServers(snapshot)];
+    return { ...snapshot, formerApiServers: former };
+  }
+
+  /** Undefined while the tunnel has an address. */
+  #keptRecords(snapshot: Snapshot): Records | undefined {
     const { addresses } = findTunnel(snapshot, this.#context.settings);
-    if (addresses.length > 0) {
+    this.#tunnelHasAddress = addresses.length > 0;
+    if (this.#tunnelHasAddress) {
       this.#kept.tunnelIsAt(addresses);
-      return snapshot;
+      return undefined;
     }
     // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
-    const remembered = this.#last
-      ? this.#last.records
-      : new Map([...parseHosts(this.#leftBehind), ...parseHosts(snapshot.output?.text ?? '')]);
-    return { ...snapshot, kept: this.#kept.merge(remembered, snapshot.nodes) };
+    const known = this.#last?.records ?? parseHosts(snapshot.output?.text ?? '');
+    return this.#kept.merge(this.#leftBehind ? new Map([...this.#leftBehind, ...known]) : known, snapshot.nodes);
   }
 
   #count(snapshot: Snapshot, plan: RecordsPlan): void {
@@ -72,5 +94,5 @@ export class Planner {
 
 /** Whether we wrote the records, or OpenYurt's built-in controller did, in yurt-tunnel-server or yurt-manager. */
 export function isFromLeader({ claims }: OutputFacts & Provenance): boolean {
-  return claims.some(({ manager }) => manager === PRODUCT || manager.startsWith('yurt-'));
+  return claims.some(({ manager }) => manager === PRODUCT || isOpenYurtWriter(manager));
 }

@@ -17,6 +17,18 @@ export function validAddresses(texts: readonly (string | undefined)[]): string[]
   return [...new Set(texts.flatMap((text) => canonicalAddress(trim(text ?? '')) ?? []))];
 }
 
+/** In their canonical form: "this network", link-local, multicast and broadcast addresses. */
+const LOCAL_ONLY = /^(0\.|169\.254\.|(22[4-9]|23\d)\.|255\.255\.255\.255$|fe[89ab][\da-f]:|ff[\da-f]{2}:)/;
+
+export function isLoopback(address: string): boolean {
+  return address.startsWith('127.') || address === '::1';
+}
+
+/** Whether a host on another network can reach one host at this canonical address. */
+export function isRoutable(address: string): boolean {
+  return !isLoopback(address) && !LOCAL_ONLY.test(address);
+}
+
 export function firstOfEachFamily(addresses: readonly string[]): string[] {
   const ipv4 = addresses.find((address) => !address.includes(':'));
   const ipv6 = addresses.find((address) => address.includes(':'));

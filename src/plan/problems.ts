@@ -1,10 +1,14 @@
 /** The values of the `reason` label. They are public: add to them, but rename none. */
 export const PROBLEM_REASONS = [
   'no_tunnel_address',
+  'edge_selector_unmatched',
+  'bad_tunnel_config',
   'no_node_address',
   'node_name_refused',
   'name_protected',
+  'name_taken',
   'hostname_refused',
+  'tunnel_bypassed',
   'shared_node_address',
   'output_too_large',
   'output_immutable',

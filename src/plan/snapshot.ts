@@ -1,7 +1,7 @@
 // Cuts each API object down to the facts that the plan uses. Caches hold only these, and a change to anything
 // else, such as a heartbeat or an unrelated label, causes no reconcile.
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
-import { firstOfEachFamily, validAddresses } from '../lib/addresses.ts';
+import { canonicalAddress, firstOfEachFamily, isLoopback, isRoutable, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
@@ -9,17 +9,29 @@ import type { Records } from './records/hosts.ts';
 import type { PlanSettings } from './settings.ts';
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
+/** The NodeRestriction admission plugin lets no kubelet set a label with this prefix. */
+export const TRUST_LABEL = 'node-restriction.kubernetes.io/trust-hostname';
 
 export interface NodeFacts {
   readonly name: string;
   /** False only for Nodes read from a file: the API server admits no bad name. */
   readonly nameIsValid: boolean;
+  /** In ISO format, which sorts by time. */
+  readonly createdAt: string;
+  /** Whether it matches --edge-selector. */
   readonly edge: boolean;
+  /** Whether OpenYurt counts it as an edge node. */
+  readonly edgeWorker: boolean;
   readonly controlPlane: boolean;
+  /** Whether an administrator vouches for its Hostname. */
+  readonly trusted: boolean;
   /** What the node resolves to when it is not tunnelled. */
   readonly addresses: readonly string[];
   /** The first Hostname address, normalized but not checked, where it differs from the name. */
   readonly hostname: string | undefined;
+  /** Why kube-apiserver asks no DNS for this node. Set only while it is Ready: a new node has no addresses yet. */
+  readonly calledByIp: 'no Hostname' | 'IP as Hostname' | undefined;
 }
 
 export interface ServiceFacts {
@@ -35,6 +47,8 @@ export interface ConfigFacts {
   readonly httpsProxyPorts: string;
   readonly dnatPortsPair: string;
   readonly l7Proxy: boolean;
+  /** The text of that switch, where it is neither true nor false. */
+  readonly badL7Proxy: string | undefined;
 }
 
 export interface OutputFacts {
@@ -71,6 +85,8 @@ export interface Snapshot {
   readonly apiServersByApp?: readonly ApiServerFacts[];
   readonly validatingWebhooks?: readonly WebhookFacts[];
   readonly mutatingWebhooks?: readonly WebhookFacts[];
+  /** Pods that are gone, but whose names stay protected. */
+  readonly formerApiServers?: readonly ApiServerFacts[];
   /** What tunnelled nodes keep while there is no tunnel address. The output's records, unless given. */
   readonly kept?: Records;
 }
@@ -79,17 +95,36 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
   const name = node.metadata?.name ?? '';
   const reported = (type: string): string[] =>
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address ?? '');
-  const candidates = settings.nodeAddressTypes.map((type) => validAddresses(reported(type)));
+  const labels = node.metadata?.labels ?? {};
+  const controlPlane = isControlPlane(node);
   const [rawHostname] = reported('Hostname');
   const hostname = rawHostname === undefined ? name : normalizeName(truncate(rawHostname, MAX_NAME_LENGTH + 1));
   return {
     name,
     nameIsValid: isObjectName(name),
-    edge: matchesSelector(settings.edgeSelector, node.metadata?.labels ?? {}),
-    controlPlane: isControlPlane(node),
-    addresses: firstOfEachFamily(candidates.find((addresses) => addresses.length > 0) ?? []),
+    createdAt: String(node.metadata?.creationTimestamp ?? ''),
+    edge: matchesSelector(settings.edgeSelector, labels),
+    edgeWorker: labels[EDGE_LABEL] === 'true',
+    controlPlane,
+    trusted: controlPlane || labels[TRUST_LABEL]?.toLowerCase() === 'true',
+    addresses: bestAddresses(settings.nodeAddressTypes.map((type) => validAddresses(reported(type)))),
     hostname: hostname === name ? undefined : hostname,
+    calledByIp: whyCalledByIp(node, rawHostname === undefined ? undefined : hostname),
   };
+}
+
+/** Those of one type. An address that others can route to goes first, and a link-local one is the last resort. */
+function bestAddresses(byType: readonly string[][]): string[] {
+  const addresses = byType.find((some) => some.some(isRoutable)) ?? byType.find((some) => some.length > 0) ?? [];
+  const usable = [...addresses.filter(isRoutable), ...addresses.filter(isLoopback)];
+  return firstOfEachFamily(usable.length > 0 ? usable : addresses);
+}
+
+function whyCalledByIp({ status }: V1Node, hostname: string | undefined): NodeFacts['calledByIp'] {
+  if (!status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True'))
+    return undefined;
+  if (hostname === undefined) return 'no Hostname';
+  return canonicalAddress(hostname) === undefined ? undefined : 'IP as Hostname';
 }
 
 export function isControlPlane({ metadata }: V1Node): boolean {
@@ -106,11 +141,14 @@ export function serviceFacts({ spec, status }: V1Service): ServiceFacts {
 }
 
 export function configFacts({ data }: V1ConfigMap): ConfigFacts {
+  // As Raven reads it: in any letter case, but with no spaces around it.
+  const l7Proxy = data?.['enable-l7-proxy'] ?? '';
   return {
     httpProxyPorts: data?.['http-proxy-ports'] ?? '',
     httpsProxyPorts: data?.['https-proxy-ports'] ?? '',
     dnatPortsPair: data?.['dnat-ports-pair'] ?? '',
-    l7Proxy: data?.['enable-l7-proxy']?.trim().toLowerCase() === 'true',
+    l7Proxy: l7Proxy.toLowerCase() === 'true',
+    badL7Proxy: /^(true|false|)$/i.test(l7Proxy) ? undefined : l7Proxy,
   };
 }
 

@@ -39,6 +39,7 @@ const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
   no_node_address: 'it reports no valid address',
   node_name_refused: 'its name is not valid',
   name_protected: 'its name is protected',
+  name_taken: "its name is an older node's Hostname",
 };
 
 export function reportOf({ records, output, ports }: Plan, snapshot: Snapshot): Report {

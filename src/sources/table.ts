@@ -28,7 +28,7 @@ export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   toFacts(this: void, object: T, settings: PlanSettings): Facts;
 }
 
-export type SourceName = Exclude<keyof Snapshot, 'kept'>;
+export type SourceName = Exclude<keyof Snapshot, 'kept' | 'formerApiServers'>;
 type Item<T> = T extends readonly (infer Facts)[] ? Facts : T;
 export type FactsOf<Name extends SourceName> = Item<NonNullable<Snapshot[Name]>>;
 

@@ -1,6 +1,6 @@
 // What a busy cluster does to the controller's inputs.
 import { type Cluster, CONFIG, SERVICE } from '../support/cluster.ts';
-import { cloudNode, EDGE_LABEL, edgeNode, node, tunnelConfig, tunnelService } from '../support/objects.ts';
+import { cloudNode, EDGE_LABEL, edgeNode, node, trusted, tunnelConfig, tunnelService } from '../support/objects.ts';
 import type { Random } from './random.ts';
 
 const named = (prefix: string, count: number) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -34,7 +34,7 @@ export function churn(cluster: Cluster, random: Random) {
     const name = `transient-${arrivals++}`;
     transients.push(name);
     const hostname = random.pick([name, name, `${name}.example`, 'not valid']);
-    return cluster.create(node(name, random.pick([true, false]), [address(), ['Hostname', hostname]]));
+    return cluster.create(trusted(node(name, random.pick([true, false]), [address(), ['Hostname', hostname]])));
   }
   async function changeService() {
     const clusterIP = random.pick([undefined, 'None', '127.96.0.10', '127.96.0.11', '127.96.0.12']);

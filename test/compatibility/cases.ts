@@ -2,7 +2,15 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/corefiles.ts';
-import { cloudNode, configMap, edgeNode, recordsConfigMap, tunnelConfig, tunnelService } from '../support/objects.ts';
+import {
+  cloudNode,
+  configMap,
+  edgeNode,
+  recordsConfigMap,
+  trusted,
+  tunnelConfig,
+  tunnelService,
+} from '../support/objects.ts';
 
 export const COMMANDS = ['run', 'plan', 'doctor', 'setup apiserver', 'setup coredns'];
 

@@ -94,6 +94,19 @@ test('a start in an outage leaves the file, whose records then bridge a missing 
   expect(file.read()).toBe(hosts({ edge: TUNNEL_IP }));
 });
 
+test('a start in an outage applies the flags to the old file at once', async ({ proxy, start }) => {
+  const file = hostsFile();
+  writeFileSync(
+    file.path,
+    hosts({ edge: TUNNEL_IP, 'etcd-1': TUNNEL_IP, 'a.infra.example': '127.6.6.6', api: '127.6.6.6' }),
+  );
+  proxy.inject({}, status(503));
+  const flags = ['--protected-names=etcd-1,*.infra.example', '--host-alias=127.1.0.9=api,new'];
+  const controller = await start([file.flag, ...flags], proxy);
+  expect(file.read()).toBe(hosts({ edge: TUNNEL_IP, api: '127.1.0.9', new: '127.1.0.9' }));
+  expect(await controller.probe('/readyz')).toBe(503);
+});
+
 test('the file goes on where the ConfigMap is full', async ({ cluster, start }) => {
   const file = hostsFile();
   await cluster.create(tunnelService(), edgeNode('edge'), configMap('yurt-tunnel-nodes', { x: 'x'.repeat(2 ** 20) }));

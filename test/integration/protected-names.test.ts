@@ -10,6 +10,7 @@ import {
   controlPlane,
   edgeHosts,
   edgeNode,
+  trusted,
   tunnelService,
   webhookConfiguration,
 } from '../support/objects.ts';
@@ -23,7 +24,13 @@ const withCp = (...edges) => `127.1.0.1\tcp\n${edgeHosts(...edges)}`.trim();
 const protectsNames = ({ resource }) => resource === 'pods' || resource.endsWith('webhookconfigurations');
 
 test('the protected names follow the pods, the role labels and the webhooks', async ({ rig, cluster, start }) => {
-  await cluster.create(tunnelService(), CP, edgeNode('a', ['Hostname', 'etcd-1']), edgeNode('policy'), edgeNode('b'));
+  await cluster.create(
+    tunnelService(),
+    CP,
+    trusted(edgeNode('a', ['Hostname', 'etcd-1'])),
+    edgeNode('policy'),
+    edgeNode('b'),
+  );
   const controller = await start();
   await expect.poll(() => cluster.records()).toBe(withCp('a', 'b', 'etcd-1', 'policy'));
 
@@ -42,6 +49,33 @@ test('the protected names follow the pods, the role labels and the webhooks', as
   await cluster.label('cp', { 'node-role.kubernetes.io/control-plane': null });
   await expect.poll(() => cluster.records()).toBe(withCp('a', 'b', 'etcd-1', 'policy'));
   await expect.poll(() => controller.metric('problems')).toBe(0);
+});
+
+test("a pod's names stay protected, on a standby too, until a new pod is read or its Node is gone", async ({
+  cluster,
+  start,
+}) => {
+  await cluster.create(tunnelService(), CP, apiServerMirror('cp', ETCD), edgeNode('etcd-1'), edgeNode('etcd-2'));
+  const leader = await start();
+  await leader.waitForLog('records written');
+  const standby = await start();
+  await standby.ready();
+  async function deletePod() {
+    await cluster.delete(`${PODS}/kube-apiserver-cp?gracePeriodSeconds=0`);
+    await expect.poll(() => standby.metric('apiservers')).toBe(0);
+  }
+
+  await deletePod();
+  await leader.stop('SIGTERM');
+  await cluster.create(edgeNode('marker'));
+  await expect.poll(() => cluster.records()).toContain('marker');
+  expect(await cluster.records()).toBe(withCp('etcd-2', 'marker'));
+
+  await cluster.create(apiServerMirror('cp', ['--etcd-servers=https://etcd-2:2379']));
+  await expect.poll(() => cluster.records()).toBe(withCp('etcd-1', 'marker'));
+  await deletePod();
+  await cluster.deleteNode('cp');
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('etcd-1', 'etcd-2', 'marker'));
 });
 
 test('kube-apiservers are counted by the address that they prefer', async ({ cluster, start }) => {

@@ -8,6 +8,7 @@ import {
   hosts,
   recordsConfigMap,
   TUNNEL_IP,
+  trusted,
   tunnelService,
 } from '../support/objects.ts';
 import { test } from '../support/test.ts';
@@ -101,7 +102,7 @@ describe('nodes', () => {
   test('a Hostname that differs is published, and a hostile one is refused', async ({ cluster, start }) => {
     await cluster.create(
       tunnelService(),
-      edgeNode('a.eu.internal', ['Hostname', 'A.ec2.internal.']),
+      trusted(edgeNode('a.eu.internal', ['Hostname', 'A.ec2.internal.'])),
       edgeNode('space', ['Hostname', 'my host']),
       edgeNode('break', ['Hostname', 'x\n127.6.6.6\tcloud\u001b[2J']),
       edgeNode('thief', ['Hostname', 'cloud']),

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { helm, objectsIn, RELEASED_CHART, renderChart } from '../support/chart.ts';
 import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
-import { configMap, edgeHosts, edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
+import { configMap, edgeHosts, edgeNode, TUNNEL_IP, trusted, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
 import type { Proxy } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
@@ -100,7 +100,7 @@ describe("the chart's RBAC is all that the controller needs, and it needs all of
     const records = () => cluster.records(`${CONFIG_MAPS}/${expected.records}`);
     await expect.poll(records).toContain(`${expected.address}\tedge-1`);
     // A second write, and a problem that comes twice: one Event to create, and then to patch.
-    await cluster.create(edgeNode('edge-2', ['Hostname', 'not valid']));
+    await cluster.create(trusted(edgeNode('edge-2', ['Hostname', 'not valid'])));
     await expect.poll(records).toContain('edge-2');
     await expect.poll(() => cluster.events('HostnameRefused')).toHaveLength(1);
     await cluster.setStatus('edge-2', edgeNode('edge-2', ['Hostname', 'kiosk']).status);

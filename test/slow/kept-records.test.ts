@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { OUTPUT, SERVICE } from '../support/cluster.ts';
 import { status } from '../support/faults.ts';
-import { cloudNode, configMap, edgeHosts, edgeNode, hosts, tunnelService } from '../support/objects.ts';
+import { cloudNode, configMap, edgeHosts, edgeNode, hosts, trusted, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
 import { isOutputWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
@@ -55,7 +55,7 @@ test.for([
   await standby.ready();
   await cluster.delete(SERVICE);
   await Promise.all([leader, standby].map((replica) => replica.waitForLog({ problem: 'no_tunnel_address' })));
-  await cluster.create(edgeNode('waiting', ['Hostname', 'kiosk']));
+  await cluster.create(trusted(edgeNode('waiting', ['Hostname', 'kiosk'])));
 
   await cluster.patch(OUTPUT, { data: { 'tunnel-nodes': edit } });
   await expect.poll(() => cluster.records()).toBe(edgeHosts('edge'));

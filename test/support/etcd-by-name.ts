@@ -8,7 +8,7 @@ import { readHostResolverManifests } from './chart.ts';
 import { clusterOf } from './cluster.ts';
 import { controlPlaneHost, manifestWith } from './control-plane-host.ts';
 import { startController } from './controller.ts';
-import { cloudNode, controlPlane, edgeNode, tunnelService } from './objects.ts';
+import { cloudNode, controlPlane, edgeNode, trusted, tunnelService } from './objects.ts';
 import { scratch, startProcess } from './process.ts';
 import { startRig } from './rig.ts';
 import { toolPath } from './tools.ts';
@@ -93,7 +93,7 @@ await restart('with all of ours', 'etcd-1');
 
 const [short, ...withDomains] = ETCD_NAMES;
 await cluster.create(
-  edgeNode('kiosk', ['Hostname', short]),
+  trusted(edgeNode('kiosk', ['Hostname', short])),
   ...withDomains.map((name) => edgeNode(name)),
   edgeNode('last'),
 );

@@ -30,6 +30,17 @@ export function controlPlane(object, role = 'control-plane') {
   return { ...object, metadata: { ...object.metadata, labels } };
 }
 
+export const TRUST_LABEL = 'node-restriction.kubernetes.io/trust-hostname';
+
+/** An administrator vouches for its Hostname. */
+export function trusted(object) {
+  return { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, [TRUST_LABEL]: 'true' } } };
+}
+
+export function ready(object) {
+  return { ...object, status: { ...object.status, conditions: [{ type: 'Ready', status: 'True' }] } };
+}
+
 /** A mirror pod, as the kubelet of `nodeName` would create it. */
 export function apiServerMirror(nodeName: string, flags: string[], spec: object = {}, label = 'component') {
   return {

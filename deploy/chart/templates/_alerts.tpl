@@ -8,7 +8,7 @@
 {{- if and $host.enabled $host.exposeMetrics }}
 {{- $jobs = append $jobs $hosts }}
 {{- end }}
-{{- $refused := "no_node_address|node_name_refused|hostname_refused|name_protected" }}
+{{- $refused := "no_node_address|node_name_refused|hostname_refused|name_protected|name_taken|tunnel_bypassed" }}
 {{- /* Helm has no other way to turn a duration into seconds. A bare number is seconds already. */}}
 {{- $period := regexReplaceAll "^([0-9]+)$" (.Values.controller.dnsSyncPeriod | toJson | trimAll "\"") "${1}s" }}
 {{- $start := toDate "2006" "2000" }}

@@ -103,7 +103,8 @@ export class Loop {
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
       const pauseMs = Math.max(this.#cooldownMs, this.#backoff.next(error));
       // An input that cannot be read reports that itself, as input_stale.
-      if (this.#busySince !== undefined && !this.#context.signal.aborted) this.#writeFailed(error, this.#busySince, pauseMs);
+      if (this.#busySince !== undefined && !this.#context.signal.aborted)
+        this.#writeFailed(error, this.#busySince, pauseMs);
       return { pauseMs, requeueAfterMs: 0 };
     } finally {
       this.#busySince = undefined;

@@ -1,8 +1,8 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
-import type { RecordsPlan } from '../../plan/records/records.ts';
 import { planOutput } from '../../plan/records/output.ts';
+import type { RecordsPlan } from '../../plan/records/records.ts';
 import { type Caches, recordsPath } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { isFromLeader, type Planner } from '../planner.ts';

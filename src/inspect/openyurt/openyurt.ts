@@ -8,7 +8,7 @@ import { findPrograms, type Program, type Workload } from '../pods/programs.ts';
 export const KUBELET_PORT = 10250;
 export const READ_ONLY_PORT = 10255;
 
-export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
+export { EDGE_LABEL } from '../../plan/snapshot.ts';
 export const POOL_LABEL = 'apps.openyurt.io/nodepool';
 
 const PROGRAMS = {

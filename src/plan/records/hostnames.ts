@@ -1,12 +1,12 @@
 // kube-apiserver resolves a node's Hostname address, not its name. A kubelet can write anything there.
-
 import { canonicalAddress, sameAddresses } from '../../lib/addresses.ts';
 import { groupBy } from '../../lib/collections.ts';
 import { firstLabel, isHostName } from '../../lib/names.ts';
 import { quote } from '../../lib/text.ts';
 import type { Problem } from '../problems.ts';
 import type { PlanSettings } from '../settings.ts';
-import type { NodeFacts } from '../snapshot.ts';
+import { type NodeFacts, TRUST_LABEL } from '../snapshot.ts';
+import type { Records } from './hosts.ts';
 import type { Routes } from './routes.ts';
 
 export interface Hostnames {
@@ -15,72 +15,97 @@ export interface Hostnames {
   readonly problems: readonly Problem[];
 }
 
-export function checkHostnames(nodes: readonly NodeFacts[], routes: Routes, settings: PlanSettings): Hostnames {
+/** `aliases` win over any node, so a claim to one of them is neither granted nor refused. */
+export function checkHostnames(
+  nodes: readonly NodeFacts[],
+  aliases: Records,
+  routes: Routes,
+  settings: PlanSettings,
+): Hostnames {
   const granted = new Map<string, readonly NodeFacts[]>();
   const problems: Problem[] = [];
   if (settings.hostnameAliases === 'none') return { granted, problems };
 
-  const claims = groupBy(nodes, (node) => node.hostname);
-  const nodeNames = new Set(
-    nodes.filter((node) => claims.has(node.name) && !routes.whyProtected(node.name, node)).map((node) => node.name),
+  const claims = groupBy(nodes, ({ nameIsValid, hostname }) =>
+    nameIsValid && !aliases.has(hostname ?? '') ? hostname : undefined,
   );
+  const namesakes = groupBy(nodes, (node) =>
+    claims.has(node.name) && !routes.whyProtected(node.name, node) ? node.name : undefined,
+  );
+  const isAllowed = (node: NodeFacts): boolean => node.trusted || settings.hostnameAliases === 'all';
   for (const [hostname, claimants] of claims) {
-    const keep = (candidates: NodeFacts[], refusalOf: (node: NodeFacts) => string | undefined): NodeFacts[] =>
-      candidates.filter((node) => {
-        const refusal = refusalOf(node);
-        if (refusal !== undefined) problems.push(refused(node, hostname, refusal));
-        return refusal === undefined;
-      });
     // Each claim is judged alone first, so that a refused one takes nothing from another node.
-    const ofName = refusalOfName(hostname, nodeNames, settings);
-    const valid = keep(
-      claimants,
-      (node) => ofName ?? routes.whyProtected(hostname, node) ?? refusalOfClaim(hostname, node, settings),
-    );
-    const route = agreedRoute(hostname, valid, routes);
-    const accepted = keep(valid, (node) =>
-      route && sameAddresses(route, routeOf(hostname, node, routes))
-        ? undefined
-        : 'a node with other addresses reports it too',
-    );
-    if (accepted.length > 0) granted.set(hostname, accepted);
+    const valid = claimants.filter((node) => {
+      const why =
+        faultOfName(hostname, settings) ??
+        routes.whyProtected(hostname, node) ??
+        faultOfClaim(hostname, node, namesakes.get(hostname)?.[0], settings);
+      // An IP address that takes calls past the tunnel has a problem of its own.
+      const isReported = node.calledByIp !== undefined && routes.tunnel.carries(node);
+      if (why !== undefined && !isReported) problems.push(refused(node, hostname, why));
+      return why === undefined;
+    });
+    const allowed = valid.filter(isAllowed);
+    const route = agreedRoute(hostname, allowed, routes);
+    const owners: NodeFacts[] = [];
+    for (const node of valid) {
+      const agrees = route !== undefined && sameAddresses(route, routes.routeOf(hostname, node));
+      if (allowed.length > 0 && !agrees) problems.push(refused(node, hostname, 'another node has it too'));
+      else if (isAllowed(node)) owners.push(node);
+      else problems.push(untrusted(node, hostname));
+    }
+    if (owners.length > 0) granted.set(hostname, owners);
   }
   return { granted, problems };
 }
 
-function refusalOfName(hostname: string, nodeNames: Set<string>, { clusterDomain }: PlanSettings): string | undefined {
-  if (canonicalAddress(hostname) !== undefined) return 'it is an IP address, which kube-apiserver dials directly';
+function faultOfName(hostname: string, { clusterDomain }: PlanSettings): string | undefined {
+  if (canonicalAddress(hostname) !== undefined) return 'it is an IP address, which needs no DNS';
   if (!isHostName(hostname)) return 'it is not a valid host name';
   if (`.${hostname}`.endsWith(`.${clusterDomain}`)) return `it is under the cluster domain ${clusterDomain}`;
-  if (nodeNames.has(hostname)) return "it is another node's name";
   return undefined;
 }
 
-function refusalOfClaim(hostname: string, node: NodeFacts, settings: PlanSettings): string | undefined {
-  const safe = !hostname.includes('.') || firstLabel(hostname) === firstLabel(node.name);
-  if (safe || settings.hostnameAliases === 'all') return undefined;
+/** `namesake` is the Node that has this Hostname as its name. */
+function faultOfClaim(
+  hostname: string,
+  node: NodeFacts,
+  namesake: NodeFacts | undefined,
+  { hostnameAliases }: PlanSettings,
+): string | undefined {
+  // Age counts only for a trusted node. Otherwise an old kubelet could take the name of any newer Node.
+  const cameFirst = namesake && node.trusted && !namesake.controlPlane && node.createdAt < namesake.createdAt;
+  if (namesake && !cameFirst) return "it is another node's name";
+  const related = !hostname.includes('.') || firstLabel(hostname) === firstLabel(node.name);
+  if (related || hostnameAliases === 'all') return undefined;
   return "its first label is not the node's, which only --hostname-aliases=all allows";
 }
 
-/** Where the Hostname leads, if the nodes with the best right to it agree on that. */
-function agreedRoute(hostname: string, claimants: NodeFacts[], routes: Routes): readonly string[] | undefined {
-  const related = claimants.filter((node) => firstLabel(node.name) === firstLabel(hostname));
-  const byRight = [claimants.filter((node) => node.controlPlane), related.filter((node) => !node.edge), related];
-  const owners = byRight.find((nodes) => nodes.length > 0) ?? claimants;
-  const [first, ...others] = owners.map((node) => routeOf(hostname, node, routes));
+/** Where the Hostname leads, if the most trusted of its nodes agree on that. */
+function agreedRoute(hostname: string, nodes: NodeFacts[], routes: Routes): readonly string[] | undefined {
+  const byTrust = [nodes.filter((node) => node.controlPlane), nodes.filter((node) => node.trusted), nodes];
+  const deciding = byTrust.find((group) => group.length > 0) ?? [];
+  const [first, ...others] = deciding.map((node) => routes.routeOf(hostname, node));
   return first && others.every((other) => sameAddresses(first, other)) ? first : undefined;
 }
 
-/** Not the kept records, so that the result stands while the tunnel has no address. */
-function routeOf(hostname: string, node: NodeFacts, routes: Routes): readonly string[] {
-  return routes.isTunnelled(hostname, node) ? routes.tunnel.addresses : node.addresses;
+function untrusted(node: NodeFacts, hostname: string): Problem {
+  const fix = `If you know this node, and it should have that name, run: kubectl label node ${node.name} ${TRUST_LABEL}=true`;
+  return { ...refused(node, hostname, 'the node is not trusted to choose its Hostname'), fix };
 }
 
-function refused(node: NodeFacts, hostname: string, refusal: string): Problem {
+function refused({ name }: NodeFacts, hostname: string, why: string): Problem {
   return {
     reason: 'hostname_refused',
-    subject: node.name,
-    cause: `The Hostname ${quote(hostname)} of node ${node.name} is not published: ${refusal}.`,
-    fix: `Start its kubelet with --hostname-override=${node.name}.`,
+    subject: name,
+    cause: `The Hostname ${quote(hostname)} of node ${name} is not published: ${why}.`,
+    fix: hostnameFix(name),
   };
+}
+
+/** How to make a node report its name as its Hostname. */
+export function hostnameFix(name: string): string {
+  return canonicalAddress(name) === undefined
+    ? `Start its kubelet with --hostname-override=${name}. If a cloud provider sets its addresses, correct the Hostname there.`
+    : 'Join the node again under a name that is not an IP address.';
 }

@@ -25,19 +25,34 @@ export function formatHosts(records: Records): string {
 
 /** Reads any hosts file as CoreDNS does: comments and bad lines are skipped, and a line may hold several names. */
 export function parseHosts(text: string): Records {
-  const records = new Map<string, string[]>();
-  for (const line of text.split('\n')) {
-    const [first = '', ...names] = line.replace(/#.*/s, '').trim().split(/\s+/);
-    const address = canonicalAddress(first);
-    if (address === undefined) continue;
-    for (const name of names) {
-      const addresses = records.get(name);
-      if (addresses) addresses.push(address);
-      else records.set(name, [address]);
-    }
+  const parser = new HostsParser();
+  for (const line of text.split('\n')) parser.add(line);
+  return parser.records();
+}
+
+/** The same line by line, for a file that is too large to hold as one text. */
+export class HostsParser {
+  readonly #records = new Map<string, string[]>();
+  #last = { text: '', address: undefined as string | undefined };
+
+  get names(): number {
+    return this.#records.size;
   }
-  for (const [name, addresses] of records) if (addresses.length > 1) records.set(name, [...new Set(addresses)]);
-  return records;
+
+  add(line: string): void {
+    const [text = '', ...names] = line.replace(/#.*/s, '').trim().split(/\s+/);
+    // Lines in a row share one copy of their address. As a substring, it would keep the whole line alive.
+    if (text !== this.#last.text) this.#last = { text, address: canonicalAddress(structuredClone(text)) };
+    const { address } = this.#last;
+    if (address !== undefined) for (const name of names) addTo(this.#records, name, address);
+  }
+
+  records(): Records {
+    for (const [name, addresses] of this.#records) {
+      if (addresses.length > 1) this.#records.set(name, [...new Set(addresses)]);
+    }
+    return this.#records;
+  }
 }
 
 /** The names that differ, each list sorted. */
@@ -51,4 +66,9 @@ export function diffRecords(before: Records, after: Records): RecordsDiff {
   }
   const removed = [...before.keys()].filter((name) => !after.has(name));
   return { added: added.sort(), changed: changed.sort(), removed: removed.sort() };
+}
+
+export function sameRecords(a: Records, b: Records): boolean {
+  const { added, changed, removed } = diffRecords(a, b);
+  return added.length + changed.length + removed.length === 0;
 }

@@ -5,22 +5,28 @@ import type { Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts } from '../snapshot.ts';
+import { hostnameFix } from './hostnames.ts';
 import type { Routes } from './routes.ts';
 
 const MAX_NODES_NAMED = 5;
+const JOIN_AGAIN = 'Join the node again under another name. If you do not know this node, find out who joined it.';
 
 export interface LeftOut {
   readonly node: string;
-  readonly reason: 'no_tunnel_address' | 'no_node_address' | 'node_name_refused' | 'name_protected';
+  readonly reason: 'no_tunnel_address' | 'no_node_address' | 'node_name_refused' | 'name_protected' | 'name_taken';
 }
 
 export function byNode(a: LeftOut, b: LeftOut): number {
   return a.node < b.node ? -1 : 1;
 }
 
-/** Why a node's name has no record. The tunnel's one problem covers all the nodes that wait for it. */
+/**
+ * Why a node's name has no record. `taken` says that it is another node's Hostname.
+ * The tunnel's one problem covers all the nodes that wait for it.
+ */
 export function whyLeftOut(
   node: NodeFacts,
+  taken: boolean,
   routes: Routes,
   settings: PlanSettings,
 ): { reason: LeftOut['reason']; problem?: Problem } {
@@ -35,12 +41,21 @@ export function whyLeftOut(
   }
   const why = routes.whyProtected(name, node);
   if (why !== undefined) {
-    const fix = 'Join the node again under another name. If you do not know this node, find out who joined it.';
-    return because('name_protected', `Node ${name} has no record, because its name is protected: ${why}.`, fix);
+    return because('name_protected', `Node ${name} has no record, because its name is protected: ${why}.`, JOIN_AGAIN);
+  }
+  if (taken) {
+    const cause = `Node ${name} has no record, because its name is the Hostname of an older node.`;
+    return because('name_taken', cause, JOIN_AGAIN);
   }
   if (routes.isTunnelled(name, node)) return { reason: 'no_tunnel_address' };
   const cause = `Node ${name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`;
   return because('no_node_address', cause, "Set its kubelet's --node-ip, or label it as an edge node.");
+}
+
+export function bypassedTunnel({ name, calledByIp }: NodeFacts): Problem {
+  const fault = calledByIp === 'no Hostname' ? 'reports no Hostname' : 'has an IP address as its Hostname';
+  const cause = `Node ${name} ${fault}, so kube-apiserver calls it at its own address, and not through the tunnel.`;
+  return { reason: 'tunnel_bypassed', subject: name, cause, fix: hostnameFix(name) };
 }
 
 /** One problem for each address that several nodes resolve to. At most one of them can be reached there. */

@@ -12,9 +12,11 @@ export interface Protection {
 /** Says why a name is protected, or undefined where it is not. */
 export type ProtectedNames = (name: string) => Protection | undefined;
 
-export function findProtectedNames(snapshot: Snapshot, settings: PlanSettings): ProtectedNames {
+type Inputs = Omit<Snapshot, 'service' | 'config' | 'output'>;
+
+export function findProtectedNames(snapshot: Inputs, settings: PlanSettings): ProtectedNames {
   const { validatingWebhooks = [], mutatingWebhooks = [] } = snapshot;
-  const apiServers = trustedApiServers(snapshot);
+  const apiServers = [...trustedApiServers(snapshot), ...(snapshot.formerApiServers ?? [])];
   const listed = settings.protectedNames.flat();
   const protect = (names: readonly string[], why: string): [string, string][] => names.map((name) => [name, why]);
   const exact = new Map([
@@ -47,9 +49,19 @@ export function trustedApiServers({
   nodes,
   apiServersByComponent = [],
   apiServersByApp = [],
-}: Snapshot): ApiServerFacts[] {
+}: Inputs): ApiServerFacts[] {
   const controlPlane = new Set(nodes.filter((node) => node.controlPlane).map((node) => node.name));
   const pods = [...apiServersByComponent, ...apiServersByApp].filter((pod) => controlPlane.has(pod.nodeName));
   // A pod may have both labels.
   return [...new Map(pods.map((pod) => [pod.name, pod])).values()];
+}
+
+/**
+ * The pods among `known` that are gone from a control-plane node which has no new one yet. The kubelet deletes the
+ * mirror pod at each change of its manifest, and kube-apiserver needs its names most just then.
+ */
+export function formerApiServers(known: readonly ApiServerFacts[], snapshot: Inputs): ApiServerFacts[] {
+  const served = new Set(trustedApiServers(snapshot).map((pod) => pod.nodeName));
+  const unserved = known.filter((pod) => !served.has(pod.nodeName));
+  return trustedApiServers({ nodes: snapshot.nodes, apiServersByComponent: unserved });
 }

@@ -4,7 +4,8 @@ import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
 import { checkHostnames } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
-import { byNode, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
+import { byNode, bypassedTunnel, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
+import { findProtectedNames } from './protected-names.ts';
 import { findRoutes } from './routes.ts';
 
 export const RECORD_KINDS = ['edge', 'cloud', 'hostname', 'host_alias'] as const;
@@ -25,39 +26,42 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   const records = new Map<string, readonly string[]>();
   const counts = { edge: 0, cloud: 0, hostname: 0, host_alias: 0 };
   const publish = (name: string, addresses: readonly string[], kind: RecordKind): void => {
-    if (addresses.length === 0 || records.has(name)) return;
+    if (addresses.length === 0) return;
     records.set(name, addresses);
     counts[kind] += addresses.length;
   };
 
-  // First, because the first to publish a name keeps it.
-  for (const [name, addresses] of fixedRecords(settings)) publish(name, addresses, 'host_alias');
+  const aliases = hostAliases(settings);
+  for (const [name, addresses] of aliases) publish(name, addresses, 'host_alias');
+
+  const hostnames = checkHostnames(snapshot.nodes, aliases, routes, settings);
+  for (const [hostname, nodes] of hostnames.granted) {
+    publish(hostname, [...new Set(nodes.flatMap((node) => routes.addressesOf(hostname, node)))], 'hostname');
+  }
 
   const leftOut: LeftOut[] = [];
   const nodeProblems: Problem[] = [];
   const direct: NodeFacts[] = [];
   for (const node of snapshot.nodes) {
     const { name } = node;
-    if (records.has(name)) continue;
-    if (node.nameIsValid && routes.whyProtected(name, node) === undefined) {
+    if (node.calledByIp && node.nameIsValid && routes.tunnel.carries(node)) nodeProblems.push(bypassedTunnel(node));
+    if (aliases.has(name)) continue;
+    const taken = hostnames.granted.has(name);
+    if (node.nameIsValid && !taken && routes.whyProtected(name, node) === undefined) {
       const tunnelled = routes.isTunnelled(name, node);
       publish(name, routes.addressesOf(name, node), tunnelled ? 'edge' : 'cloud');
       if (!tunnelled) direct.push(node);
+      if (records.has(name)) continue;
     }
-    if (records.has(name)) continue;
-    const { reason, problem } = whyLeftOut(node, routes, settings);
+    const { reason, problem } = whyLeftOut(node, taken, routes, settings);
     leftOut.push({ node: name, reason });
     if (problem) nodeProblems.push(problem);
   }
 
-  const namedNodes = snapshot.nodes.filter((node) => node.nameIsValid);
-  const hostnames = checkHostnames(namedNodes, routes, settings);
-  for (const [hostname, nodes] of hostnames.granted) {
-    publish(hostname, [...new Set(nodes.flatMap((node) => routes.addressesOf(hostname, node)))], 'hostname');
-  }
-
   // Where Raven has no address, that is why nodes resolve to themselves, and the one thing to fix.
-  const ravenIsDown = PROFILES[settings.profile].tunnelsBy === 'switch' && routes.tunnel.problems.length > 0;
+  const ravenIsDown =
+    PROFILES[settings.profile].tunnelsBy === 'switch' &&
+    routes.tunnel.problems.some(({ reason }) => reason === 'no_tunnel_address');
   const shared = ravenIsDown ? [] : sharedAddresses(direct, settings);
   const problems = [...routes.tunnel.problems, ...nodeProblems, ...hostnames.problems, ...shared];
   return {
@@ -69,6 +73,12 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   };
 }
 
-function fixedRecords({ hostAlias }: PlanSettings): Records {
+/** What the flags alone say of records from an earlier run. It needs no cluster, which a wrong record may keep down. */
+export function applyFlags(records: Records, settings: PlanSettings): Records {
+  const protectionOf = findProtectedNames({ nodes: [] }, settings);
+  return new Map([...[...records].filter(([name]) => !protectionOf(name)), ...hostAliases(settings)]);
+}
+
+function hostAliases({ hostAlias }: PlanSettings): Records {
   return parseHosts(hostAlias.map(({ address, names }) => `${address} ${names.join(' ')}`).join('\n'));
 }

@@ -12,6 +12,8 @@ export interface Routes {
   /** Why the name is protected from this node, or undefined where the node may have it. */
   whyProtected(name: string, node: NodeFacts): string | undefined;
   isTunnelled(name: string, node: NodeFacts): boolean;
+  /** Where the name should lead. It leaves out kept records, and so is empty while the tunnel has no address. */
+  routeOf(name: string, node: NodeFacts): readonly string[];
   /** Empty where the name cannot be published yet. */
   addressesOf(name: string, node: NodeFacts): readonly string[];
 }
@@ -28,6 +30,7 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
   return {
     tunnel,
     isTunnelled,
+    routeOf: (name, node) => (isTunnelled(name, node) ? tunnel.addresses : node.addresses),
     whyProtected(name, node): string | undefined {
       const protection = protectionOf(name);
       const own = protection?.mayBeControlPlane && node.controlPlane && firstLabel(name) === firstLabel(node.name);
@@ -37,7 +40,8 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
       if (!isTunnelled(name, node)) return node.addresses;
       if (tunnel.addresses.length > 0) return tunnel.addresses;
       kept ??= parseHosts(snapshot.output?.text ?? '');
-      const addresses = kept.get(name)?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
+      const found = kept.get(name) ?? [];
+      const addresses = found.length > MAX_TUNNEL_ADDRESSES ? found.slice(0, MAX_TUNNEL_ADDRESSES) : found;
       // A node that was just relabelled is published with its own address, which may be another machine's in the cloud.
       return addresses.some((address) => node.addresses.includes(address)) ? [] : addresses;
     },

@@ -1,7 +1,8 @@
+import { quote } from '../../lib/text.ts';
 import type { Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
-import type { NodeFacts, ServiceFacts, Snapshot } from '../snapshot.ts';
+import { type ConfigFacts, EDGE_LABEL, type NodeFacts, type ServiceFacts, type Snapshot } from '../snapshot.ts';
 
 /** Each address is a line for every tunnelled node, and a Service's status can list thousands. */
 export const MAX_TUNNEL_ADDRESSES = 16;
@@ -14,17 +15,21 @@ export interface Tunnel {
 }
 
 /** Where the tunnel is, and which nodes are reached through it. */
-export function findTunnel({ service, config }: Snapshot, settings: PlanSettings): Tunnel {
+export function findTunnel({ nodes, service, config }: Snapshot, settings: PlanSettings): Tunnel {
   const addresses = tunnelAddresses(service, settings);
   const missing = (consequence: string): Problem[] =>
     addresses.length > 0 ? [] : [noAddress(service, settings, consequence)];
 
   if (PROFILES[settings.profile].tunnelsBy === 'selector') {
     const problems = missing('Edge nodes keep their published records, and new ones wait');
-    return { addresses, carries: (node) => node.edge, problems };
+    // A selector that misses every node is a typo, and must not take the whole fleet off the tunnel.
+    if (nodes.some((node) => node.edge) || !nodes.some((node) => node.edgeWorker)) {
+      return { addresses, carries: (node) => node.edge, problems };
+    }
+    return { addresses, carries: (node) => node.edgeWorker, problems: [...problems, unmatchedSelector(settings)] };
   }
   const enabled = config?.l7Proxy === true;
-  const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : [];
+  const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : badSwitch(config, settings);
   return { addresses, carries: () => enabled && addresses.length > 0, problems };
 }
 
@@ -32,6 +37,22 @@ function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: P
   if (typeof tunnelAddress !== 'string') return tunnelAddress;
   const addresses = tunnelAddress === 'cluster-ip' ? service?.clusterAddresses : service?.loadBalancerAddresses;
   return addresses?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
+}
+
+function unmatchedSelector({ edgeSelector }: PlanSettings): Problem {
+  return {
+    reason: 'edge_selector_unmatched',
+    subject: edgeSelector.text,
+    cause: `--edge-selector ${quote(edgeSelector.text)} matches no node. The nodes with ${EDGE_LABEL}=true stay on the tunnel.`,
+    fix: 'Correct --edge-selector (controller.edgeSelector in the chart), or leave it out.',
+  };
+}
+
+function badSwitch(config: ConfigFacts | undefined, { namespace, tunnelConfig }: PlanSettings): Problem[] {
+  if (config?.badL7Proxy === undefined) return [];
+  const subject = `${namespace}/${tunnelConfig}`;
+  const cause = `enable-l7-proxy is ${quote(config.badL7Proxy)} in ConfigMap ${subject}. Raven reads that as off, so nodes resolve to their own addresses.`;
+  return [{ reason: 'bad_tunnel_config', subject, cause, fix: 'Write true or false, with nothing around it.' }];
 }
 
 function noAddress(service: ServiceFacts | undefined, settings: PlanSettings, consequence: string): Problem {

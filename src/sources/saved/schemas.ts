@@ -41,8 +41,11 @@ const webhookConfiguration = z.object({
 /** By kind. */
 export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
   Node: z.object({
-    metadata,
-    status: fields({ addresses: listOf(z.object({ type: maybe(text), address: maybe(text) })) }),
+    metadata: z.object({ name: text, labels: texts, creationTimestamp: maybe(text) }),
+    status: fields({
+      addresses: listOf(z.object({ type: maybe(text), address: maybe(text) })),
+      conditions: listOf(z.object({ type: maybe(text), status: maybe(text) })),
+    }),
   }),
   Service: z.object({
     spec: fields({ type: maybe(text), clusterIP: maybe(text), clusterIPs: listOf(text), ports: listOf(port) }),

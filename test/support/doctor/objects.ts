@@ -1,7 +1,7 @@
 // The objects of a cluster in which everything works.
 import { readManifests } from '../chart.ts';
 import { QUICK_ELECTION } from '../controller.ts';
-import { cloudNode, configMap, edgeNode, tunnelConfig, tunnelService } from '../objects.ts';
+import { cloudNode, configMap, edgeNode, trusted, tunnelConfig, tunnelService } from '../objects.ts';
 import { CLOUD_IP, DNS_IP } from './isolated-rig.ts';
 
 export const OURS = 'tunnel-dns-controller';
@@ -96,7 +96,7 @@ export function healthyObjects() {
   return [
     cloudNode('cloud-1', CLOUD_IP),
     edgeNode('edge-1'),
-    edgeNode('edge-2', '127.168.1.2', ['Hostname', 'Shop-2']),
+    trusted(edgeNode('edge-2', '127.168.1.2', ['Hostname', 'Shop-2'])),
     tunnelService({ selector: { 'k8s-app': TUNNEL_SERVER } }),
     tunnelConfig({ 'http-proxy-ports': '9100' }),
     agentService(),

@@ -42,7 +42,7 @@ describe.for(PROTECTED)('%s', (name) => {
     ['a cloud', cloudNode],
   ])('is refused to %s node, which loses nothing else', ([, make]) => {
     const byName = planOf([CP, make(name, '10.0.0.2', ['Hostname', 'kiosk'])], WORLD);
-    expect([...byName.records.keys()]).toEqual(['cp', 'kiosk']);
+    expect([...byName.records.keys()].sort()).toEqual(['cp', 'kiosk']);
     expect(byName.leftOut).toEqual([{ node: name, reason: 'name_protected' }]);
     expect(reasons(byName)).toEqual([`name_protected ${name}`]);
 

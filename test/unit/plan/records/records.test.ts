@@ -8,12 +8,14 @@ import {
   edgeNode,
   hosts,
   node,
+  ready,
   TUNNEL_IP,
+  trusted,
   tunnelService,
 } from '../../../support/objects.ts';
 import { planOf, reasons } from '../../../support/plan.ts';
 
-const withHostname = (name, hostname) => edgeNode(name, ['Hostname', hostname]);
+const withHostname = (name, hostname) => trusted(edgeNode(name, ['Hostname', hostname]));
 
 test('lines are IP, tab, name; sorted bytewise; with no header and no final newline', () => {
   const nodes = [
@@ -39,6 +41,14 @@ describe('the addresses of a cloud node', () => {
       ['010.0.0.1', '10.0.0.1\n6.6.6.6 x', 'fe80::1%eth0', '0.0.0.0', '::', '10.0.0.2'],
       ['10.0.0.2'],
     ],
+    [
+      'routable ones first',
+      ['127.0.0.1', '169.254.7.7', '224.0.0.1', '10.0.0.1', '::1', 'FEBF::1', 'ff02::1', 'fd00::1'],
+      ['10.0.0.1', 'fd00::1'],
+    ],
+    ['of the next type where the first has no routable one', ['169.254.7.7', ['ExternalIP', '1.2.3.4']], ['1.2.3.4']],
+    ['not link-local beside a routable one', ['fe80::1', '10.0.0.1'], ['10.0.0.1']],
+    ['link-local where there is no other', ['169.254.7.7'], ['169.254.7.7']],
     ['in one spelling', ['FD00:0:0::0A', '::ffff:a00:1'], ['fd00::a', '10.0.0.1']],
   ])('are %s', ([, reported, published]) => {
     expect(planOf([cloudNode('n', ...reported)]).text).toBe(hosts({ n: published }));
@@ -98,7 +108,7 @@ describe('a Hostname', () => {
   });
 
   test('counts only if it is the first', () => {
-    expect(planOf([edgeNode('n', ['Hostname', 'one'], ['Hostname', 'two'])]).text).toBe(edgeHosts('n', 'one'));
+    expect(planOf([trusted(edgeNode('n', ['Hostname', 'one'], ['Hostname', 'two']))]).text).toBe(edgeHosts('n', 'one'));
   });
 
   test.for([
@@ -149,32 +159,83 @@ describe('a Hostname', () => {
   test('is shared only by nodes that share their addresses', () => {
     const edges = [withHostname('a', 'ubuntu'), withHostname('b', 'Ubuntu')];
     expect(planOf(edges).text).toBe(edgeHosts('a', 'b', 'ubuntu'));
-    const result = planOf([...edges, cloudNode('c', '10.0.0.1', ['Hostname', 'ubuntu'])]);
+    const result = planOf([...edges, trusted(cloudNode('c', '10.0.0.1', ['Hostname', 'ubuntu']))]);
     expect(result.records.has('ubuntu')).toBe(false);
     expect(reasons(result)).toEqual(['hostname_refused a', 'hostname_refused b', 'hostname_refused c']);
   });
 });
 
-describe('a claim to a Hostname takes nothing from a node with a better right', () => {
-  const cloud = cloudNode('a.eu.example', '10.0.0.1', ['Hostname', 'a.ec2.example']);
-  const short = cloudNode('a.eu.example', '10.0.0.1', ['Hostname', 'a']);
+describe('of the nodes that report one Hostname', () => {
+  const claim = (name, address) => cloudNode(name, address, ['Hostname', 'a']);
+  const ALL = ['--hostname-aliases=all'];
 
   test.for([
-    ['a refused one', cloud, withHostname('b', 'a.ec2.example'), undefined],
-    ['one that only all allows', cloud, withHostname('b', 'a.ec2.example'), ['--hostname-aliases=all']],
-    ['one to its first label', short, withHostname('b', 'a'), undefined],
-    ['one from an edge node with the same first label', cloud, withHostname('a.shop', 'a.ec2.example'), undefined],
-    [
-      'any, from a control-plane node',
-      controlPlane(cloudNode('cp', '10.0.0.1', ['Hostname', 'b'])),
-      withHostname('b.shop', 'b'),
-      undefined,
-    ],
-  ])('%s', ([, owner, rival, args]) => {
-    const result = planOf([rival, owner], { args });
-    expect(result.records.get(owner.status.addresses[1].address)).toEqual(['10.0.0.1']);
-    expect(reasons(result)).toEqual([`hostname_refused ${rival.metadata.name}`]);
+    ['a trusted one wins over an untrusted one', trusted, (rival) => rival, undefined],
+    ['the same under all', trusted, (rival) => rival, ALL],
+    ['one of the control plane wins over a trusted one', controlPlane, trusted, undefined],
+  ])('%s', ([, asOwner, asRival, args]) => {
+    const result = planOf([asRival(claim('a.shop', '10.6.6.6')), asOwner(claim('owner', '10.0.0.1'))], { args });
+    expect(result.records.get('a')).toEqual(['10.0.0.1']);
+    expect(reasons(result)).toEqual(['hostname_refused a.shop']);
+    expect(result.problems[0].fix).not.toContain('kubectl label');
   });
+
+  test.for([trusted, controlPlane])('equals that disagree get nothing, whatever their names', (as) => {
+    const result = planOf([as(claim('a.shop', '10.6.6.6')), as(claim('other', '10.0.0.1'))]);
+    expect(result.records.has('a')).toBe(false);
+    expect(reasons(result)).toEqual(['hostname_refused a.shop', 'hostname_refused other']);
+  });
+
+  test('an untrusted one gets it only under all', () => {
+    expect(planOf([claim('n', '10.0.0.1')], { args: ALL }).records.has('a')).toBe(true);
+    expect(planOf([claim('n', '10.0.0.1')])).toMatchObject({
+      text: hosts({ n: '10.0.0.1' }),
+      problems: [{ fix: expect.stringMatching(/kubectl label node n node-restriction.\S+\/trust-hostname=true$/) }],
+    });
+  });
+});
+
+describe("between a Hostname and a Node's name", () => {
+  const same = (object) => object;
+  const born = (second, object) => ({
+    ...object,
+    metadata: { ...object.metadata, creationTimestamp: `2026-01-01T00:00:0${second}Z` },
+  });
+
+  test.for([
+    ['an older trusted node keeps its Hostname', 1, trusted, same, 'name_taken db'],
+    ['a newer one takes nothing', 3, trusted, same, 'hostname_refused n'],
+    ['nor does one of the same second', 2, trusted, same, 'hostname_refused n'],
+    ['nor an older untrusted one, even under all', 1, same, same, 'hostname_refused n'],
+    ['a control-plane node always has its name', 1, trusted, controlPlane, 'hostname_refused n'],
+  ])('%s', ([, second, asClaimant, asNamesake, problem]) => {
+    const claimant = born(second, asClaimant(cloudNode('n', '10.0.0.1', ['Hostname', 'db'])));
+    const result = planOf([claimant, born(2, asNamesake(cloudNode('db', '10.0.0.2')))], {
+      args: ['--hostname-aliases=all'],
+    });
+    expect(result.records.get('db')).toEqual([problem === 'name_taken db' ? '10.0.0.1' : '10.0.0.2']);
+    expect(reasons(result)).toEqual([problem]);
+  });
+});
+
+test.for([
+  ['a Ready edge node', (bare) => ready(bare), ['tunnel_bypassed n']],
+  ['a node that is not Ready', (bare) => bare, []],
+  ['a cloud node', (bare) => ready({ ...bare, metadata: { name: 'n' } }), []],
+  ['an IP in its place', () => ready(edgeNode('n', ['Hostname', 'FD00::1'])), ['tunnel_bypassed n']],
+])('a missing Hostname, for %s', ([, make, problems]) => {
+  const bare = { ...edgeNode('n'), status: { addresses: [{ type: 'InternalIP', address: '10.0.0.1' }] } };
+  expect(reasons(planOf([make(bare)]))).toEqual(problems);
+});
+
+test('a selector that matches any node is obeyed, and one that matches none in a cloud is no fault', () => {
+  const chosen = { ...cloudNode('b', '10.0.0.2'), metadata: { name: 'b', labels: { site: 'x' } } };
+  const options = { args: ['--edge-selector=site=x'] };
+  expect(planOf([edgeNode('a', '10.0.0.1'), chosen], options)).toMatchObject({
+    text: hosts({ a: '10.0.0.1', b: TUNNEL_IP }),
+    problems: [],
+  });
+  expect(planOf([cloudNode('a', '10.0.0.1')], options).problems).toEqual([]);
 });
 
 test('each address that several nodes resolve to is reported once, and the records stay', () => {
@@ -205,7 +266,9 @@ test('a host alias wins over a name and a Hostname, whole', () => {
 });
 
 test.for([
-  [{ 'enable-l7-proxy': ' TRUE\r\n' }, tunnelService(), TUNNEL_IP, []],
+  [{ 'enable-l7-proxy': 'TRUE' }, tunnelService(), TUNNEL_IP, []],
+  [{ 'enable-l7-proxy': 'true\r\n' }, tunnelService(), '10.0.0.1', ['bad_tunnel_config', 'shared_node_address']],
+  [{ 'enable-l7-proxy': 'yes' }, tunnelService(), '10.0.0.1', ['bad_tunnel_config', 'shared_node_address']],
   [{ 'enable-l7-proxy': 'false' }, tunnelService(), '10.0.0.1', ['shared_node_address']],
   [undefined, null, '10.0.0.1', ['shared_node_address']],
   [{ 'enable-l7-proxy': 'true' }, null, '10.0.0.1', ['no_tunnel_address']],
@@ -244,7 +307,9 @@ describe('for any nodes', () => {
     fc.boolean(),
     fc.array(entry, { maxLength: 4 }),
   );
-  const nodes = fc.uniqueArray(anyNode, { selector: ([id]) => id }).map((all) => all.map((parts) => node(...parts)));
+  const nodes = fc
+    .uniqueArray(anyNode, { selector: ([id]) => id })
+    .map((all) => all.map((parts) => trusted(node(...parts))));
   const situation = fc.record({
     args: fc.constantFrom(undefined, ['--hostname-aliases=all']),
     service: fc.constantFrom(tunnelService(), null),
