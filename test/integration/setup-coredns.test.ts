@@ -262,6 +262,25 @@ describe('warns where names go past the records', () => {
     expect(await setup(rig.kubeconfig, '--undo')).toMatchObject({ status: 0, stderr: '' });
   });
 
+  test.for([
+    ['rewrite', KUBEADM_COREFILE.replace('loop', 'rewrite name suffix .site.example .svc.cluster.local')],
+    ['view', `import *.server\n${KUBEADM_COREFILE}`],
+  ])('in a %s, and only once a node has such a name', async ([plugin, Corefile], { cluster, rig }) => {
+    const spec = structuredClone(POD_SPEC);
+    delete spec.volumes[0].configMap.items;
+    await install(cluster, { spec: { template: { metadata: { labels: LABELS }, spec } } });
+    const server = ". {\n view sites {\n expr name() endsWith '.site.example.'\n }\n whoami\n}\n";
+    await cluster.patch(`${CONFIG_MAPS}/coredns`, { data: { Corefile, 'a.server': server } });
+    const warningsWith = async (...names) => {
+      await cluster.patch(OUTPUT, { data: { 'tunnel-nodes': edgeHosts(...names) } });
+      return (await setup(rig.kubeconfig, '--dry-run')).stderr;
+    };
+    expect(await warningsWith('edge-1')).toBe('');
+    const warning = await warningsWith('edge-1', 'till.site.example');
+    expect(warning).toContain(plugin);
+    expect(warning).toMatch(/^warning: .* till\.site\.example /);
+  });
+
   test('in node-local-dns', async ({ cluster, rig }) => {
     await install(cluster);
     const { daemonSet, Corefile } = nodeLocalDns();

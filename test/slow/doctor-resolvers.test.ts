@@ -167,7 +167,9 @@ describe("the cluster's own CoreDNS", () => {
     expect((await expectFailure(world, 'dns-config', /No CoreDNS/)).fix).toMatch(/--workload=daemonset\/coredns$/);
   });
 
-  test("an imported zone block, and node-local-dns, take a node's name past the records", async ({ world }) => {
+  test("an imported zone block, a view, a rewrite and node-local-dns, take a node's name past the records", async ({
+    world,
+  }) => {
     await wireClusterDns(world);
     await world.join(edgeNode('till.site.example'));
     await world.edit(`${DEPLOYMENTS}/coredns`, ({ spec }) => delete spec.template.spec.volumes[0].configMap.items);
@@ -177,7 +179,19 @@ describe("the cluster's own CoreDNS", () => {
     });
     await expectWarning(world, 'dns-config', /answers for till\.site\.example without the records.*site\.server/);
 
-    await world.cluster.patch(`${CONFIG_MAPS}/coredns`, { data: { 'site.server': null } });
+    await world.edit(`${CONFIG_MAPS}/coredns`, ({ data }) => {
+      data['site.server'] = "site.example:53 {\n view tills {\n expr name() startsWith 'till'\n }\n whoami\n}\n";
+    });
+    await expectWarning(world, 'dns-config', /till\.site\.example without the records.*view "tills"/);
+    await world.edit(`${CONFIG_MAPS}/coredns`, ({ data }) => {
+      delete data['site.server'];
+      data.Corefile = data.Corefile.replace('errors', 'rewrite name cloud-1 cloud-1.example');
+    });
+    await expectWarning(world, 'dns-config', /"rewrite name cloud-1 cloud-1\.example" changes the query for cloud-1 /);
+
+    await world.edit(`${CONFIG_MAPS}/coredns`, ({ data }) => {
+      data.Corefile = data.Corefile.replace(/rewrite.*/, '');
+    });
     const { Corefile, daemonSet } = nodeLocalDns();
     await world.cluster.create(configMap('node-local-dns', { Corefile }), daemonSet);
     await expectWarning(world, 'dns-config', /DaemonSet kube-system\/node-local-dns answers for cloud-1/);

@@ -1,5 +1,8 @@
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { decode, encode } from 'dns-packet';
 import { expect } from 'vitest';
 import { unwireCorefile, wireCorefile } from '../../src/wiring/coredns/corefile-edit.ts';
 import { startCoreDns } from '../support/coredns.ts';
@@ -61,6 +64,14 @@ test.for(Object.keys(COREFILES))('CoreDNS serves the records and all else: %s', 
   }
 });
 
+/** A resolver would drop the reply to a rewritten query, whose question is not its own, and wait for another. */
+async function addressesInReply(port: number, name: string) {
+  const socket = createSocket('udp4');
+  socket.send(encode({ type: 'query', questions: [{ type: 'A', name }] }), port, '127.0.0.1');
+  const [reply] = await once(socket, 'message').finally(() => socket.close());
+  return decode(reply).answers.map(({ data }) => data);
+}
+
 test.for(IMPORTS)('CoreDNS loses the names that we warn of, with an import of %s', async ([, files, taken]) => {
   const folder = scratch();
   writeFileSync(join(folder, 'tunnel-nodes'), edgeHosts(...NAMES));
@@ -74,7 +85,8 @@ test.for(IMPORTS)('CoreDNS loses the names that we warn of, with an import of %s
     return moved(COREFILE);
   });
   try {
-    for (const name of NAMES) expect(await dns.lookup(name), name).toEqual(taken.includes(name) ? [] : [TUNNEL_IP]);
+    for (const name of NAMES)
+      expect(await addressesInReply(dns.port, name), name).toEqual(taken.includes(name) ? [] : [TUNNEL_IP]);
   } finally {
     await dns.stop();
   }

@@ -5,6 +5,7 @@ export const COREFILE = `(records) {\n${HOSTS}\n}\n.:53 {\nimport records\nimpor
 
 const block = (keys: string, plugins = 'whoami') => `${keys} {\n${plugins}\n}\n`;
 const template = (args: string, options = '') => `template ${args} {\nrcode NXDOMAIN\n${options}\n}`;
+const rewrite = (...rules: string[]) => ({ 'a.override': rules.map((rule) => `rewrite ${rule}\n`).join('') });
 const SITE = ['till.site.example'];
 
 export const IMPORTS: [string, Record<string, string>, string[]][] = [
@@ -32,4 +33,30 @@ export const IMPORTS: [string, Record<string, string>, string[]][] = [
   ['a template', { 'a.override': template('ANY ANY site.example') }, SITE],
   ['a template for IPv6', { 'a.override': template('ANY AAAA') }, []],
   ['a template that lets names pass', { 'a.override': template('IN A example', 'match ^www\nfallthrough') }, []],
+  ['a rewrite', rewrite('name Edge-1 other.test'), ['edge-1']],
+  ['a rewrite of another name', rewrite('name exact edge other.test'), []],
+  ['a rewrite to a node', rewrite('name www.example edge-1'), []],
+  ['a rewrite of a suffix', rewrite('continue name suffix .site.example .other.test'), SITE],
+  ['a rewrite of the end of a label', rewrite('name suffix site.example. test.'), [...SITE, 'till.offsite.example']],
+  ['a rewrite of a prefix', rewrite('name prefix till.site other'), SITE],
+  ['a rewrite of a prefix that is no whole label', rewrite('name prefix edge other'), []],
+  ['a rewrite of a substring', rewrite('name substring offsite other'), ['till.offsite.example']],
+  ['a rewrite by a pattern', rewrite('name regex (?i)^(?P<n>TILL)\\.site\\. {1}.test'), SITE],
+  ['a rewrite by a POSIX class', rewrite('name regex \\Aedge-[[:digit:]]+\\.\\z other.test'), ['edge-1']],
+  ['a rewrite by a pattern for other names', rewrite('name regex (.*)\\.corp\\.example {1}.test'), []],
+  [
+    'a rewrite in braces',
+    rewrite('stop {\nname regex ^edge-(.*)\\.$ n{1}.test\nanswer name n(.*)\\.test edge-{1}\n}'),
+    ['edge-1'],
+  ],
+  [
+    'a rewrite after one that keeps a name',
+    rewrite('stop name edge-1 edge-1', 'name regex ^(edge|till.site) a.test'),
+    SITE,
+  ],
+  ['a rewrite after one that goes on', rewrite('continue name edge-1 edge-1', 'name edge-1 a.test'), ['edge-1']],
+  ['a rewrite of the TTL', rewrite('ttl edge-1 10'), []],
+  ['a rewrite of the type', rewrite('type A MX'), NAMES],
+  ['a rewrite of another type', rewrite('type AAAA MX'), []],
+  ['a rewrite in a block with no node', { 'a.server': block('other.test:53', 'rewrite name regex .* a.test') }, []],
 ];

@@ -1,7 +1,7 @@
 // Finds what takes the query for a node's name before it reaches the records in the cluster's CoreDNS.
 import type { V1Service } from '@kubernetes/client-node';
-import { isHostName } from '../../lib/names.ts';
 import { PRODUCT } from '../../lib/product.ts';
+import { limitMatching } from '../../lib/regexp.ts';
 import { capped, quote } from '../../lib/text.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import {
@@ -19,6 +19,8 @@ import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from
 import { argsOf, type Directive, isInZone, plainKeys, upstreamsOf } from './corefile.ts';
 import { type LoadedServer, loadServers } from './corefile-imports.ts';
 import { servicesOf } from './dns-servers.ts';
+import { rewrittenNames } from './rewrite.ts';
+import { type Route, routesOf } from './routes.ts';
 
 const NODE_LOCAL_DNS = /node-cache$|^node-?local-?dns$/;
 /** node-local-dns makes its Corefile from this template, and puts the cluster DNS's address in for the placeholder. */
@@ -38,12 +40,6 @@ export interface NamespaceObjects {
 export interface Bypass {
   readonly cause: string;
   readonly fix: string;
-}
-
-/** A zone of a server block, and the published names that it gets. */
-interface Route extends LoadedServer {
-  readonly zone: string;
-  readonly names: string[];
 }
 
 export function bypassConfigMaps(dns: Workload, workloads: readonly Workload[]): string[] {
@@ -69,20 +65,22 @@ export function findBypasses(
   const targets = [dns, ...workloads.filter(isOurs)]
     .flatMap((workload) => servicesOf({ workload }, services))
     .flatMap((service) => serviceFacts(service).clusterAddresses);
-  const missesRecords = (owner: Program, route: Route): boolean =>
-    !recordsPath(owner, route, records) && !forwardsTo(route, [CLUSTER_DNS_PLACEHOLDER, ...targets]);
+  const inServers = (owner: Program, routes: Route[], fix: (route: Route) => string): Bypass[] =>
+    routes.flatMap((route) =>
+      recordsPath(owner, route, records) || forwardsTo(route, [CLUSTER_DNS_PLACEHOLDER, ...targets])
+        ? [...rewriteBypasses(owner.workload, route), ...templateBypasses(owner.workload, route)]
+        : { cause: cause(owner.workload, route), fix: fix(route) },
+    );
 
-  const inCoreDns = routes(servers, plainKeys(wired)[0]?.port, names).flatMap((route) =>
-    missesRecords(program, route)
-      ? [{ cause: cause(dns, route), fix: zoneFix(route, path, route.file === wired.file) }]
-      : templateBypasses(dns, route),
-  );
-  const inCaches = cachesInFrontOf(dns, workloads).flatMap((cache) =>
-    routes(serversOf(cache, configMaps), '53', names)
-      .filter((route) => missesRecords(cache, route))
-      .map((route) => ({ cause: cause(cache.workload, route), fix: CACHE_FIX })),
-  );
-  return [...inCoreDns, ...inCaches];
+  const found = limitMatching(() => [
+    ...inServers(program, routesOf(servers, plainKeys(wired)[0]?.port, names), (route) =>
+      zoneFix(route, path, route.file === wired.file),
+    ),
+    ...cachesInFrontOf(dns, workloads).flatMap((cache) =>
+      inServers(cache, routesOf(serversOf(cache, configMaps), '53', names), () => CACHE_FIX),
+    ),
+  ]);
+  return found ?? [unchecked(dns)];
 }
 
 function cachesInFrontOf(dns: Workload, workloads: readonly Workload[]): Program[] {
@@ -98,21 +96,6 @@ function serversOf({ workload, container }: Program, configMaps: ConfigMapData):
   return main ? loadServers(main, files) : [];
 }
 
-/** CoreDNS gives a query to the one block with the longest zone. With no names yet, only the root counts. */
-function routes(servers: readonly LoadedServer[], port: string | undefined, names: readonly string[]): Route[] {
-  const byZone = new Map<string, Route>();
-  for (const server of servers) {
-    for (const key of plainKeys(server)) {
-      if (key.port === port) byZone.set(key.zone, { ...server, zone: key.zone, names: [] });
-    }
-  }
-  for (const name of names.filter(isHostName)) {
-    const zones = name.split('.').map((_, index, labels) => `${labels.slice(index).join('.')}.`);
-    byZone.get(zones.find((zone) => byZone.has(zone)) ?? '.')?.names.push(name);
-  }
-  return [...byZone.values()].filter((route) => route.names.length > 0 || (route.zone === '.' && names.length === 0));
-}
-
 /** The file from which this block reads the records, if it does. */
 function recordsPath(program: Program, { plugins }: LoadedServer, records: ConfigMapKey): string | undefined {
   const [path] = argsOf(plugins, 'hosts')[0] ?? [];
@@ -123,6 +106,20 @@ function recordsPath(program: Program, { plugins }: LoadedServer, records: Confi
 function forwardsTo({ plugins }: Route, targets: readonly string[]): boolean {
   const upstreams = upstreamsOf(plugins);
   return upstreams.length > 0 && upstreams.every((upstream) => targets.includes(upstream));
+}
+
+function rewriteBypasses(dns: Workload, { plugins, names }: Route): Bypass[] {
+  return [...rewrittenNames(plugins, names)].map(([rule, taken]) => ({
+    cause: `In ${titleOf(dns)}, ${quote(`rewrite ${rule}`)} changes the query for ${listed(taken)} before it reaches the records.`,
+    fix: 'Narrow that rule, so that it leaves out the names of nodes.',
+  }));
+}
+
+function unchecked(dns: Workload): Bypass {
+  return {
+    cause: `A rewrite or view of ${titleOf(dns)} has a regular expression that takes too long to check.`,
+    fix: 'Check by hand that it matches no name of a node.',
+  };
 }
 
 /** `template CLASS TYPE [ZONE...]` runs before `hosts`, and lets a name pass only with `match` and `fallthrough`. */
@@ -142,10 +139,11 @@ function templateBypasses(dns: Workload, route: Route): Bypass[] {
   });
 }
 
-function cause(workload: Workload, { zone, file, names }: Route): string {
+function cause(workload: Workload, { zone, view, file, names }: Route): string {
+  const inView = view === undefined ? '' : ` with the view ${quote(view)}`;
   return (
     `${titleOf(workload)} answers for ${listed(names)} without the records, in the server block of ` +
-    `${quote(zone.replace(/(?<=.)\.$/, ''))} (key ${file.key} of ConfigMap ${file.name}).`
+    `${quote(zone.replace(/(?<=.)\.$/, ''))}${inView} (key ${file.key} of ConfigMap ${file.name}).`
   );
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { bypassConfigMaps, findBypasses } from '../../../../src/inspect/coredns/bypasses.ts';
 import { toWorkload } from '../../../../src/inspect/pods/programs.ts';
 import { nodeLocalDns } from '../../../support/corefiles.ts';
-import { COREFILE, IMPORTS, NAMES } from '../../../support/imported-zones.ts';
+import { COREFILE, HOSTS, IMPORTS, NAMES } from '../../../support/imported-zones.ts';
 
 const RECORDS = { name: 'records', key: 'tunnel-nodes' };
 const MOUNTS = { coredns: '/etc/coredns', custom: '/etc/coredns/custom', records: '/etc/tunnel-dns' };
@@ -50,6 +50,56 @@ test.for([
   ['does not parse', 'site.example {'],
 ])('nothing is taken by a file that %s', ([, text]) => {
   expect(bypasses({ custom: { 'a.server': text } })).toEqual([]);
+});
+
+const view = (expressions, zone = '.', plugins = 'whoami') =>
+  `${zone} {\nview inner {\n${[expressions]
+    .flat()
+    .map((each) => `expr ${each}\n`)
+    .join('')}}\n${plugins}\n}\n`;
+const [EDGE, SITE, OFFSITE] = NAMES;
+
+// The CoreDNS of the tests is older than the view plugin, so these rows follow its manual.
+test.for([
+  ["name() == 'edge-1.'", [EDGE]],
+  ["name() != 'edge-1.'", [SITE, OFFSITE]],
+  ["name() == 'www.example.'", []],
+  ["name() matches '^till\\\\.site\\\\.'", [SITE]],
+  ["name() endsWith '.site.example.' || name() startsWith 'edge'", [EDGE, SITE]],
+  ["not (name() contains 'site' or name() == '(a || b')", [EDGE]],
+  ["name() not in ['edge-1.', 'till.site.example.']", [OFFSITE]],
+  ["type() in ['A', 'AAAA']", NAMES],
+  ["type() == 'SRV'", []],
+  ["incidr(client_ip(), '127.0.0.0/24')", NAMES],
+  ["!incidr(client_ip(), '127.0.0.0/24')", NAMES],
+  ["incidr(client_ip(), '127.0.0.0/24') && name() == 'www.example.'", []],
+  ["type() == 'TXT' && name() == 'a.' || name() == 'edge-1.'", [EDGE]],
+  [["name() contains 'till'", "name() contains 'off'"], [OFFSITE]],
+])('a view of %s', ([expressions, names]) => {
+  expect(taken({ Corefile: view(expressions) + COREFILE })).toEqual(names);
+});
+
+test('a view takes nothing if it has the records, comes too late, or leaves the nodes of its zone out', () => {
+  const clients = "client_ip() == '127.0.0.9'";
+  expect(bypasses({ Corefile: view(clients, '.', HOSTS) + COREFILE })).toEqual([]);
+  expect(bypasses({ Corefile: COREFILE + view(clients) })).toEqual([]);
+  expect(bypasses({ custom: { 'a.server': view("name() == 'www.site.example.'", 'site.example') } })).toEqual([]);
+  expect(bypasses({ Corefile: view(clients) + COREFILE, names: [] })).toEqual([]);
+});
+
+test('the clients that a view with the records leaves out are named, and so is a view without them', () => {
+  const clients = "client_ip() == '127.0.0.9'";
+  expect(taken({ Corefile: `${view(clients, '.', HOSTS)}. {\n}` })).toEqual(NAMES);
+  expect(bypasses({ Corefile: view(clients) + COREFILE })).toMatchObject([
+    { cause: expect.stringContaining('view "inner"') },
+  ]);
+});
+
+test('a pattern that would backtrack for ever is given up', () => {
+  const custom = { 'a.override': 'rewrite name regex ^(a+)+b other.test' };
+  expect(bypasses({ custom, names: ['a'.repeat(60)] })).toMatchObject([
+    { cause: expect.stringContaining('takes too long') },
+  ]);
 });
 
 test('a CoreDNS that does not serve the records has no bypass', () => {
