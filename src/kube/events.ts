@@ -16,8 +16,6 @@ const MAX_ATTEMPTS = 5;
 const INTERVAL_MS = 100;
 /** Repeats of one warning within this time become one update of its count. */
 const UPDATE_INTERVAL_MS = 5_000;
-/** The same without the right to patch Events, where each update is a new Event. */
-const RECREATE_INTERVAL_MS = 10 * 60_000;
 
 export interface Warning {
   readonly about: V1ObjectReference;
@@ -101,10 +99,10 @@ export class EventRecorder {
       if (!name && hasStatus(error, 409)) {
         // The name is ours alone, so an earlier attempt arrived.
         series.name = ref.name;
-      } else if (name && hasStatus(error, 403, 404)) {
-        // The Event has expired, or we may only create them, as under the first release's RBAC.
+      } else if (name && hasStatus(error, 404)) {
+        // The Event has expired.
         series.name = undefined;
-        series.notBefore = error.status === 403 ? now() + RECREATE_INTERVAL_MS : 0;
+        series.notBefore = 0;
         this.#queue.add(series);
       } else throw error;
     }
