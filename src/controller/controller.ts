@@ -29,7 +29,7 @@ export async function createController(context: Context): Promise<Controller> {
 
   const caches = watchSources(context);
   const planner = new Planner(context, caches);
-  const leadership = hostsFileOnly ? undefined : new Leadership(context, caches.nodes);
+  const leadership = hostsFileOnly ? undefined : new Leadership(context);
   const events = hostsFileOnly ? undefined : new EventRecorder(client, new FailureLog(log, 'Events are sent again'));
   const reporter = new Reporter(context, events);
 

@@ -18,9 +18,9 @@ export class Backoff {
   #ceilingMs = FIRST_MS;
 
   /** How long to wait after this failure. */
-  next(error?: unknown, capMs = CAP_MS): number {
-    const ceilingMs = Math.min(this.#ceilingMs, capMs);
-    this.#ceilingMs = ceilingMs * 2;
+  next(error?: unknown): number {
+    const ceilingMs = this.#ceilingMs;
+    this.#ceilingMs = Math.min(ceilingMs * 2, CAP_MS);
     return Math.max(ceilingMs * (0.5 + Math.random() / 2), retryAfterMs(error));
   }
 

@@ -7,14 +7,23 @@ import { READ_ATTEMPTS, retry } from './backoff.ts';
 import { type Access, ApiError, hasStatus, isServerFault, MalformedReplyError, ShortWatchError } from './errors.ts';
 import { parseObject, readItems, readLines, readText } from './http/body.ts';
 import { type CallOptions, type Request, type RequestObserver, Transport } from './http/transport.ts';
-import { type Listed, type Pager, readPages } from './pager.ts';
+import { type List, type Listed, readPages } from './pager.ts';
 import { type KubeObject, type ObjectRef, pathOf, type Resource, type Scope } from './resources.ts';
 
 const METADATA_LIST = 'PartialObjectMetadataList';
 const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
-const PAGE_DEADLINE_MS = 30_000;
-/** The server ends each watch after 30 to 60 s. One that outlives that is dead: bookmarks are not a heartbeat. */
+/** As in client-go. */
+const PAGE_OBJECTS = 500;
+const METADATA_PAGE_OBJECTS = 2_000;
+/** From one object of a list to the next, so that a page may take any time over a slow link. */
+const LIST_DEADLINE_MS = 30_000;
+/** kube-apiserver puts a list's metadata before its items. */
+const EARLY_TOKEN = /^[^[]*"continue":"([\w-]+)"/;
+/** In the words of kube-apiserver, and of etcd. */
+const FUTURE_VERSION = /too large resource version|future revision/i;
+/** The server ends each watch after 30 to 50 s. One that outlives that is dead: bookmarks are not a heartbeat. */
 const WATCH_MIN_SECONDS = 30;
+const WATCH_JITTER_SECONDS = 20;
 const WATCH_GRACE_MS = 3_000;
 /** As in client-go, a shorter watch with no event has failed. A proxy that cannot stream gives only those. */
 const SHORT_WATCH_MS = 1_000;
@@ -29,8 +38,10 @@ export interface ReadOptions extends CallOptions {
   readonly selectFromCache?: boolean;
 }
 
-export interface ListOptions extends ReadOptions, Pick<Pager<KubeObject, unknown>, 'onPage'> {
+export interface ListOptions extends ReadOptions {
   readonly metadataOnly?: boolean;
+  /** Is called for each object that arrives. */
+  readonly onProgress?: () => void;
 }
 
 export interface WatchEvent<T> {
@@ -90,38 +101,78 @@ export class KubeClient {
     resource: Resource<T>,
     scope: Scope,
     select: (object: T) => V,
-    { metadataOnly, onPage, deadlineMs = PAGE_DEADLINE_MS, ...call }: ListOptions = {},
+    { metadataOnly, onProgress, deadlineMs = LIST_DEADLINE_MS, ...call }: ListOptions = {},
   ): Promise<Listed<V>> {
     const accept = metadataOnly ? ACCEPT_METADATA : undefined;
     const request = { ...call, ...collection('list', resource, scope), deadlineMs, accept };
     const { access } = request;
     const cached = call.selectFromCache && (scope.labelSelector ?? scope.nodeName) !== undefined;
-    return readPages({
+    const limit = String(metadataOnly ? METADATA_PAGE_OBJECTS : PAGE_OBJECTS);
+    return readPages<T, V>({
       access,
-      deadlineMs,
       signal: call.signal,
       retryFirst: call.retry ? isServerFault : () => false,
-      fetch: (page, onItem) => {
-        const query = { ...request.query, ...page, resourceVersion: cached && !page.continue ? '0' : undefined };
-        return this.#transport.exchange({ ...request, query }, async (body) => {
-          const repliedAt = now();
-          const list = await readItems(body, access, (item, length) => onItem(item as T, length));
-          return { list: checkKind(list, access), repliedAt };
+      select,
+      fetch: ({ token, signal, onToken, onItem }) => {
+        const query = { ...request.query, limit, continue: token, resourceVersion: cached && !token ? '0' : undefined };
+        return this.#transport.exchange({ ...request, query, signal }, async (body, restartDeadline) => {
+          body.once('data', (chunk: Buffer) => {
+            const early = EARLY_TOKEN.exec(chunk.toString())?.[1];
+            if (early) onToken(early);
+          });
+          const list = await readItems(body, access, (item) => {
+            restartDeadline(deadlineMs);
+            onProgress?.();
+            onItem(item as T);
+          });
+          return checkKind(list, access);
         });
       },
-      select,
-      onPage,
     });
+  }
+
+  /** The version that kube-apiserver's watch cache has reached. */
+  async cachedVersion(resource: Resource<KubeObject>, scope: Scope, call: CallOptions): Promise<string> {
+    const version = (await this.#probe(resource, scope, '0', call)).metadata?.resourceVersion;
+    if (!version) throw new MalformedReplyError({ ...scope, verb: 'list', resource }, 'the reply is not a list');
+    return version;
+  }
+
+  /** Asks etcd itself: from 1.31, kube-apiserver serves most other lists from its watch cache. */
+  async etcdHasReached(
+    resource: Resource<KubeObject>,
+    scope: Scope,
+    version: string,
+    call: CallOptions,
+  ): Promise<boolean> {
+    try {
+      await this.#probe(resource, scope, version, call);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 410)) return true;
+      if (hasStatus(error, 500, 504) && FUTURE_VERSION.test(error.detail)) return false;
+      throw error;
+    }
+  }
+
+  /** A list of one name, which costs the read of one key. With a limit and a version other than 0, it goes to etcd. */
+  #probe(resource: Resource<KubeObject>, scope: Scope, resourceVersion: string, call: CallOptions): Promise<List> {
+    // Any name will do, whether or not an object has it.
+    const byName = collection('list', resource, { ...scope, name: scope.name ?? PRODUCT });
+    const { access } = target('list', resource, scope);
+    const query = { ...byName.query, limit: '1', resourceVersion };
+    const request = { ...call, ...byName, access, query, accept: ACCEPT_METADATA, deadlineMs: LIST_DEADLINE_MS };
+    return this.#transport.exchange(request, async (body) =>
+      checkKind(await readItems(body, access, () => undefined), access),
+    );
   }
 
   /** Follows changes until the server ends the watch. */
   async watch<T extends KubeObject>(resource: Resource<T>, scope: Scope, options: WatchOptions<T>): Promise<void> {
     const { since, signal, onOpen, onEvent } = options;
-    const request = collection('watch', resource, scope);
-    const seconds = Math.floor(WATCH_MIN_SECONDS * (1 + Math.random()));
-    // From "0", kube-apiserver 1.34 takes bookmarks to mean a streaming list, which it refuses on an older etcd.
-    const allowWatchBookmarks = String(since !== '0');
-    const watching = { watch: 'true', allowWatchBookmarks, timeoutSeconds: String(seconds) };
+    const request = { ...collection('watch', resource, scope), newConnection: true };
+    const seconds = WATCH_MIN_SECONDS + Math.floor(WATCH_JITTER_SECONDS * Math.random());
+    const watching = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(seconds) };
     const query = { ...request.query, ...watching, resourceVersion: since };
     const deadlineMs = seconds * 1000 + WATCH_GRACE_MS;
     const sentAt = now();

@@ -67,6 +67,19 @@ export class MalformedReplyError extends KubeError {}
 
 export class ShortWatchError extends MalformedReplyError {}
 
+export class RestoredError extends KubeError {
+  constructor(access: Access) {
+    super(access, 'etcd has gone back to an older version, as after a restore');
+  }
+}
+
+/** kube-apiserver's watch cache is ahead of etcd. Its watches bring changes that were undone, and miss the new ones. */
+export class ReplayError extends KubeError {
+  constructor(access: Access) {
+    super(access, 'kube-apiserver still holds changes from before a restore of etcd. Restart kube-apiserver');
+  }
+}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }

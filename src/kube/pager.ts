@@ -1,21 +1,9 @@
-// Reads a list page by page: each page is sized by how the last one went, and repeated after a transient failure.
-import { now } from '../lib/time.ts';
+// Reads a list page by page. The server prepares the next page while we parse this one.
+import { addAbortListener } from 'node:events';
 import { READ_ATTEMPTS, retry } from './backoff.ts';
-import { type Access, isTimeout, isTransient, MalformedReplyError } from './errors.ts';
-import { MIB } from './http/body.ts';
+import { type Access, isTransient, MalformedReplyError } from './errors.ts';
 import type { KubeObject } from './resources.ts';
 
-/** Small, as it tells the version to watch from, and how large the next page may be. */
-const FIRST_PAGE_OBJECTS = 50;
-/** As in client-go. */
-const PAGE_OBJECTS = 500;
-/** Where each request waits this long for its reply to begin, fewer pages are worth the server's memory. */
-const SLOW_MS = 500;
-const SLOW_PAGE_OBJECTS = 2_000;
-/** A server or a proxy may build the whole page before it sends any of it. */
-const PAGE_BYTES = 3 * MIB;
-/** The share of its deadline that a page should take from its first byte to its last. */
-const TRANSFER_SHARE = 0.2;
 /** Twenty times the nodes that Kubernetes supports, and few enough to fit in the heap. */
 const MAX_OBJECTS = 100_000;
 const MAX_EMPTY_PAGES = 10;
@@ -31,102 +19,105 @@ export interface Listed<V> {
   readonly version: string;
 }
 
+export interface PageRequest<T> {
+  readonly token: string | undefined;
+  readonly signal: AbortSignal;
+  /** Is told the next page's token as soon as the reply shows it. */
+  readonly onToken: (token: string) => void;
+  readonly onItem: (object: T) => void;
+}
+
 export interface Pager<T, V> {
   readonly access: Access;
-  /** Of each page. */
-  readonly deadlineMs: number;
   readonly signal: AbortSignal | undefined;
   /** Which failures of the first page are retried. Later pages are always worth it, as they hold up all that was read. */
   readonly retryFirst: (error: unknown) => boolean;
-  readonly fetch: (
-    query: { limit: string; continue: string | undefined },
-    onItem: (object: T, length: number) => void,
-  ) => Promise<{ list: List; repliedAt: number }>;
+  readonly fetch: (request: PageRequest<T>) => Promise<List>;
   readonly select: (object: T) => V;
-  /** Is told the version of the list after each page that is not the last. */
-  readonly onPage?: ((version: string) => void) | undefined;
 }
 
-interface PageCost {
-  readonly bytes: number;
-  /** Until the first byte. */
-  readonly waitMs: number;
-  readonly transferMs: number;
-}
-
-interface Page<V> extends PageCost {
+interface Page<V> {
   readonly values: V[];
   /** The namespace and name of its first object. */
   readonly first: string | undefined;
   readonly metadata: List['metadata'];
 }
 
+interface PendingPage<V> {
+  readonly token: string | undefined;
+  /** Undefined where the page ended without showing one early. It never rejects. */
+  readonly nextToken: Promise<string | undefined>;
+  readonly page: Promise<Page<V>>;
+}
+
 export async function readPages<T extends KubeObject, V>(pager: Pager<T, V>): Promise<Listed<V>> {
-  const { access, signal } = pager;
-  const checkProgress = progressCheck(access);
+  pager.signal?.throwIfAborted();
+  const done = new AbortController();
+  const link = pager.signal && addAbortListener(pager.signal, () => done.abort(pager.signal?.reason));
+  const checkProgress = progressCheck(pager.access);
   const items: V[] = [];
-  let limit = FIRST_PAGE_OBJECTS;
-  let token: string | undefined;
-
-  async function fetchPage(): Promise<Page<V>> {
-    const began = now();
-    const values: V[] = [];
-    let first: string | undefined;
-    let bytes = 0;
-    const onItem = (object: T, length: number): void => {
-      if (items.length + values.length >= MAX_OBJECTS)
-        throw new EndlessListError(access, `it has over ${MAX_OBJECTS} objects`);
-      first ??= `${object.metadata?.namespace}/${object.metadata?.name}`;
-      bytes += length;
-      values.push(pager.select(object));
-    };
-    try {
-      const { list, repliedAt } = await pager.fetch({ limit: String(limit), continue: token }, onItem);
-      const listed = list.items === null ? [] : list.items;
-      // Taken for an empty list, any other object would delete everything.
-      if (!Array.isArray(listed) || listed.length !== values.length)
-        throw new MalformedReplyError(access, 'the reply is not a list');
-      return {
-        values,
-        first,
-        metadata: list.metadata,
-        bytes,
-        waitMs: repliedAt - began,
-        transferMs: now() - repliedAt,
-      };
-    } catch (error) {
-      if (!isTimeout(error) || limit === 1) throw error;
-      limit = Math.ceil(limit / 8);
-      if (values.length === 0) throw error;
-      // The server is there, and the page was too large. So even a first page is asked for again.
-      return await fetchPage();
+  try {
+    for (let pending = startPage(pager, undefined, done.signal); ; ) {
+      const earlyToken = await pending.nextToken;
+      const next = earlyToken === undefined ? undefined : startPage(pager, earlyToken, done.signal);
+      const { values, first, metadata } = await pending.page;
+      for (const value of values) items.push(value);
+      checkCount(pager.access, items.length);
+      const token = metadata?.continue;
+      if (!token) return { items, version: metadata?.resourceVersion ?? '' };
+      checkProgress(token, first);
+      // A page that was asked for again may name another token than it did at first.
+      pending = next?.token === token ? next : startPage(pager, token, done.signal);
     }
-  }
-
-  for (;;) {
-    const mayRetry = token ? isTransient : pager.retryFirst;
-    const when = (error: unknown): boolean => !(error instanceof EndlessListError) && mayRetry(error);
-    const page = await retry(fetchPage, { attempts: READ_ATTEMPTS, when, signal });
-    const version = page.metadata?.resourceVersion ?? '';
-    token = page.metadata?.continue;
-    for (const value of page.values) items.push(value);
-    if (!token) return { items, version };
-    checkProgress(token, page.first);
-    pager.onPage?.(version);
-    if (page.values.length > 0) limit = nextLimit(page.values.length, page, pager.deadlineMs);
+  } finally {
+    link?.[Symbol.dispose]();
+    done.abort();
   }
 }
 
-/** How many objects to ask for, after a page with this many. */
-export function nextLimit(objects: number, { bytes, waitMs, transferMs }: PageCost, deadlineMs: number): number {
-  const growth = Math.min(PAGE_BYTES / bytes, (TRANSFER_SHARE * deadlineMs) / transferMs);
-  return Math.min(Math.ceil(objects * growth), waitMs < SLOW_MS ? PAGE_OBJECTS : SLOW_PAGE_OBJECTS);
+function startPage<T extends KubeObject, V>(
+  pager: Pager<T, V>,
+  token: string | undefined,
+  signal: AbortSignal,
+): PendingPage<V> {
+  let onToken: (token: string | undefined) => void = () => undefined;
+  const nextToken = new Promise<string | undefined>((resolve) => {
+    onToken = resolve;
+  });
+  const mayRetry = token ? isTransient : pager.retryFirst;
+  const when = (error: unknown): boolean => !(error instanceof EndlessListError) && mayRetry(error);
+  const page = retry(() => readPage(pager, { token, signal, onToken }), { attempts: READ_ATTEMPTS, when, signal });
+  const ended = (): void => onToken(undefined);
+  page.then(ended, ended);
+  return { token, nextToken, page };
+}
+
+async function readPage<T extends KubeObject, V>(
+  { access, fetch, select }: Pager<T, V>,
+  request: Omit<PageRequest<T>, 'onItem'>,
+): Promise<Page<V>> {
+  const values: V[] = [];
+  let first: string | undefined;
+  const onItem = (object: T): void => {
+    first ??= `${object.metadata?.namespace}/${object.metadata?.name}`;
+    checkCount(access, values.push(select(object)));
+  };
+  const { items, metadata } = await fetch({ ...request, onItem });
+  // Taken for an empty list, any other object would delete everything.
+  const listed = items === null ? [] : items;
+  if (!Array.isArray(listed) || listed.length !== values.length)
+    throw new MalformedReplyError(access, 'the reply is not a list');
+  return { values, first, metadata };
 }
 
 class EndlessListError extends MalformedReplyError {
   constructor(access: Access, sign: string) {
     super(access, `the list does not end: ${sign}`);
   }
+}
+
+function checkCount(access: Access, objects: number): void {
+  if (objects > MAX_OBJECTS) throw new EndlessListError(access, `it has over ${MAX_OBJECTS} objects`);
 }
 
 /** Returns a check for each page, which throws once the list shows that it will never end. */

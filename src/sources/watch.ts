@@ -1,6 +1,6 @@
 import { Reflector } from '../kube/cache/reflector.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { hasStatus } from '../kube/errors.ts';
+import { ApiError, hasStatus, isTimeout, MalformedReplyError, ReplayError, RestoredError } from '../kube/errors.ts';
 import type { KubeObject, Resource, Scope } from '../kube/resources.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Trigger } from '../lib/trigger.ts';
@@ -38,6 +38,7 @@ export function watch<T extends KubeObject, V>(
   ifForbidden?: string,
 ): Reflector<T, V> {
   const failures = new FailureLog(log, `watching ${resource.plural}${scope.name ? ` ${scope.name}` : ''} again`);
+  const count = (reason: string): void => metrics.watchRestarts.inc({ resource: resource.plural, reason });
   return new Reflector({
     client,
     resource,
@@ -45,12 +46,21 @@ export function watch<T extends KubeObject, V>(
     select,
     signal,
     onCurrent: () => failures.succeeded(),
-    onRestart: (reason, error) => {
-      metrics.watchRestarts.inc({ resource: resource.plural, reason });
+    onRestart: count,
+    onFailure: (error) => {
+      const reason = reasonFor(error);
+      count(reason);
       // A quiet watch expires in the ordinary course of things.
       if (reason === 'expired') log.debug(messageOf(error));
       else if (ifForbidden && hasStatus(error, 403)) failures.failed(`${error.message}. ${ifForbidden}`);
-      else if (error !== undefined) failures.failed(error);
+      else failures.failed(error);
     },
   });
+}
+
+function reasonFor(error: unknown): string {
+  if (error instanceof ApiError) return error.status === 410 ? 'expired' : 'refused';
+  if (error instanceof RestoredError || error instanceof ReplayError) return 'restored';
+  if (error instanceof MalformedReplyError) return 'malformed';
+  return isTimeout(error) ? 'silent' : 'connection';
 }

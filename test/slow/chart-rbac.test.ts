@@ -48,7 +48,8 @@ const INSTALLS = [
 const right = (verb: string, resource: string, name?: string) =>
   `${verb} ${resource} ${verb === 'create' || ['pods', 'events'].includes(resource) ? '*' : (name ?? '*')}`;
 const distinct = (rights: string[]) => [...new Set(rights)].sort();
-const rightsUsed = (proxy: Proxy) => distinct(proxy.calls().map((call) => right(call.verb, call.resource, call.name)));
+const rightsUsed = (proxy: Proxy) =>
+  distinct(proxy.calls(({ verb }) => verb !== 'probe').map((call) => right(call.verb, call.resource, call.name)));
 const refused = (proxy: Proxy) => proxy.calls((call) => call.status === 401 || call.status === 403);
 
 /** Creates the ServiceAccount of a pod with the roles bound to it, and gives what is needed to run as that pod. */

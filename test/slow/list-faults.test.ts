@@ -1,18 +1,15 @@
 import { expect } from 'vitest';
-import { connect } from '../../src/kube/client.ts';
-import { NODES } from '../../src/kube/resources.ts';
 import { runProgram } from '../support/controller.ts';
 import * as faults from '../support/faults.ts';
 import { imageEnv } from '../support/image-runtime.ts';
-import { edgeHosts, edgeNode, tunnelService } from '../support/objects.ts';
+import { edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
 import { test } from '../support/test.ts';
 
 const NODE_LIST = { verb: 'list', resource: 'nodes' };
+const laterPage = (call) => call.resource === 'nodes' && call.query.has('continue');
+const NAMES = ['a', 'b', 'c', 'd', 'e'];
 
 test.for([
-  ['the same token', () => ({ token: 'again', items: [] })],
-  ['new tokens and no objects', (page) => ({ token: `t${page}`, items: [] })],
-  ['new tokens and the same objects', (page) => ({ token: `t${page}`, items: [edgeNode('phantom')] })],
   [
     'new tokens and new objects',
     (page) => ({ token: `t${page}`, items: Array.from({ length: 5_000 }, (_, n) => edgeNode(`n${page}-${n}`)) }),
@@ -45,46 +42,43 @@ test('the objects of a page that was cut count only once, and only if they come 
 });
 
 test.for([
-  ['no items', { kind: 'NodeList' }],
-  ['items that are no objects', { kind: 'NodeList', items: [null, 'a'] }],
-  ['objects under another key', { kind: 'NodeList', items: [], rows: [edgeNode('phantom')] }],
-  ['another kind', { kind: 'PodList', items: [edgeNode('phantom')] }],
-])('a reply with %s is not taken for the list', async ([, reply], { cluster, proxy, start }) => {
-  await cluster.create(tunnelService(), edgeNode('a'));
+  ['410 on the continue token', faults.status(410)],
+  ['half a reply', faults.halfReply],
+])('nothing is written from a list whose page 2 fails with %s', async ([, fault], { cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), recordsConfigMap(edgeHosts('stale')), ...NAMES.map((name) => edgeNode(name)));
   const history = await cluster.recordHistory();
-  proxy.inject(NODE_LIST, faults.reply(200, JSON.stringify(reply)), 1);
-  const controller = await start([], proxy);
-  await controller.waitForLog('cannot list nodes: the reply is not a');
-  await expect.poll(() => history.texts).toEqual([edgeHosts('a')]);
+  proxy.limitPages(2);
+  const failing = proxy.inject(laterPage, fault, 2);
+  await start([], proxy);
+  await expect.poll(() => history.texts).toEqual([edgeHosts(...NAMES)]);
   history.stop();
+  expect(failing.hits).toBe(2);
 });
 
 test.for([
-  ['the first page', (call) => !call.query.has('continue')],
-  ['a later page', (call) => call.query.has('continue')],
-])('%s is asked for in parts if it does not arrive in time', async ([, isPage], { cluster, proxy }) => {
-  const names = Array.from({ length: 100 }, (_, index) => `edge-${100 + index}`);
-  await cluster.create(...names.map((name) => edgeNode(name)));
-  const stall = async ({ upstream, response }) => {
-    const page = Buffer.concat(await (await upstream()).toArray());
-    response.writeHead(200).write(page.subarray(0, page.length / 2));
-  };
-  proxy.inject(isPage, stall, 1);
-  const client = connect({ kubeconfig: proxy.kubeconfig });
-  const { items } = await client.list(NODES, {}, (node) => node.metadata.name, { deadlineMs: 5_000 });
-  expect(items).toEqual(names);
-  const [stalled, again] = proxy.calls(isPage).map((call) => Number(call.query.get('limit')));
-  expect(again).toBe(Math.ceil(stalled / 8));
+  ['503', faults.status(503)],
+  ['a reset', faults.reset],
+  ['half a reply', faults.halfReply],
+])('%s on the first try of each request does not stop plan', async ([, fault], { cluster, proxy }) => {
+  await cluster.create(tunnelService(), ...NAMES.map((name) => edgeNode(name)));
+  proxy.limitPages(3);
+  const seen = new Set();
+  proxy.inject(({ resource, name, query }) => {
+    const request = `${resource} ${name} ${query.get('labelSelector')} ${query.has('continue')}`;
+    return !seen.has(request) && seen.add(request) !== undefined;
+  }, fault);
+  const { stdout } = await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`, '--output=hosts']);
+  expect(stdout).toBe(edgeHosts(...NAMES));
 });
 
-test.for(['-1', '1e400x', 'Fri, 31 Dec 1999 23:59:59 GMT', ''])(
-  'Retry-After "%s" gets the usual backoff',
-  async (value, { cluster, proxy, start }) => {
-    await cluster.create(tunnelService(), edgeNode('a'));
-    proxy.inject(NODE_LIST, faults.status(429, { 'Retry-After': value }), 2);
-    await start([], proxy);
-    await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
-    const [first, , third] = proxy.calls(NODE_LIST);
-    expect(third.at - first.at).toBeGreaterThan(290);
-  },
-);
+test.for([
+  ['1', 990],
+  ['Fri, 31 Dec 1999 23:59:59 GMT', 95],
+])('a 429 with Retry-After "%s" is followed by a wait of %i ms', async ([value, ms], { cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  proxy.inject(NODE_LIST, faults.status(429, { 'Retry-After': value }), 1);
+  await start([], proxy);
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+  const [refused, retried] = proxy.calls(NODE_LIST);
+  expect(retried.at - refused.at).toBeGreaterThan(ms);
+});

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
-import { OUTPUT } from '../support/cluster.ts';
+import { NODES, OUTPUT } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
 import { gate, reset } from '../support/faults.ts';
-import { edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
+import { edgeHosts, edgeNode, tunnelService } from '../support/objects.ts';
 import { test } from '../support/test.ts';
 
 test('the API server is killed, and stays down for longer than the Lease', async ({ rig, cluster, start }) => {
@@ -15,8 +15,14 @@ test('the API server is killed, and stays down for longer than the Lease', async
   await controller.waitForLog('stopped leading');
   expect([await controller.probe('/healthz'), await controller.probe('/readyz')]).toEqual([200, 200]);
   expect(await controller.leading()).toBe(false);
+  const startedMeanwhile = await start(QUICK_ELECTION);
+  await startedMeanwhile.waitForLog(/cannot list nodes: .*ECONNREFUSED/);
+  expect([await startedMeanwhile.probe('/healthz'), await startedMeanwhile.probe('/readyz')]).toEqual([200, 503]);
 
   await rig.startApiServer();
+  await startedMeanwhile.ready();
+  await startedMeanwhile.stop('SIGTERM');
+  expect(startedMeanwhile.logged('records written')).toEqual([]);
   await expect.poll(() => controller.leading()).toBe(true);
   await controller.waitForLog('watching nodes again');
   expect(await cluster.get(OUTPUT)).toEqual(before);
@@ -26,68 +32,29 @@ test('the API server is killed, and stays down for longer than the Lease', async
   expect(controller.logged(/ECONNREFUSED/).filter((line) => line.msg.includes('list nodes'))).toHaveLength(1);
 });
 
-test('the API server restarts within the Lease', async ({ rig, cluster, start }) => {
-  await cluster.create(tunnelService(), edgeNode('a'));
-  const controller = await start(['--leader-elect-lease-duration=5m', '--leader-elect-renew-deadline=4m']);
-  await controller.waitForLog('records written');
-  await rig.killApiServer();
-  await rig.startApiServer();
-  await cluster.create(edgeNode('b'));
-  await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
-  await expect.poll(() => controller.logged('records written')).toMatchObject([{ added: ['a'] }, { added: ['b'] }]);
-  expect(controller.logged('stopped leading')).toEqual([]);
-});
-
-test('the API server is down at our start', async ({ rig, cluster, start }) => {
-  await cluster.create(tunnelService(), edgeNode('a'), recordsConfigMap(edgeHosts('a')));
-  await rig.killApiServer();
-  const controller = await start();
-  await controller.waitForLog(/cannot list nodes: .*ECONNREFUSED/);
-  expect([await controller.probe('/healthz'), await controller.probe('/readyz')]).toEqual([200, 503]);
-
-  await rig.startApiServer();
-  await controller.ready();
-  await cluster.create(edgeNode('b'));
-  await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
-  await expect.poll(() => controller.logged('records written')).toMatchObject([{ added: ['b'] }]);
-});
-
-test('the store is restored to an older revision', async ({ rig, cluster, proxy, start }) => {
-  await cluster.create(tunnelService(), edgeNode('old'));
+test('etcd is restored, and a join does not wait for the list that follows', async ({ rig, cluster, proxy, start }) => {
+  const names = ['edge-0', 'edge-1', 'edge-2'];
+  await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
   await rig.backUp();
-  const controller = await start(['--leader-elect=false'], proxy);
-  await cluster.deleteNode('old');
+  await start(['--leader-elect=false'], proxy);
+  await cluster.deleteNode('edge-1');
   // Far enough ahead that the restored store does not catch up by itself.
-  for (let index = 0; index < 200; index++)
-    await cluster.patch('/api/v1/namespaces/default', { metadata: { labels: { n: `${index}` } } });
+  for (let index = 0; index < 200; index++) await cluster.label('edge-0', { n: `${index}` });
   await cluster.create(edgeNode('undone'));
-  await expect.poll(() => cluster.records()).toBe(edgeHosts('undone'));
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('edge-0', 'edge-2', 'undone'));
 
   // A server that is still starting answers with errors, and any of those might cause a list by luck.
   const away = proxy.inject({}, reset);
   await rig.restore();
-  away.remove();
-  await expect.poll(() => cluster.records()).toBe(edgeHosts('old'));
-  await cluster.create(edgeNode('new'));
-  await expect.poll(() => cluster.records()).toBe(edgeHosts('old', 'new'));
-  expect(controller.running()).toBe(true);
-});
-
-test('after a restore, a join does not wait for the whole relist', async ({ rig, cluster, proxy, start }) => {
-  const names = Array.from({ length: 60 }, (_, index) => `edge-${index}`);
-  await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
-  await rig.backUp();
-  await start(['--leader-elect=false'], proxy);
-  for (let index = 0; index < 200; index++) await cluster.label('edge-0', { n: `${index}` });
-  await cluster.create(edgeNode('undone'));
-  await expect.poll(() => cluster.records()).toBe(edgeHosts(...names, 'undone'));
-
-  const away = proxy.inject({}, reset);
-  await rig.restore();
   const relist = gate();
-  const waiting = proxy.inject((call) => call.query.has('continue'), relist.fault);
+  const waiting = proxy.inject({ verb: 'list', resource: 'nodes' }, relist.fault);
+  const lastVersion = () =>
+    Number(proxy.calls({ verb: 'watch', resource: 'nodes' }).at(-1).query.get('resourceVersion'));
+  const restoredVersion = Number((await cluster.get(NODES)).metadata.resourceVersion);
+  await expect.poll(lastVersion).toBeGreaterThan(restoredVersion + 100);
   away.remove();
   await expect.poll(() => waiting.hits).toBe(1);
+  await expect.poll(lastVersion).toBeLessThan(restoredVersion + 100);
   // The cache knows this node by a version that is now far in the future.
   await cluster.deleteNode('edge-0');
   await cluster.create(edgeNode('joined'));

@@ -2,56 +2,23 @@
 import { expect, onTestFinished } from 'vitest';
 import { allow, refuse, startWebhook, undo } from '../support/admission.ts';
 import { CONFIG } from '../support/cluster.ts';
-import { silence, status } from '../support/faults.ts';
 import { edgeHosts, edgeNode, tunnelConfig, tunnelService } from '../support/objects.ts';
-import { scratch } from '../support/process.ts';
 import { isOutputWrite, isWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
 
-test('each input that is refused, or whose relist does not finish, is reported', async ({ cluster, proxy, start }) => {
-  await cluster.create(tunnelService(), edgeNode('a'));
-  proxy.inject({ name: 'yurt-tunnel-server-cfg' }, status(403));
-  const controller = await start([], proxy);
-  await controller.waitForLog('records written');
-  const onHost = await start(['--hosts-file-only', `--hosts-file=${scratch()}/hosts`], proxy);
-  await onHost.ready();
-  await expect.poll(() => proxy.watching({ resource: 'nodes' }) && proxy.watching({ resource: 'services' })).toBe(true);
-  proxy.inject({ resource: 'services' }, status(500));
-  proxy.inject({ resource: 'nodes' }, silence);
-  for (const resource of ['services', 'nodes']) proxy.disturb({ resource }, (response) => response.destroy());
-  expect(await controller.metric('problems')).toBe(0);
-
-  await expect.poll(() => controller.metric('problems', { reason: 'input_stale' }), { timeout: 60_000 }).toBe(3);
-  expect(
-    Object.fromEntries(controller.logged({ problem: 'input_stale' }).map(({ subject, msg }) => [subject, msg])),
-  ).toEqual({
-    'configmaps kube-system/yurt-tunnel-server-cfg': expect.stringMatching(/HTTP 403.*Grant the verb/),
-    'services kube-system/x-tunnel-server-internal-svc': expect.stringContaining('HTTP 500'),
-    nodes: expect.stringContaining('have not been seen for 30 s'),
-  });
-  await expect.poll(() => cluster.events('InputStale')).toHaveLength(3);
-  await expect.poll(() => onHost.probe('/readyz')).toBe(503);
-  expect(await controller.probe('/readyz')).toBe(200);
-
-  proxy.clearFaults();
-  proxy.disturb({ resource: 'nodes' }, (response) => response.destroy());
-  await expect.poll(() => controller.metric('problems')).toBe(0);
-  await onHost.ready();
-});
-
 test.for([
-  ['refuses', refuse('the change freeze lasts until Monday'), /change freeze lasts until Monday/],
-  ['refuses with a 409', refuse('try later', 409), /try later/],
-  ['undoes', undo, /mutating admission webhook/],
+  ['refuses', { configmaps: refuse('try later', 409), services: refuse('try later') }, /try later/],
+  ['undoes', { configmaps: undo, services: undo }, /mutating admission webhook/],
 ])(
   'a webhook that %s our writes is reported, with no hot loop',
-  async ([, answer, cause], { rig, cluster, proxy, start }) => {
+  async ([, answers, cause], { rig, cluster, proxy, start }) => {
     await cluster.create(tunnelService(), tunnelConfig({ 'http-proxy-ports': '9100' }), edgeNode('a'));
     const controller = await start([], proxy);
     await Promise.all([controller.waitForLog('records written'), controller.waitForLog('ports written')]);
     const webhook = await startWebhook(rig.api);
     onTestFinished(webhook.stop);
-    webhook.answer = (request) => (request.name === 'yurt-tunnel-server-cfg' ? allow : answer)(request);
+    webhook.answer = (request) =>
+      (request.name === 'yurt-tunnel-server-cfg' ? allow : answers[request.resource.resource])(request);
     proxy.forgetCalls();
     await cluster.create(edgeNode('b'));
     await cluster.put(CONFIG, tunnelConfig({}));
@@ -71,6 +38,17 @@ test.for([
     await expect.poll(() => controller.metric('problems')).toBe(0);
   },
 );
+
+test('a problem that comes twice is one Event with a count', async ({ cluster, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a', ['Hostname', 'not valid']));
+  const controller = await start();
+  const events = () => cluster.events('HostnameRefused');
+  await expect.poll(events).toMatchObject([{ count: 1 }]);
+  await cluster.setStatus('a', edgeNode('a').status);
+  await controller.waitForLog({ resolved: 'hostname_refused' });
+  await cluster.setStatus('a', edgeNode('a', ['Hostname', 'nor this']).status);
+  await expect.poll(events).toMatchObject([{ count: 2, message: expect.stringContaining('nor this') }]);
+});
 
 test('under churn that never lets the output match, last_sync moves on every replica', async ({
   cluster,

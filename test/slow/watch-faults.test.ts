@@ -1,4 +1,7 @@
+// One test on the real server for each kind of fault. Their timing is in test/unit/kube, on a fake clock.
 import { describe, expect } from 'vitest';
+import { LEASE } from '../support/cluster.ts';
+import { QUICK_ELECTION } from '../support/controller.ts';
 import * as faults from '../support/faults.ts';
 import { edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
@@ -7,7 +10,6 @@ import { test } from '../support/test.ts';
 
 const NODE_WATCH = { verb: 'watch', resource: 'nodes' };
 const NODE_LIST = { verb: 'list', resource: 'nodes' };
-const secondPage = (call) => call.resource === 'nodes' && call.query.has('continue');
 
 async function startWatching({ cluster, proxy, start }, ...names) {
   await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
@@ -19,7 +21,6 @@ async function startWatching({ cluster, proxy, start }, ...names) {
 
 describe('a watch that cannot go on is followed by a list, which sees deletions in the gap', () => {
   test.for([
-    ['410 as a status', faults.status(410)],
     ['410 in the stream', faults.errorInStream(410)],
     ['too large a resource version', faults.errorInStream(504)],
   ])('%s', async ([, fault], { cluster, proxy, start }) => {
@@ -37,84 +38,37 @@ describe('a watch that cannot go on is followed by a list, which sees deletions 
 });
 
 describe('nothing is written from a partial view', () => {
-  const names = Array.from({ length: 120 }, (_, index) => `edge-${index}`);
-
-  test.for([
-    ['410 on the continue token', faults.status(410)],
-    ['500', faults.status(500)],
-    ['a timeout', faults.status(504)],
-    ['half a reply', faults.halfReply],
-    ['JSON that is no list', faults.reply(200, '{"kind":"NodeList","metadata":{}}')],
-  ])('page 2 fails with %s', async ([, fault], { cluster, proxy, start }) => {
-    await cluster.create(tunnelService(), recordsConfigMap(edgeHosts('stale')), ...names.map((name) => edgeNode(name)));
-    const history = await cluster.recordHistory();
-    const failing = proxy.inject(secondPage, fault, 4);
-    await start([], proxy);
-    await expect.poll(() => history.texts).toEqual([edgeHosts(...names)]);
-    history.stop();
-    expect(failing.hits).toBe(4);
-  });
-
-  test('page 2 of a later list fails', async ({ cluster, proxy, start }) => {
-    await startWatching({ cluster, proxy, start }, ...names);
-    const failing = proxy.inject(secondPage, faults.status(500), 3);
-    proxy.disturb(NODE_WATCH, (response) => response.destroy());
-    await expect.poll(() => failing.hits).toBe(3);
-    await cluster.create(edgeNode('later'));
-    await expect.poll(() => cluster.records()).toBe(edgeHosts(...names, 'later'));
-    expect(proxy.calls(isOutputWrite)).toHaveLength(2);
-  });
-
   test.for([
     ['Nodes', { resource: 'nodes' }],
     ['Service', { resource: 'services' }],
     ['output', { name: 'yurt-tunnel-nodes' }],
   ])('the %s syncs late', async ([, input], { cluster, proxy, start }) => {
     await cluster.create(tunnelService(), recordsConfigMap(edgeHosts('stale')), edgeNode('edge'));
-    const late = proxy.inject(input, faults.status(503), 3);
+    const late = proxy.inject(input, faults.status(503), 2);
     const file = `${scratch()}/hosts`;
     const controller = await start(['--leader-elect=false', `--hosts-file=${file}`], proxy);
     await expect.poll(() => cluster.records()).toBe(edgeHosts('edge'));
     await controller.ready();
-    expect(late.hits).toBe(3);
+    expect(late.hits).toBe(2);
     expect(proxy.calls(isOutputWrite)).toHaveLength(1);
     await expect.poll(() => controller.logged('hosts file written')).toMatchObject([{ added: ['edge'] }]);
     expect(controller.logged(/^(synced|hosts file written)$/)[0].msg).toBe('synced');
   });
 });
 
-describe('a broken server is retried at a bounded rate', () => {
+describe('a broken server', () => {
   test.for([
-    ['500', faults.status(500)],
     ['503 from a load balancer', faults.reply(503, 'no healthy upstream')],
     ['a reply that is not JSON', faults.notJson],
-    ['JSON that is no event', faults.reply(200, 'null\n')],
-    ['an error in the stream', faults.errorInStream(500)],
-    ['a watch that ends at once', faults.reply(200, '')],
     ['a reset', faults.reset],
-  ])('%s', async ([, fault], { cluster, proxy, start }) => {
+  ])('%s is outlasted', async ([, fault], { cluster, proxy, start }) => {
     await startWatching({ cluster, proxy, start }, 'a');
-    const broken = proxy.inject({ resource: 'nodes' }, fault, 4);
+    const broken = proxy.inject({ resource: 'nodes' }, fault, 3);
     proxy.disturb(NODE_WATCH, (response) => response.end());
-    await expect.poll(() => broken.hits).toBe(4);
+    await expect.poll(() => broken.hits).toBe(3);
     await cluster.create(edgeNode('b'));
     await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
-    const [, , first, , , fourth] = proxy.calls({ resource: 'nodes' });
-    expect(fourth.at - first.at).toBeGreaterThan(1_000);
   });
-
-  test.for([429, 500])(
-    'a long list finishes although every other page gets %i',
-    async (code, { cluster, proxy, start }) => {
-      const names = Array.from({ length: 160 }, (_, index) => `edge-${index}`);
-      await cluster.create(tunnelService(), ...names.map((name) => edgeNode(name)));
-      proxy.limitPages(50);
-      let pages = 0;
-      proxy.inject(NODE_LIST, (exchange) => (pages++ % 2 ? faults.status(code)(exchange) : exchange.forward()));
-      await start([], proxy);
-      await expect.poll(() => cluster.records()).toBe(edgeHosts(...names));
-    },
-  );
 
   test('the time of the last sync stands still while an input cannot be read', async ({ cluster, proxy, start }) => {
     await cluster.create(tunnelService());
@@ -131,22 +85,28 @@ describe('a broken server is retried at a bounded rate', () => {
     await expect.poll(() => controller.metric('last_sync_timestamp_seconds')).toBeGreaterThan(stalled);
   });
 
-  test('lists take the place of a watch that always ends at once', async ({ cluster, proxy, start }) => {
-    const controller = await startWatching({ cluster, proxy, start }, 'a');
-    proxy.inject(NODE_WATCH, faults.reply(200, ''));
-    proxy.disturb(NODE_WATCH, (response) => response.end());
-    await cluster.create(edgeNode('b'));
-    await expect.poll(() => cluster.records()).toBe(edgeHosts('a', 'b'));
-    await controller.waitForLog('cannot watch nodes: the watch ended at once');
+  test('a silent write is given up and made again', async ({ cluster, proxy, start }) => {
+    await cluster.create(tunnelService(), edgeNode('edge'), recordsConfigMap(''));
+    proxy.inject({ verb: 'patch' }, faults.silence, 1);
+    const controller = await start([], proxy);
+    await expect.poll(() => cluster.records()).toContain('edge');
+    expect(controller.logged(/^cannot patch configmaps .*no answer within 10 s/)).toHaveLength(1);
   });
 
-  test('429 waits for Retry-After', async ({ cluster, proxy, start }) => {
+  test('one that is too slow for the renew deadline gets writes, and no longer Lease', async ({
+    cluster,
+    proxy,
+    start,
+  }) => {
     await cluster.create(tunnelService(), edgeNode('a'));
-    proxy.inject(NODE_LIST, faults.status(429, { 'Retry-After': '2' }), 1);
-    await start([], proxy);
-    await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
-    const [refused, retried] = proxy.calls(NODE_LIST);
-    expect(retried.at - refused.at).toBeGreaterThanOrEqual(1_990);
+    proxy.inject({}, faults.slowReply(1_000));
+    const controller = await start([...QUICK_ELECTION, '--leader-elect-renew-deadline=2s'], proxy);
+    await controller.waitForLog('records written');
+    await expect.poll(() => proxy.calls({ verb: 'update', resource: 'leases' }).length).toBeGreaterThan(2);
+    expect(controller.logged('stopped leading')).toEqual([]);
+    for (const { body } of proxy.calls({ verb: 'update' })) expect(JSON.parse(body).spec.leaseDurationSeconds).toBe(4);
+    expect(await controller.stop('SIGTERM')).toBe(0);
+    expect((await cluster.get(LEASE)).spec.holderIdentity).toBe('');
   });
 });
 

@@ -13,7 +13,7 @@ import type { Rig } from './rig.ts';
 
 export type Proxy = Awaited<ReturnType<typeof startProxy>>;
 
-/** One request, in the words of RBAC. */
+/** One request, in the words of RBAC. A list that only asks about a version has the verb "probe". */
 export interface Call {
   verb: string;
   resource: string;
@@ -59,6 +59,7 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
   const faults = new Rules<Fault>();
   const lineFaults = new Rules<LineFault>();
   let maxPage = Number.POSITIVE_INFINITY;
+  let fromCache = false;
 
   async function relay({ call, response, upstream }: Exchange, deliver = (send: () => void): unknown => send()) {
     const send = (action: () => void) => deliver(() => silenced.has(call) || response.writableEnded || action());
@@ -86,7 +87,8 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
       forwardLate: (ms) => relay(exchange, (send) => setTimeout(send, ms)),
       async upstream() {
         const path = incoming.url.replace(/(?<=[?&]limit=)\d+/, (limit) => String(Math.min(Number(limit), maxPage)));
-        const sent = request(rig.server + path, { method: incoming.method, headers: incoming.headers, agent });
+        const cached = fromCache && call.verb === 'list' ? '&resourceVersion=0' : '';
+        const sent = request(rig.server + path + cached, { method: incoming.method, headers: incoming.headers, agent });
         // A write that has reached the proxy goes on to commit, as one does that has reached a load balancer.
         if (!isWrite(call)) response.on('close', () => response.writableFinished || sent.destroy());
         const [reply] = await once(sent.end(body), 'response');
@@ -145,6 +147,10 @@ export async function startProxy(rig: Pick<Rig, 'server' | 'token'> & { serving:
     limitPages(objects: number) {
       maxPage = objects;
     },
+    /** Has lists served from the watch cache, as kube-apiserver does from 1.31 with a newer etcd than ours. */
+    listFromCache() {
+      fromCache = true;
+    },
     clearFaults() {
       faults.clear();
       lineFaults.clear();
@@ -187,7 +193,8 @@ function describe(incoming: IncomingMessage, body: string): Call {
   const { pathname, searchParams: query } = new URL(incoming.url ?? '', 'https://proxy');
   const [, resource = '', pathName] =
     /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+)?\/([^/]+)(?:\/([^/]+))?/.exec(pathname) ?? [];
-  const read = query.has('watch') ? 'watch' : pathName ? 'get' : 'list';
+  const list = query.get('limit') === '1' ? 'probe' : 'list';
+  const read = query.has('watch') ? 'watch' : pathName ? 'get' : list;
   const verb = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' }[incoming.method as string] ?? read;
   const name = pathName ?? query.get('fieldSelector')?.replace('metadata.name=', '');
   const clientPort = incoming.socket.remotePort as number;

@@ -2,7 +2,7 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createApi } from './api.ts';
+import { type Api, createApi } from './api.ts';
 import { makeCertificate } from './certificates.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { type Child, freePort, runProcess, scratch, startProcess } from './process.ts';
@@ -59,10 +59,15 @@ export async function startRig(options: RigOptions = {}) {
 
   /** Resolves once it is ready. */
   async function startApiServer(etcdHost = options.etcdHost ?? '127.0.0.1') {
+    apiServer = launchApiServer(port, etcdUrl.replace('127.0.0.1', etcdHost));
+    await untilReady(apiServer, api);
+  }
+
+  function launchApiServer(securePort: number, etcdServer: string) {
     const args = [
-      `--etcd-servers=${etcdUrl.replace('127.0.0.1', etcdHost)}`,
+      `--etcd-servers=${etcdServer}`,
       '--bind-address=127.0.0.1',
-      `--secure-port=${port}`,
+      `--secure-port=${securePort}`,
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
       `--service-cluster-ip-range=127.96.0.0/16${dualStack ? ',fd00:96::/112' : ''}`,
@@ -80,9 +85,12 @@ export async function startRig(options: RigOptions = {}) {
       ...(version === '1.18' ? ['--insecure-port=0', '--feature-gates=ServiceAppProtocol=true'] : []),
       ...(options.apiServerArgs ?? []),
     ];
-    apiServer = startProcess(program, args, { env: { ...SERVER_ENV, ...options.apiServerEnv } });
-    const ready = async () => (await api.get('/readyz')) && api.get('/api/v1/namespaces/kube-system');
-    const dead = () => [etcd, apiServer].find((child) => !child.running());
+    return startProcess(program, args, { env: { ...SERVER_ENV, ...options.apiServerEnv } });
+  }
+
+  async function untilReady(process: Child, client: Api) {
+    const ready = async () => (await client.get('/readyz')) && client.get('/api/v1/namespaces/kube-system');
+    const dead = () => [etcd, process].find((child) => !child.running());
     await until('kube-apiserver', () => dead() ?? ready(), 150_000, 100);
     if (dead()) throw new Error(`the rig did not start:\n${dead()?.output()}`);
   }
@@ -96,12 +104,18 @@ export async function startRig(options: RigOptions = {}) {
     await startApiServer();
   }
 
+  function restoreFiles() {
+    rmSync(file('etcd'), { recursive: true });
+    cpSync(file('backup'), file('etcd'), { recursive: true });
+  }
+
   await startApiServer();
   return {
     /** Undefined for the current one. */
     version,
     dualStack,
     server,
+    etcdUrl,
     token,
     api,
     kubeconfig,
@@ -114,15 +128,27 @@ export async function startRig(options: RigOptions = {}) {
     /** For other credentials, such as `{ token }`. */
     kubeconfigFor,
     startApiServer,
+    /** Another server of the same cluster, which reaches etcd at `etcdServer`. */
+    async startSecondApiServer(etcdServer: string) {
+      const secondPort = await freePort();
+      const second = launchApiServer(secondPort, etcdServer);
+      const url = `https://127.0.0.1:${secondPort}`;
+      await untilReady(second, createApi(url, serving.cert, token));
+      return { server: url, stop: () => second.stop() };
+    },
     killApiServer: () => apiServer.stop(),
+    apiServer: () => apiServer,
     apiServerRunning: () => apiServer.running(),
     backUp: () => whileStopped(() => cpSync(file('etcd'), file('backup'), { recursive: true })),
     /** Takes the store back to the last backup, revision and all. */
-    restore: () =>
-      whileStopped(() => {
-        rmSync(file('etcd'), { recursive: true });
-        cpSync(file('backup'), file('etcd'), { recursive: true });
-      }),
+    restore: () => whileStopped(restoreFiles),
+    /** The same beneath a kube-apiserver that keeps running. */
+    async restoreEtcdAlone() {
+      await etcd.stop();
+      restoreFiles();
+      etcd = startEtcd();
+      await untilReady(apiServer, api);
+    },
     async stop() {
       api.close();
       await Promise.all([apiServer.stop(), etcd.stop()]);

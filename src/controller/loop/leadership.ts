@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { hostname } from 'node:os';
-import type { Reflector } from '../../kube/cache/reflector.ts';
 import type { CallOptions } from '../../kube/client.ts';
 import { Elector } from '../../kube/election/elector.ts';
 import { Term } from '../../kube/election/term.ts';
-import { type KubeObject, LEASES } from '../../kube/resources.ts';
+import { LEASES } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
@@ -14,20 +13,15 @@ import type { Context } from '../context.ts';
 /** The hosts file must not wait long for a Lease that cannot be read. */
 const FIRST_READ_DEADLINE_MS = 500;
 
-type Checkpointed = Pick<Reflector<KubeObject, unknown>, 'checkpoint' | 'resumeFrom'>;
-
 /** Says whether this replica may write to the cluster. */
 export class Leadership {
   readonly #context: Context;
-  readonly #nodes: Checkpointed;
   readonly #election: { elector: Elector; lease: Input } | undefined;
   readonly #listeners: (() => void)[] = [];
   #term: Term | undefined;
 
-  /** `nodes` is the one cache that takes long to list, so a leader that stops leaves a checkpoint of it. */
-  constructor(context: Context, nodes: Checkpointed) {
+  constructor(context: Context) {
     this.#context = context;
-    this.#nodes = nodes;
     this.#election = context.settings.leaderElect ? this.#prepareElection() : undefined;
   }
 
@@ -60,11 +54,9 @@ export class Leadership {
   }
 
   async release(): Promise<void> {
-    await this.#election?.elector
-      .release((othersStoppedBy) => this.#nodes.checkpoint(othersStoppedBy))
-      .catch((error: unknown) => {
-        this.#context.log.warn(`the Lease could not be released, and will expire: ${messageOf(error)}`);
-      });
+    await this.#election?.elector.release().catch((error: unknown) => {
+      this.#context.log.warn(`the Lease could not be released, and will expire: ${messageOf(error)}`);
+    });
   }
 
   #prepareElection(): { elector: Elector; lease: Input } {
@@ -77,10 +69,7 @@ export class Leadership {
       durationMs: settings.leaderElectLeaseDuration,
       renewDeadlineMs: settings.leaderElectRenewDeadline,
       retryPeriodMs: settings.leaderElectRetryPeriod,
-      onTerm: (term, checkpoint) => {
-        if (checkpoint) this.#nodes.resumeFrom(checkpoint, term.othersStoppedBy);
-        this.#begin(term);
-      },
+      onTerm: (term) => this.#begin(term),
       observer: new FailureLog(log, 'the Lease can be reached again'),
     });
     const lease = watch(this.#context, LEASES, ref, (object) => object.spec ?? {});

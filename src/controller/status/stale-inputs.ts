@@ -1,3 +1,4 @@
+import { ReplayError } from '../../kube/errors.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import type { Problem } from '../../plan/problems.ts';
@@ -20,6 +21,14 @@ export async function reportStaleInputs(
 }
 
 function staleProblem({ subject, lastError }: Input): Problem {
+  if (lastError instanceof ReplayError) {
+    return {
+      reason: 'input_stale',
+      subject: 'kube-apiserver',
+      cause: 'etcd was restored beneath a running kube-apiserver, which still serves changes that were undone.',
+      fix: 'Restart kube-apiserver on each control-plane host, one at a time.',
+    };
+  }
   const why = lastError === undefined ? 'the list has not finished' : messageOf(lastError).replace(/\.$/, '');
   return {
     reason: 'input_stale',

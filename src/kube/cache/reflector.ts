@@ -1,80 +1,64 @@
-// The watch and the lists run side by side, so that a change never waits for a list. The watch brings changes quickly,
-// but only a list shows that none was missed: a watch opens before the missed events arrive, and after a restore of
-// etcd it is accepted and stays silent. So every failure calls for a list, and the cache is stale until it is done.
-import { addAbortListener } from 'node:events';
+// A watch brings changes quickly, but it cannot show that none was missed: kube-apiserver serves it from its own cache,
+// even when it has lost etcd, or etcd was restored. Only a list can. So every failure calls for a check (check.ts), and
+// the cache is stale until that is done. Checks run beside the watch, so that a change never waits for one.
+import { addAbortListener, EventEmitter, once } from 'node:events';
 import { now, sleep } from '../../lib/time.ts';
 import { Trigger } from '../../lib/trigger.ts';
 import { Backoff } from '../backoff.ts';
-import { ApiError, hasStatus, isTimeout, MalformedReplyError, ShortWatchError } from '../errors.ts';
+import { type Access, hasStatus, ReplayError, RestoredError, ShortWatchError } from '../errors.ts';
 import type { KubeObject } from '../resources.ts';
-import { watchGap } from './gap-watch.ts';
-import { Lister, type ListerOptions } from './lister.ts';
-import { type Checkpoint, type Delta, type Entry, Store } from './store.ts';
+import { type Mirrored, readAll, readDifferences, toUpdate } from './check.ts';
+import { type Entry, isNewer, later, Store, type Update } from './store.ts';
 
 /** A watch that lasted this long was healthy, however it ended. After a shorter one we back off. */
 const HEALTHY_WATCH_MS = 10_000;
-/** The longest wait between attempts that are expected to fail. */
-const EXPECTED_FAILURE_CAP_MS = 30_000;
-/** How long the watch gets to deliver what the last leader had already seen. */
-const CHECKPOINT_WAIT_MS = 250;
+const NEVER = Number.NEGATIVE_INFINITY;
 
-export type RestartReason = 'closed' | 'relisted' | 'expired' | 'silent' | 'refused' | 'malformed' | 'connection';
-
-export interface ReflectorOptions<T extends KubeObject, V> extends ListerOptions<T, V> {
+export interface ReflectorOptions<T extends KubeObject, V> extends Mirrored<T, V> {
   /** The cache is current again, or for the first time. */
   readonly onCurrent: () => void;
-  readonly onRestart: (reason: RestartReason, error?: unknown) => void;
-  /** Such failures may last for good, like a 403 on an optional input, and are retried less often. */
-  readonly isExpected?: ((error: unknown) => boolean) | undefined;
+  /** The server has ended a watch, or we have, after a check. */
+  readonly onRestart: (reason: 'closed' | 'relisted') => void;
+  readonly onFailure: (error: unknown) => void;
 }
 
-type WatchState =
-  /** There is no version to watch from until a list tells its own. */
-  | { readonly name: 'AwaitingVersion' }
-  | { readonly name: 'Watching' }
-  | { readonly name: 'BackingOff'; readonly ms: number; readonly next: WatchState };
-
-const AWAITING_VERSION: WatchState = { name: 'AwaitingVersion' };
-const WATCHING: WatchState = { name: 'Watching' };
+type State =
+  /** There is no version to watch from. Takes the present one, and leaves all that came before it to a check. */
+  | { readonly name: 'Starting' }
+  | { readonly name: 'Watching'; readonly since: string }
+  /** A watch has ended. Goes on from where it was, and meanwhile asks whether the server still has etcd, at that version. */
+  | { readonly name: 'Resuming' }
+  | { readonly name: 'BackingOff'; readonly until: number };
 
 /** Mirrors a set of objects by listing and watching, through any fault, until its signal aborts. */
 export class Reflector<T extends KubeObject, V> {
   readonly #options: ReflectorOptions<T, V>;
   readonly #store = new Store<V>();
-  readonly #lister: Lister<T, V>;
-  readonly #listeners: (() => void)[] = [];
-  /** The watch and the lists share it, so that together they retry no faster than one would. */
+  readonly #events = new EventEmitter<{ change: []; checked: [] }>().setMaxListeners(0);
+  /** The watch and the checks share it, so that together they retry no faster than one would. */
   readonly #backoff = new Backoff();
-  readonly #listDue = new Trigger();
-  readonly #pageRead = new Trigger();
-  #state = AWAITING_VERSION;
-  /** Ends the current state, to watch from the store's cursor at once. */
+  #retryAt = NEVER;
+  #stale: { since: number; error?: unknown } | undefined;
+
+  /** The watch has delivered everything up to this version. */
+  #cursor: string | undefined;
+  /** Ends the open watch. */
   #interrupt = new AbortController();
-  /** The cache is current again once a list has begun at `listFrom` or later, and a watch that failed is open. */
-  #stale: { since: number; listFrom: number; retryMs: number; error?: unknown } | undefined;
-  /** Set from when a watch expires until the next list is done. */
-  #gap: AbortController | undefined;
   #watchFailed = false;
   #lastWatchWasShort = false;
-  /** Up to when a checkpoint shows that the cache has all that other leaders saw. */
-  #checkpointAt: Promise<number> | number = Number.NEGATIVE_INFINITY;
+
+  readonly #checkWanted = new Trigger();
+  /** A check must begin at this time or later. */
+  #checkDueAt = NEVER;
+  /** When the last complete check began. */
+  #checkedAt = NEVER;
+  /** How many objects all checks have corrected. */
+  #corrections = 0;
+  /** When the running check last got an object. */
+  #progressAt: number | undefined;
 
   constructor(options: ReflectorOptions<T, V>) {
     this.#options = options;
-    this.#lister = new Lister(options, this.#store, {
-      onPage: (version) => {
-        if (this.#store.noteListVersion(version) === 'restored') this.#interrupt.abort();
-        this.#pageRead.fire();
-      },
-      onListed: ({ first, corrections }) => {
-        this.#gap?.abort();
-        this.#gap = undefined;
-        // The old watch may be silent, or behind the list. A watch during the first list began with it.
-        if (!first || this.#state !== WATCHING) this.#interrupt.abort();
-        if (this.#clearStale() || first || corrections > 0) this.#announce();
-      },
-      onFailure: (error) => this.#failed(error, now()),
-    });
   }
 
   /** Such as "nodes", or "configmaps kube-system/name". */
@@ -85,7 +69,7 @@ export class Reflector<T extends KubeObject, V> {
   }
 
   get synced(): boolean {
-    return this.#lister.listedAt > Number.NEGATIVE_INFINITY;
+    return this.#checkedAt > NEVER;
   }
 
   /** Whether the cache is known to be current. */
@@ -93,9 +77,9 @@ export class Reflector<T extends KubeObject, V> {
     return this.synced && !this.#stale;
   }
 
-  /** Since when the cache is not known to be current, or a list has got no page. On the monotonic clock. */
+  /** Since when the cache is not known to be current, or a check has got no further. On the monotonic clock. */
   get staleSince(): number | undefined {
-    return this.#stale?.since ?? this.#lister.running?.progressAt;
+    return this.#stale?.since ?? this.#progressAt;
   }
 
   /** The last failure since the cache was current. */
@@ -118,189 +102,194 @@ export class Reflector<T extends KubeObject, V> {
 
   /** Calls `listener` when a kept value changes, and when the cache becomes current. */
   onChange(listener: () => void): void {
-    this.#listeners.push(listener);
+    this.#events.on('change', listener);
   }
 
   /** Takes in the reply to our own write, so that the next one need not wait for the watch. */
   remember(object: T): void {
-    this.#put(object);
+    this.#put(toUpdate(object, this.#options.select(object)));
   }
 
-  /** Lists the objects again, and returns how many that corrected. The watch goes on meanwhile. */
-  refresh(): Promise<number> {
-    this.#lister.requireFullList();
-    return this.#lister.listSince(now());
+  /** Checks the cache now, and returns how many objects that corrected. */
+  async refresh(): Promise<number> {
+    const before = this.#corrections;
+    await this.catchUp(now());
+    return this.#corrections - before;
   }
 
-  /** Returns when the cache has all that other leaders saw, if they stopped by `othersStoppedBy`. */
-  async catchUp(othersStoppedBy: number): Promise<void> {
-    if (await this.#hasCaughtUp(othersStoppedBy)) return;
-    this.#requireList(othersStoppedBy);
-    await this.#lister.listSince(othersStoppedBy);
-  }
-
-  /** For the next leader. Undefined where this one has not caught up, and so cannot speak for those before it. */
-  async checkpoint(othersStoppedBy: number): Promise<Checkpoint | undefined> {
-    return (await this.#hasCaughtUp(othersStoppedBy)) ? this.#store.checkpoint() : undefined;
-  }
-
-  /** Spares `catchUp` the wait for a list, if the cache has passed through the last leader's checkpoint. */
-  resumeFrom(checkpoint: Checkpoint, othersStoppedBy: number): void {
-    const compare = async (): Promise<number> => {
-      const deadline = now() + CHECKPOINT_WAIT_MS;
-      let reached = this.#store.hasReached(checkpoint);
-      if (!reached) {
-        while (this.#store.isBehind(checkpoint) && now() < deadline) await sleep(CHECKPOINT_WAIT_MS / 25);
-        reached = this.#store.hasReached(checkpoint);
-      }
-      if (!reached || !this.current) return Number.NEGATIVE_INFINITY;
-      // Nobody waits for this list. It finds what both replicas have missed, and reports its own failure.
-      this.#lister.listSince(othersStoppedBy).catch(() => undefined);
-      return othersStoppedBy;
-    };
-    this.#checkpointAt = compare();
+  /** Returns when the cache has all that happened before `time`. It outwaits failures, and rejects only on a stop. */
+  async catchUp(time: number): Promise<void> {
+    this.#requireCheck(time);
+    while (this.#checkedAt < time) await once(this.#events, 'checked', { signal: this.#options.signal });
   }
 
   async run(): Promise<void> {
-    addAbortListener(this.#options.signal, () => {
-      this.#interrupt.abort();
-      this.#gap?.abort();
-    });
-    this.#requireList(now());
-    await Promise.all([this.#keepWatching(), this.#keepListing()]);
+    addAbortListener(this.#options.signal, () => this.#interrupt.abort());
+    this.#stale = { since: now() };
+    await Promise.all([this.#keepWatching(), this.#keepChecking()]);
   }
 
   async #keepWatching(): Promise<void> {
+    let state: State = { name: 'Starting' };
     while (!this.#options.signal.aborted) {
-      this.#state = await this.#step(this.#state, this.#interrupt.signal);
-      if (!this.#interrupt.signal.aborted) continue;
-      this.#interrupt = new AbortController();
-      this.#state = WATCHING;
+      try {
+        state = await this.#step(state);
+      } catch (error) {
+        this.#watchFailed = true;
+        this.#failed(error);
+        // After an expiry, it is Starting that calls for the check.
+        if (state.name === 'Watching' && hasStatus(error, 410)) this.#cursor = undefined;
+        else this.#requireCheck(now());
+        state = { name: 'BackingOff', until: this.#retryAt };
+      }
     }
   }
 
-  async #step(state: WatchState, interrupt: AbortSignal): Promise<WatchState> {
+  async #step(state: State): Promise<State> {
+    const { client, resource, scope, signal } = this.#options;
     switch (state.name) {
-      case 'AwaitingVersion':
-        if (this.#store.skipToList()) return WATCHING;
-        await this.#pageRead.wait(interrupt);
-        return state;
-      case 'BackingOff':
-        await sleep(state.ms, interrupt);
-        return state.next;
+      case 'Starting': {
+        const version = await client.cachedVersion(resource, scope, { signal });
+        if (!(await client.etcdHasReached(resource, scope, version, { signal }))) throw new ReplayError(this.#access);
+        this.#store.reached(version);
+        this.#cursor = version;
+        this.#requireCheck(now());
+        return { name: 'Watching', since: version };
+      }
       case 'Watching':
-        return await this.#watchOnce(interrupt);
+        return await this.#watch(state.since);
+      case 'Resuming':
+        if (this.#cursor === undefined) return { name: 'Starting' };
+        void this.#probe(this.#interrupt.signal);
+        return { name: 'Watching', since: this.#cursor };
+      case 'BackingOff':
+        await sleep(state.until - now(), signal);
+        return { name: 'Resuming' };
     }
   }
 
-  async #watchOnce(interrupt: AbortSignal): Promise<WatchState> {
+  async #watch(since: string): Promise<State> {
+    const { client, resource, scope, select, onRestart } = this.#options;
+    const { signal } = this.#interrupt;
     const began = now();
-    const error = await this.#watch(interrupt).catch((failure: unknown) => failure);
+    const watching = client.watch(resource, scope, {
+      since,
+      signal,
+      onOpen: () => {
+        this.#watchFailed = false;
+        if (this.#clearStale()) this.#events.emit('change');
+      },
+      onEvent: ({ type, object }) => {
+        if (type !== 'BOOKMARK') this.#put(toUpdate(object, type === 'DELETED' ? undefined : select(object)));
+        this.#advance(object.metadata?.resourceVersion ?? '');
+      },
+    });
+    const error = await watching.catch((failure: unknown) => failure);
     const healthy = now() - began >= HEALTHY_WATCH_MS;
     if (healthy) this.#backoff.reset();
     // One short watch may have met a server that was just shutting down.
     const short = error instanceof ShortWatchError;
     const failed = short ? this.#lastWatchWasShort : error !== undefined;
     this.#lastWatchWasShort = short;
-    if (failed && !interrupt.aborted) return this.#afterFailedWatch(error);
-    if (!this.#options.signal.aborted) this.#options.onRestart(interrupt.aborted ? 'relisted' : 'closed');
-    return healthy || interrupt.aborted ? WATCHING : { name: 'BackingOff', ms: this.#backoff.next(), next: WATCHING };
+    if (failed && !signal.aborted) throw error;
+    onRestart(signal.aborted ? 'relisted' : 'closed');
+    return healthy || signal.aborted
+      ? { name: 'Resuming' }
+      : { name: 'BackingOff', until: now() + this.#backoff.next() };
   }
 
-  #afterFailedWatch(error: unknown): WatchState {
-    const expired = hasStatus(error, 410);
-    const ms = this.#retryMs(error);
-    this.#watchFailed = true;
-    // After a refusal the versions in the cache still hold. After anything else, etcd may have been restored.
-    if (!hasStatus(error, 401, 403, 429, 500)) this.#lister.requireFullList();
-    // An expired watch goes on from the version of the running list, so that list closes the gap.
-    this.#failed(error, (expired ? this.#lister.running?.began : undefined) ?? now());
-    if (expired && this.synced && !this.#gap) this.#openGap();
-    return { name: 'BackingOff', ms, next: expired ? AWAITING_VERSION : WATCHING };
-  }
-
-  #watch(signal: AbortSignal): Promise<void> {
+  async #probe(signal: AbortSignal): Promise<void> {
     const { client, resource, scope } = this.#options;
-    return client.watch(resource, scope, {
-      since: this.#store.cursor,
-      signal,
-      onOpen: () => {
-        this.#watchFailed = false;
-        if (this.#clearStale()) this.#announce();
-      },
-      onEvent: ({ type, object }) => {
-        if (type !== 'BOOKMARK') this.#put(object, type === 'DELETED');
-        this.#store.advance(object.metadata?.resourceVersion ?? '');
-      },
-    });
+    const began = now();
+    try {
+      if (!(await client.etcdHasReached(resource, scope, this.#store.latestVersion, { signal }))) this.#restored();
+    } catch (error) {
+      if (signal.aborted && !(error instanceof RestoredError)) return;
+      this.#failed(error, began);
+      this.#requireCheck(now());
+    }
   }
 
-  #openGap(): void {
-    this.#gap = new AbortController();
-    this.#store.openGap();
-    void watchGap(this.#options, this.#gap.signal, (object) => {
-      if (this.#store.fillGap(this.#deltaOf(object))) this.#announce();
-    });
-  }
-
-  async #keepListing(): Promise<void> {
+  async #keepChecking(): Promise<void> {
     const { signal } = this.#options;
     while (!signal.aborted) {
-      const { listFrom = Number.NEGATIVE_INFINITY, retryMs = 0 } = this.#stale ?? {};
-      if (this.#lister.listedAt >= listFrom) {
-        await this.#listDue.wait(signal);
+      if (this.#checkedAt >= this.#checkDueAt) {
+        await this.#checkWanted.wait(signal);
       } else {
-        if (retryMs > 0) await sleep(retryMs, signal);
-        // A failure has been reported by now, and has called for another list.
-        await this.#lister.listSince(listFrom).catch(() => undefined);
+        if (this.#retryAt > now()) await sleep(this.#retryAt - now(), signal);
+        await this.#check().catch((error: unknown) => this.#failed(error));
+        this.#progressAt = undefined;
       }
     }
   }
 
-  #failed(error: unknown, listFrom: number): void {
-    if (this.#options.signal.aborted) return;
-    this.#requireList(listFrom, { error, retryMs: this.#retryMs(error) });
-    this.#options.onRestart(restartReason(error), error);
+  async #check(): Promise<void> {
+    const began = now();
+    const first = !this.synced;
+    const onProgress = (): void => {
+      this.#progressAt = now();
+    };
+    onProgress();
+    const known = this.#store.latestVersion;
+    const listing = first
+      ? await readAll(this.#options, onProgress)
+      : await readDifferences(this.#options, this.#store, onProgress);
+    if (isNewer(known, listing.version)) this.#restored();
+    const differences = this.#store.putList(listing);
+    this.#checkedAt = began;
+    this.#advance(listing.version);
+    if (!first) {
+      this.#corrections += differences;
+      // The open watch may be silent, or far behind the list.
+      this.#endWatch();
+    }
+    if (this.#clearStale() || first || differences > 0) this.#events.emit('change');
+    this.#events.emit('checked');
   }
 
-  #requireList(listFrom: number, failure?: { error: unknown; retryMs: number }): void {
-    const stale = this.#stale ?? { since: this.staleSince ?? now(), listFrom, retryMs: 0 };
-    this.#stale = { ...stale, ...failure, listFrom: Math.max(stale.listFrom, listFrom) };
-    this.#listDue.fire();
+  /** etcd is behind a version that we have seen. */
+  #restored(): never {
+    this.#store.forgetVersions();
+    this.#cursor = undefined;
+    this.#endWatch();
+    throw new RestoredError(this.#access);
+  }
+
+  get #access(): Access {
+    return { ...this.#options.scope, verb: 'watch', resource: this.#options.resource };
+  }
+
+  #advance(version: string): void {
+    this.#store.reached(version);
+    this.#cursor &&= later(this.#cursor, version);
+  }
+
+  #endWatch(): void {
+    this.#interrupt.abort();
+    if (!this.#options.signal.aborted) this.#interrupt = new AbortController();
+  }
+
+  #requireCheck(time: number): void {
+    this.#checkDueAt = Math.max(this.#checkDueAt, time);
+    this.#checkWanted.fire();
+  }
+
+  #failed(error: unknown, since = now()): void {
+    if (this.#options.signal.aborted) return;
+    this.#stale = { since: Math.min(since, this.staleSince ?? since), error };
+    this.#retryAt = now() + this.#backoff.next(error);
+    this.#options.onFailure(error);
   }
 
   /** Returns whether the cache has just become current. */
   #clearStale(): boolean {
-    if (!this.#stale || this.#watchFailed || this.#lister.listedAt < this.#stale.listFrom) return false;
+    if (!this.#stale || this.#watchFailed || this.#checkedAt < this.#checkDueAt) return false;
     this.#stale = undefined;
     this.#options.onCurrent();
     return true;
   }
 
-  async #hasCaughtUp(othersStoppedBy: number): Promise<boolean> {
-    return Math.max(await this.#checkpointAt, this.#lister.listedAt) >= othersStoppedBy;
+  #put(update: Update<V>): void {
+    if (this.#store.put(update) && this.synced) this.#events.emit('change');
   }
-
-  #retryMs(error: unknown): number {
-    return this.#backoff.next(error, this.#options.isExpected?.(error) ? EXPECTED_FAILURE_CAP_MS : undefined);
-  }
-
-  #put(object: T, deleted = false): void {
-    if (this.#store.put(this.#deltaOf(object, deleted)) && this.synced) this.#announce();
-  }
-
-  #deltaOf(object: T, deleted = false): Delta<V> {
-    const { name = '', resourceVersion: version = '' } = object.metadata ?? {};
-    return { name, version, value: deleted ? undefined : this.#options.select(object) };
-  }
-
-  #announce(): void {
-    for (const listener of this.#listeners) listener();
-  }
-}
-
-function restartReason(error: unknown): RestartReason {
-  if (error instanceof ApiError) return error.status === 410 ? 'expired' : 'refused';
-  if (error instanceof MalformedReplyError) return 'malformed';
-  return isTimeout(error) ? 'silent' : 'connection';
 }

@@ -4,12 +4,11 @@
 import { now, sleep } from '../../lib/time.ts';
 import { Trigger } from '../../lib/trigger.ts';
 import { retry, retryAfterMs } from '../backoff.ts';
-import type { Checkpoint } from '../cache/store.ts';
 import type { CallOptions, KubeClient } from '../client.ts';
-import { type AttemptObserver, hasStatus, isStaleWrite, isTimeout } from '../errors.ts';
+import { type AttemptObserver, isStaleWrite, isTimeout } from '../errors.ts';
 import { DEFAULT_DEADLINE_MS } from '../http/transport.ts';
 import { LEASES, type Lease, type ObjectRef } from '../resources.ts';
-import { acquirableAt, acquired, checkpointOf, type ObservedLease, observe, released } from './lease.ts';
+import { acquirableAt, acquired, type ObservedLease, observe, released } from './lease.ts';
 import { Term } from './term.ts';
 
 const RELEASE_DEADLINE_MS = 2_000;
@@ -17,6 +16,8 @@ const RELEASE_DEADLINE_MS = 2_000;
 const MIN_READ_INTERVAL_MS = 100;
 /** A term must last from sending one renewal to the reply to the next, with some margin. */
 const ROUND_TRIPS_PER_TERM = 2.5;
+/** How much of the time from the renew deadline to the Lease's end a term may take. The rest allows for clock drift. */
+const SPARE_TIME_SHARE = 0.8;
 
 export interface ElectorOptions {
   readonly client: KubeClient;
@@ -25,8 +26,7 @@ export interface ElectorOptions {
   readonly durationMs: number;
   readonly renewDeadlineMs: number;
   readonly retryPeriodMs: number;
-  /** `checkpoint` is what the last leader left, if it released the Lease. */
-  readonly onTerm: (term: Term, checkpoint: Checkpoint | undefined) => void;
+  readonly onTerm: (term: Term) => void;
   readonly observer: AttemptObserver;
 }
 
@@ -79,20 +79,14 @@ export class Elector {
   }
 
   /** Hands the Lease over at once. Call it only when all work under the Lease has stopped. */
-  async release(checkpointFor: (othersStoppedBy: number) => Promise<Checkpoint | undefined>): Promise<void> {
+  async release(): Promise<void> {
     const { client, identity } = this.#options;
     const deadlineMs = Math.min(RELEASE_DEADLINE_MS + 2 * this.#latencyMs, DEFAULT_DEADLINE_MS);
     const call = { signal: AbortSignal.timeout(Math.ceil(deadlineMs)) };
     const attempt = async (): Promise<void> => {
       // A renewal that the stop cut short may have arrived, or may still arrive and cost us an attempt.
       const { lease, holder } = await this.read(call);
-      if (!lease || holder !== identity) return;
-      const checkpoint = await checkpointFor(this.#othersStoppedBy ?? now());
-      await client.update(LEASES, released(lease, new Date(), checkpoint), call).catch((error: unknown) => {
-        // Other annotations may leave no room for ours, or a policy may refuse it.
-        if (!checkpoint || !hasStatus(error, 400, 403, 422)) throw error;
-        return client.update(LEASES, released(lease, new Date(), undefined), call);
-      });
+      if (lease && holder === identity) await client.update(LEASES, released(lease, new Date()), call);
     };
     if (this.#observed) await retry(attempt, { ...call, attempts: 3, when: isStaleWrite });
   }
@@ -124,25 +118,32 @@ export class Elector {
     return Number.POSITIVE_INFINITY;
   }
 
+  /**
+   * A slow server gets more than the renew deadline, but never a longer Lease: client-go up to 0.26 ignores the duration
+   * in the Lease, and takes over after its own.
+   */
+  #termMs(): number {
+    const { renewDeadlineMs, durationMs } = this.#options;
+    const longestMs = renewDeadlineMs + SPARE_TIME_SHARE * (durationMs - renewDeadlineMs);
+    return Math.max(renewDeadlineMs, Math.min(ROUND_TRIPS_PER_TERM * this.#latencyMs, longestMs));
+  }
+
   async #acquire(observed: ObservedLease, call: CallOptions): Promise<void> {
-    const { client, renewDeadlineMs, durationMs, onTerm } = this.#options;
-    // Where the server is too slow for the renew deadline, both it and the Lease's duration grow by the same time.
-    const extraMs = Math.max(0, ROUND_TRIPS_PER_TERM * this.#latencyMs - renewDeadlineMs);
+    const { client, onTerm } = this.#options;
     // Others count from when they see the write, which can only be later than this.
     const sentAt = now();
-    const endsAt = sentAt + renewDeadlineMs + extraMs;
+    const endsAt = sentAt + this.#termMs();
     const othersStoppedBy = this.#othersStoppedBy ?? (observed.holder === '' ? observed.observedAt : sentAt);
-    // The write may arrive even if its reply does not, and may make the Lease shorter.
+    // The write may arrive even if its reply does not.
     this.#othersStoppedBy = othersStoppedBy;
-    this.#term?.shortenTo(endsAt);
-    const lease = acquired(observed.lease, { ...this.#options, durationMs: durationMs + extraMs }, new Date());
+    const lease = acquired(observed.lease, this.#options, new Date());
     await this.#observe(observed.lease ? client.update(LEASES, lease, call) : client.create(LEASES, lease, call));
 
     if (this.#term?.isActive()) return this.#term.extendTo(endsAt);
     if (now() >= endsAt) return;
     this.#term = new Term(othersStoppedBy);
     this.#term.extendTo(endsAt);
-    onTerm(this.#term, checkpointOf(observed.lease));
+    onTerm(this.#term);
   }
 
   async #observe(request: Promise<Lease | undefined>): Promise<ObservedLease> {

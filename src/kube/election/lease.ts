@@ -1,11 +1,7 @@
 // The rules of a Lease, as client-go has them, so that both can compete for the same one.
 import { isDeepStrictEqual } from 'node:util';
-import { PRODUCT } from '../../lib/product.ts';
-import type { Checkpoint } from '../cache/store.ts';
-import { tryParseObject } from '../http/body.ts';
 import type { Lease, ObjectRef } from '../resources.ts';
 
-const CHECKPOINT = `${PRODUCT}/checkpoint`;
 /** A Lease can ask for 68 years, but a holder that has not renewed it for an hour is gone. */
 const MAX_DURATION_MS = 3_600_000;
 const INT32_LIMIT = 2 ** 31;
@@ -56,33 +52,19 @@ export function acquired(
     acquireTime: microTime(time),
     leaseTransitions: lease ? ((lease.spec?.leaseTransitions ?? 0) + 1) % INT32_LIMIT : 0,
   };
-  const metadata = lease ? metadataOf(lease, undefined) : candidate.ref;
+  const metadata = lease ? metadataOf(lease) : candidate.ref;
   return { ...lease, metadata, spec: { ...lease?.spec, ...renewal, ...acquisition } };
 }
 
 /** The duration is for old versions of client-go, which wait it out even with no holder. */
-export function released(lease: Lease, time: Date, checkpoint: Checkpoint | undefined): Lease {
-  const renewTime = microTime(time);
-  const metadata = metadataOf(lease, checkpoint && JSON.stringify({ ...checkpoint, renewTime }));
-  return { ...lease, metadata, spec: { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime } };
-}
-
-/** What the last leader left on releasing the Lease. A later holder that keeps the annotation changes `renewTime`. */
-export function checkpointOf(lease: Lease | undefined): Checkpoint | undefined {
-  const { version, digest, renewTime }: { version?: unknown; digest?: unknown; renewTime?: unknown } =
-    tryParseObject(lease?.metadata?.annotations?.[CHECKPOINT] ?? '') ?? {};
-  const current = !lease?.spec?.holderIdentity && renewTime === lease?.spec?.renewTime;
-  return current && typeof version === 'string' && typeof digest === 'string' ? { version, digest } : undefined;
+export function released(lease: Lease, time: Date): Lease {
+  const spec = { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime(time) };
+  return { ...lease, metadata: metadataOf(lease), spec };
 }
 
 /** The server keeps `managedFields` if we leave them out, and they can be most of the object. */
-function metadataOf({ metadata }: Lease, checkpoint: string | undefined): Lease['metadata'] {
-  const { [CHECKPOINT]: _old, ...others } = metadata?.annotations ?? {};
-  return {
-    ...metadata,
-    managedFields: undefined,
-    annotations: checkpoint ? { ...others, [CHECKPOINT]: checkpoint } : others,
-  };
+function metadataOf({ metadata }: Lease): Lease['metadata'] {
+  return { ...metadata, managedFields: undefined };
 }
 
 /** The API server takes exactly six fractional digits. */

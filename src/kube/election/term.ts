@@ -36,11 +36,6 @@ export class Term {
     this.#timer = setTimeout(() => this.#expire(), Math.max(0, time - now()));
   }
 
-  /** Moves the end only if that makes it earlier. */
-  shortenTo(time: number): void {
-    if (time < this.#endsAt) this.extendTo(time);
-  }
-
   end(reason: string): void {
     clearTimeout(this.#timer);
     this.#ended.abort(new Error(reason));

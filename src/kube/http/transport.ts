@@ -4,7 +4,14 @@ import { UserError } from '../../lib/errors.ts';
 import { PRODUCT, VERSION } from '../../lib/product.ts';
 import { DeadlineError, unlessAborted, withDeadline } from '../../lib/time.ts';
 import type { Credentials, Endpoint } from '../auth/credentials.ts';
-import { type Access, ApiError, ConnectionError, CredentialsError, refusesCredentials } from '../errors.ts';
+import {
+  type Access,
+  ApiError,
+  ConnectionError,
+  CredentialsError,
+  isTransient,
+  refusesCredentials,
+} from '../errors.ts';
 import { parseStatus, readText } from './body.ts';
 
 export const DEFAULT_DEADLINE_MS = 10_000;
@@ -27,6 +34,8 @@ export interface Request extends CallOptions {
   readonly body?: object;
   readonly contentType?: string;
   readonly accept?: string;
+  /** A kept connection may lead to a server that has lost etcd, and that a load balancer has long given up. */
+  readonly newConnection?: boolean;
 }
 
 /** Is told each request's status code, or "error" where none came. */
@@ -38,7 +47,7 @@ type BodyReader<T> = (body: IncomingMessage, restartDeadline: (ms: number) => vo
 export class Transport {
   readonly credentials: Credentials;
   readonly #observe: RequestObserver;
-  readonly #agents = { http: new http.Agent(AGENT_OPTIONS), https: new https.Agent(AGENT_OPTIONS) };
+  #agents = newAgents();
 
   constructor(credentials: Credentials, observe: RequestObserver = () => undefined) {
     this.credentials = credentials;
@@ -74,9 +83,10 @@ export class Transport {
       if (request.signal?.aborted) throw cause;
       const isCutOff = cause instanceof DeadlineError || cause === response?.errored;
       const error = isCutOff ? new ConnectionError(access, cause) : cause;
+      if (isTransient(error)) this.#retireConnections();
       if (!(error instanceof ConnectionError)) throw error;
       if (!response) this.#observe(method, 'error');
-      this.#resetConnections();
+      this.credentials.refresh();
       throw error;
     }
   }
@@ -99,7 +109,8 @@ export class Transport {
       Accept: request.accept ?? 'application/json, */*',
       ...(payload && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': payload.length }),
     };
-    const [scheme, agent] = url.protocol === 'http:' ? [http, this.#agents.http] : [https, this.#agents.https];
+    const [scheme, pool] = url.protocol === 'http:' ? [http, this.#agents.http] : [https, this.#agents.https];
+    const agent = request.newConnection ? false : pool;
 
     request.beforeSend?.();
     signal.throwIfAborted();
@@ -116,11 +127,17 @@ export class Transport {
     });
   }
 
-  /** What broke one connection has likely broken the idle ones, and each would cost a deadline to find out. */
-  #resetConnections(): void {
+  /** The other connections likely share the fault, or lead to the same server. Each would cost a deadline to find out. */
+  #retireConnections(): void {
     for (const agent of Object.values(this.#agents)) {
+      // Those in use close when their request ends.
+      agent.maxFreeSockets = 0;
       for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
     }
-    this.credentials.refresh();
+    this.#agents = newAgents();
   }
+}
+
+function newAgents(): { http: http.Agent; https: https.Agent } {
+  return { http: new http.Agent(AGENT_OPTIONS), https: new https.Agent(AGENT_OPTIONS) };
 }

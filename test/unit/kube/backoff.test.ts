@@ -7,10 +7,11 @@ test.for([2 ** 31 - 1, Number.POSITIVE_INFINITY])('a Retry-After of %s s is hono
   expect(new Backoff().next(new ApiError({ verb: 'list', resource: NODES }, 429, {}, seconds))).toBe(120_000);
 });
 
-test('a higher cap holds only for the failures that ask for it', () => {
+test.for([-1, Number.NaN, 0])('with a Retry-After of %s, waits double up to 5 s, with jitter', (seconds) => {
   const backoff = new Backoff();
-  const waits = Array.from({ length: 12 }, () => backoff.next(undefined, 30_000));
-  expect(waits.at(-1)).toBeGreaterThanOrEqual(15_000);
-  expect(waits.at(-1)).toBeLessThanOrEqual(30_000);
-  expect(backoff.next()).toBeLessThanOrEqual(5_000);
+  for (const ceilingMs of [200, 400, 800, 1_600, 3_200, 5_000, 5_000]) {
+    const ms = backoff.next(new ApiError({ verb: 'list', resource: NODES }, 429, {}, seconds));
+    expect(ms).toBeGreaterThanOrEqual(ceilingMs / 2);
+    expect(ms).toBeLessThanOrEqual(ceilingMs);
+  }
 });

@@ -1,25 +1,103 @@
-import fc from 'fast-check';
+import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { nextLimit } from '../../../src/kube/pager.ts';
+import { NODES } from '../../../src/kube/resources.ts';
+import { sleep } from '../../../src/lib/time.ts';
+import { FakeApi, hang, refuse } from '../../support/fake-api.ts';
+import { pass, useFakeClock } from '../../support/fake-clock.ts';
 
-test.for([
-  ['a quick server', { bytes: 50_000, waitMs: 5, transferMs: 10 }, 500],
-  ['a page that came all at once', { bytes: 50_000, waitMs: 5, transferMs: 0 }, 500],
-  ['a server that is slow to answer', { bytes: 50_000, waitMs: 3_500, transferMs: 10 }, 2_000],
-  ['large objects', { bytes: 1024 * 1024, waitMs: 3_500, transferMs: 10 }, 150],
-  ['a slow link', { bytes: 50_000, waitMs: 3_500, transferMs: 12_000 }, 25],
-])('the page after one of 50 objects, with %s', ([, cost, limit]) => {
-  expect(nextLimit(50, cost, 30_000)).toBe(limit);
+const NAMES = ['a', 'b', 'c', 'd', 'e', 'f'];
+const node = (name) => ({ metadata: { name } });
+
+function serverOf(pageSize) {
+  useFakeClock();
+  const api = new FakeApi();
+  api.pageSize = pageSize;
+  for (const name of NAMES) api.put(name);
+  return api;
+}
+
+/** The names, or the message of the failure. */
+async function list(api) {
+  const listing = api.client.list(NODES, {}, ({ metadata }) => metadata.name, { retry: true });
+  const result = listing.then(({ items }) => items).catch(({ message }) => message);
+  await pass(600_000);
+  return result;
+}
+
+/** Sends a page in ten parts. */
+const trickle = (pauseMs) => (_, serve) => {
+  const [body, text] = [new PassThrough(), JSON.stringify(serve())];
+  const send = async () => {
+    for (const part of text.match(new RegExp(`.{1,${Math.max(80, Math.ceil(text.length / 10))}}`, 'g'))) {
+      body.write(part);
+      await sleep(pauseMs);
+    }
+    body.end();
+  };
+  void send();
+  return body;
+};
+
+test('over a slow link a page may take minutes, while its objects keep coming', async () => {
+  const api = serverOf(6);
+  api.inject('list', trickle(10_000));
+  expect(await list(api)).toEqual(NAMES);
+  expect(api.calls).toHaveLength(1);
 });
 
-test('a page has at least one object, and at the speed of the last it takes under half its deadline', () => {
-  const ms = fc.integer({ min: 0, max: 30_000 });
-  const deadline = fc.constantFrom(5_000, 30_000);
-  fc.assert(
-    fc.property(fc.integer({ min: 1, max: 2_000 }), ms, ms, deadline, (objects, waitMs, transferMs, deadlineMs) => {
-      const limit = nextLimit(objects, { bytes: objects * 100, waitMs, transferMs }, deadlineMs);
-      expect(limit).toBeGreaterThanOrEqual(1);
-      if (limit > 1) expect((limit * transferMs) / objects).toBeLessThan(deadlineMs / 2);
-    }),
-  );
+test('the next page is asked for while this one arrives, but not the one after it', async () => {
+  const api = serverOf(2);
+  api.inject('list', trickle(1_000));
+  expect(await list(api)).toEqual(NAMES);
+  const [first, second, third] = api.calls.map(({ at }) => at);
+  expect(second - first).toBeLessThan(1_000);
+  expect(third - first).toBeGreaterThan(2_000);
+});
+
+test('a first page that is asked for again is not joined to the pages of its first try', async () => {
+  const api = serverOf(3);
+  const cutAndChange = (_, serve) => {
+    const text = JSON.stringify(serve());
+    api.delete('a');
+    return new PassThrough().end(text.slice(0, -5));
+  };
+  api.inject('list', cutAndChange, 1);
+  expect(await list(api)).toEqual(NAMES.slice(1));
+});
+
+test.for([
+  ['a 500', refuse(500), 100],
+  ['a 429', refuse(429, 7), 7_000],
+  ['silence', hang, 30_000],
+])('%s for every other page costs only that page, after a wait', async ([, fault, waitMs]) => {
+  const api = serverOf(2);
+  api.inject('list', (call, serve) => (api.calls.length % 2 ? serve() : fault(call)));
+  expect(await list(api)).toEqual(NAMES);
+  expect(api.calls.map(({ query }) => query.continue)).toEqual([undefined, '7-2', '7-2', '7-4', '7-4']);
+  expect(api.calls[2].at - api.calls[1].at).toBeGreaterThanOrEqual(waitMs);
+});
+
+test.for([
+  ['the same token', () => ({ token: 'again', items: [] })],
+  ['new tokens and no objects', (page) => ({ token: `t${page}`, items: [] })],
+  ['new tokens and the same objects', (page) => ({ token: `t${page}`, items: [node('phantom')] })],
+])('a list that goes on for ever with %s is given up', async ([, pageOf]) => {
+  const api = serverOf(2);
+  api.inject('list', () => {
+    const { token, items } = pageOf(api.calls.length);
+    return { kind: 'NodeList', metadata: { continue: token, resourceVersion: '1' }, items };
+  });
+  expect(await list(api)).toContain('the list does not end');
+  expect(api.calls.length).toBeLessThan(15);
+});
+
+test.for([
+  ['no items', { kind: 'NodeList' }],
+  ['items that are no objects', { kind: 'NodeList', items: [null, 'a'] }],
+  ['objects under another key', { kind: 'NodeList', items: [], rows: [node('phantom')] }],
+  ['another kind', { kind: 'PodList', items: [node('phantom')] }],
+])('a reply with %s is not taken for the list', async ([, reply]) => {
+  const api = serverOf(2);
+  api.inject('list', () => reply);
+  expect(await list(api)).toContain('cannot list nodes: the reply is not a');
 });
