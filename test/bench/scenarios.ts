@@ -7,6 +7,7 @@ import { until } from '../support/wait.ts';
 import { dns } from './dns.ts';
 import { benchDoctor } from './doctor.ts';
 import { conditionsAt } from './real-node.ts';
+import { resync, resyncsOf } from './resync.ts';
 import { startComplete, startStandby, times } from './steps.ts';
 import { inParallel, nodeName, type World } from './world.ts';
 
@@ -21,13 +22,15 @@ async function joinToWrite(world: World) {
 async function start(world: World) {
   const runs = [];
   for (const _ of times(5)) {
-    const { startMs } = await startComplete(world);
+    const { startMs, subject } = await startComplete(world);
+    const cpuMs = 1_000 * subject.cpuSeconds();
     await sleep(QUIET_MS);
-    runs.push({ startMs, nextMs: await joinToWrite(world) });
+    runs.push({ startMs, cpuMs, nextMs: await joinToWrite(world) });
     await world.reset();
   }
   return {
     'Start to complete output, median of 5 (ms)': median(runs.map((run) => run.startMs)),
+    'Start to complete output: CPU, median of 5 (ms)': median(runs.map((run) => run.cpuMs)),
     'The next join after a start, median of 5 (ms)': median(runs.map((run) => run.nextMs)),
   };
 }
@@ -103,7 +106,7 @@ async function memory(world: World) {
   const { subject } = await startComplete(world, 5);
   await joinAtOnce(world);
   const afterBurst = subject.peakMiB();
-  const resyncs = () => subject.metric(/^tunnel_dns_watch_restarts_total\{resource="nodes",reason="relisted"/);
+  const resyncs = () => resyncsOf(subject);
   const wanted = (await resyncs()) + 3;
   if (!Number.isNaN(wanted)) await until('three resyncs', async () => (await resyncs()) >= wanted, 600_000, 1_000);
   return {
@@ -134,4 +137,4 @@ async function heartbeats(world: World) {
 
 const doctor = (world: World) => benchDoctor(world.size());
 
-export const SCENARIOS = { start, latency, dns, handover, burst, memory, heartbeats, doctor };
+export const SCENARIOS = { start, latency, dns, handover, burst, memory, resync, heartbeats, doctor };

@@ -46,6 +46,7 @@ export async function startSubject(command: string, kubeconfig: string, resyncSe
     hostsFile: command.includes('{hosts}') ? values.hosts : undefined,
     peakMiB: () => peakMiB(child),
     cpuSeconds: () => cpuSeconds(child),
+    bytesRead: () => Number(/rchar: (\d+)/.exec(proc(child, 'io'))[1]),
     /** The sum of the series that match, or NaN for a controller that does not have our metrics. */
     async metric(pattern: RegExp) {
       if (!command.includes('{metrics}')) return Number.NaN;

@@ -37,6 +37,7 @@ export async function createWorld(command: string) {
 
   return {
     cluster,
+    apiServer: rig.apiServer,
     writes,
     size: () => size,
     async growTo(nodes: number) {
