@@ -2,6 +2,7 @@
 import type { V1ServicePort } from '@kubernetes/client-node';
 import { printable } from '../lib/text.ts';
 import { type Problem, problemMessage } from '../plan/problems.ts';
+import { WHY_LEFT_OUT } from '../plan/records/explain.ts';
 import { diffRecords, parseHosts } from '../plan/records/hosts.ts';
 import type { LeftOut } from '../plan/records/node-problems.ts';
 import type { OutputPlan } from '../plan/records/output.ts';
@@ -33,14 +34,6 @@ export interface Report {
   readonly leftOut: readonly LeftOut[];
   readonly problems: readonly (Omit<Problem, 'cause'> & { readonly message: string })[];
 }
-
-const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
-  no_tunnel_address: 'it waits for a tunnel address',
-  no_node_address: 'it reports no valid address',
-  node_name_refused: 'its name is not valid',
-  name_protected: 'its name is protected',
-  name_taken: "its name is an older node's Hostname",
-};
 
 export function reportOf({ records, output, ports }: Plan, snapshot: Snapshot): Report {
   const published = parseHosts(snapshot.output?.text ?? '');

@@ -9,10 +9,13 @@ import { type NodeFacts, TRUST_LABEL } from '../snapshot.ts';
 import type { Records } from './hosts.ts';
 import type { Routes } from './routes.ts';
 
+const NOT_TRUSTED = 'Hostname not trusted';
+
 export interface Hostnames {
   /** Each Hostname that may be published, with the nodes that it leads to. */
   readonly granted: ReadonlyMap<string, readonly NodeFacts[]>;
-  readonly problems: readonly Problem[];
+  /** Why each of the others is not, by the name of its node. */
+  readonly refused: ReadonlyMap<string, string>;
 }
 
 /** `aliases` win over any node, so a claim to one of them is neither granted nor refused. */
@@ -23,43 +26,54 @@ export function checkHostnames(
   settings: PlanSettings,
 ): Hostnames {
   const granted = new Map<string, readonly NodeFacts[]>();
-  const problems: Problem[] = [];
-  if (settings.hostnameAliases === 'none') return { granted, problems };
+  const refused = new Map<string, string>();
+  const keep = (claimants: NodeFacts[], faultOf: (node: NodeFacts) => string | undefined): NodeFacts[] =>
+    claimants.filter((node) => {
+      const fault = faultOf(node);
+      if (fault !== undefined) refused.set(node.name, fault);
+      return fault === undefined;
+    });
+  const isAllowed = (node: NodeFacts): boolean => node.trusted || settings.hostnameAliases === 'all';
 
-  const claims = groupBy(nodes, ({ nameIsValid, hostname }) =>
-    nameIsValid && !aliases.has(hostname ?? '') ? hostname : undefined,
-  );
-  const namesakes = groupBy(nodes, (node) =>
+  const claims = groupBy(nodes, (node) => (node.nameIsValid ? node.hostname : undefined));
+  const namesakes = groupBy(claims.size > 0 ? nodes : [], (node) =>
     claims.has(node.name) && !routes.whyProtected(node.name, node) ? node.name : undefined,
   );
-  const isAllowed = (node: NodeFacts): boolean => node.trusted || settings.hostnameAliases === 'all';
   for (const [hostname, claimants] of claims) {
+    if (aliases.has(hostname)) continue;
     // Each claim is judged alone first, so that a refused one takes nothing from another node.
-    const valid = claimants.filter((node) => {
-      const why =
+    const valid = keep(
+      claimants,
+      (node) =>
         faultOfName(hostname, settings) ??
         routes.whyProtected(hostname, node) ??
-        faultOfClaim(hostname, node, namesakes.get(hostname)?.[0], settings);
-      // An IP address that takes calls past the tunnel has a problem of its own.
-      const isReported = node.calledByIp !== undefined && routes.tunnel.carries(node);
-      if (why !== undefined && !isReported) problems.push(refused(node, hostname, why));
-      return why === undefined;
-    });
+        faultOfClaim(hostname, node, namesakes.get(hostname)?.[0], settings),
+    );
     const allowed = valid.filter(isAllowed);
     const route = agreedRoute(hostname, allowed, routes);
-    const owners: NodeFacts[] = [];
-    for (const node of valid) {
+    const owners = keep(valid, (node) => {
       const agrees = route !== undefined && sameAddresses(route, routes.routeOf(hostname, node));
-      if (allowed.length > 0 && !agrees) problems.push(refused(node, hostname, 'another node has it too'));
-      else if (isAllowed(node)) owners.push(node);
-      else problems.push(untrusted(node, hostname));
-    }
+      // This comes first, or we would advise a label that takes the name from its owner.
+      if (allowed.length > 0 && !agrees) return 'another node has that Hostname too';
+      return isAllowed(node) ? undefined : NOT_TRUSTED;
+    });
     if (owners.length > 0) granted.set(hostname, owners);
   }
-  return { granted, problems };
+  return { granted, refused };
 }
 
-function faultOfName(hostname: string, { clusterDomain }: PlanSettings): string | undefined {
+export function refusedHostname({ name, hostname = '' }: NodeFacts, why: string): Problem {
+  const trust = `If you know this node, and it should have that name, run: kubectl label node ${name} ${TRUST_LABEL}=true`;
+  return {
+    reason: 'hostname_refused',
+    subject: name,
+    cause: `The Hostname ${quote(hostname)} of node ${name} is not published: ${why === NOT_TRUSTED ? 'the node is not trusted to choose one' : why}.`,
+    fix: why === NOT_TRUSTED ? trust : hostnameFix(name),
+  };
+}
+
+function faultOfName(hostname: string, { hostnameAliases, clusterDomain }: PlanSettings): string | undefined {
+  if (hostnameAliases === 'none') return '--hostname-aliases is none';
   if (canonicalAddress(hostname) !== undefined) return 'it is an IP address, which needs no DNS';
   if (!isHostName(hostname)) return 'it is not a valid host name';
   if (`.${hostname}`.endsWith(`.${clusterDomain}`)) return `it is under the cluster domain ${clusterDomain}`;
@@ -87,20 +101,6 @@ function agreedRoute(hostname: string, nodes: NodeFacts[], routes: Routes): read
   const deciding = byTrust.find((group) => group.length > 0) ?? [];
   const [first, ...others] = deciding.map((node) => routes.routeOf(hostname, node));
   return first && others.every((other) => sameAddresses(first, other)) ? first : undefined;
-}
-
-function untrusted(node: NodeFacts, hostname: string): Problem {
-  const fix = `If you know this node, and it should have that name, run: kubectl label node ${node.name} ${TRUST_LABEL}=true`;
-  return { ...refused(node, hostname, 'the node is not trusted to choose its Hostname'), fix };
-}
-
-function refused({ name }: NodeFacts, hostname: string, why: string): Problem {
-  return {
-    reason: 'hostname_refused',
-    subject: name,
-    cause: `The Hostname ${quote(hostname)} of node ${name} is not published: ${why}.`,
-    fix: hostnameFix(name),
-  };
 }
 
 /** How to make a node report its name as its Hostname. */

@@ -2,7 +2,8 @@ import { byReasonAndSubject, type Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
-import { checkHostnames } from './hostnames.ts';
+import { type Explanation, explainNames } from './explain.ts';
+import { checkHostnames, refusedHostname } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
 import { byNode, bypassedTunnel, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
 import { findProtectedNames } from './protected-names.ts';
@@ -19,6 +20,8 @@ export interface RecordsPlan {
   readonly counts: Readonly<Record<RecordKind, number>>;
   readonly leftOut: readonly LeftOut[];
   readonly problems: readonly Problem[];
+  readonly nodes: readonly NodeFacts[];
+  readonly explain: (node: NodeFacts) => Explanation[];
 }
 
 export function planRecords(snapshot: Snapshot, settings: PlanSettings): RecordsPlan {
@@ -39,12 +42,14 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
     publish(hostname, [...new Set(nodes.flatMap((node) => routes.addressesOf(hostname, node)))], 'hostname');
   }
 
-  const leftOut: LeftOut[] = [];
+  const leftOut = new Map<string, LeftOut['reason']>();
   const nodeProblems: Problem[] = [];
   const direct: NodeFacts[] = [];
   for (const node of snapshot.nodes) {
     const { name } = node;
+    const refusal = settings.hostnameAliases === 'none' ? undefined : hostnames.refused.get(name);
     if (node.calledByIp && node.nameIsValid && routes.tunnel.carries(node)) nodeProblems.push(bypassedTunnel(node));
+    else if (refusal !== undefined) nodeProblems.push(refusedHostname(node, refusal));
     if (aliases.has(name)) continue;
     const taken = hostnames.granted.has(name);
     if (node.nameIsValid && !taken && routes.whyProtected(name, node) === undefined) {
@@ -54,7 +59,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
       if (records.has(name)) continue;
     }
     const { reason, problem } = whyLeftOut(node, taken, routes, settings);
-    leftOut.push({ node: name, reason });
+    leftOut.set(name, reason);
     if (problem) nodeProblems.push(problem);
   }
 
@@ -63,13 +68,15 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
     PROFILES[settings.profile].tunnelsBy === 'switch' &&
     routes.tunnel.problems.some(({ reason }) => reason === 'no_tunnel_address');
   const shared = ravenIsDown ? [] : sharedAddresses(direct, settings);
-  const problems = [...routes.tunnel.problems, ...nodeProblems, ...hostnames.problems, ...shared];
+  const problems = [...routes.tunnel.problems, ...nodeProblems, ...shared];
   return {
     records,
     text: formatHosts(records),
     counts,
-    leftOut: leftOut.sort(byNode),
+    leftOut: Array.from(leftOut, ([node, reason]) => ({ node, reason })).sort(byNode),
     problems: problems.sort(byReasonAndSubject),
+    nodes: snapshot.nodes,
+    explain: (node) => explainNames(node, { records, aliases, routes, leftOut, refusedHostnames: hostnames.refused }),
   };
 }
 

@@ -11,6 +11,8 @@ export interface Tunnel {
   /** Empty where there is no usable address. */
   readonly addresses: readonly string[];
   readonly carries: (node: NodeFacts) => boolean;
+  /** Why it carries the node, or does not. */
+  readonly why: (node: NodeFacts) => string;
   readonly problems: readonly Problem[];
 }
 
@@ -23,14 +25,21 @@ export function findTunnel({ nodes, service, config }: Snapshot, settings: PlanS
   if (PROFILES[settings.profile].tunnelsBy === 'selector') {
     const problems = missing('Edge nodes keep their published records, and new ones wait');
     // A selector that misses every node is a typo, and must not take the whole fleet off the tunnel.
-    if (nodes.some((node) => node.edge) || !nodes.some((node) => node.edgeWorker)) {
-      return { addresses, carries: (node) => node.edge, problems };
-    }
-    return { addresses, carries: (node) => node.edgeWorker, problems: [...problems, unmatchedSelector(settings)] };
+    const missed = !nodes.some((node) => node.edge) && nodes.some((node) => node.edgeWorker);
+    const carries = (node: NodeFacts): boolean => (missed ? node.edgeWorker : node.edge);
+    const labels = missed ? `${EDGE_LABEL}=true` : settings.edgeSelector.text;
+    const why = (node: NodeFacts): string => whyByLabels(carries(node), labels);
+    return { addresses, carries, why, problems: missed ? [...problems, unmatchedSelector(settings)] : problems };
   }
   const enabled = config?.l7Proxy === true;
   const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : badSwitch(config, settings);
-  return { addresses, carries: () => enabled && addresses.length > 0, problems };
+  const state = enabled ? (addresses.length > 0 ? 'is on' : 'has no address') : 'is off';
+  return { addresses, carries: () => enabled && addresses.length > 0, why: () => `Raven's proxy ${state}`, problems };
+}
+
+function whyByLabels(matches: boolean, selector: string): string {
+  if (/^[\w./-]+=[\w.-]+$/.test(selector)) return `it ${matches ? 'has' : 'does not have'} the label ${selector}`;
+  return `its labels ${matches ? 'match' : 'do not match'} ${selector}`;
 }
 
 function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: PlanSettings): readonly string[] {

@@ -360,3 +360,51 @@ describe('for any nodes', () => {
     );
   });
 });
+
+test.for([
+  [edgeNode('n'), {}, [[TUNNEL_IP, 'it has the label openyurt.io/is-edge-worker=true']]],
+  [
+    cloudNode('n', '10.0.0.1'),
+    { args: ['--edge-selector=a in (b)'] },
+    [['10.0.0.1', 'its labels do not match a in (b)']],
+  ],
+  [
+    edgeNode('n'),
+    { args: ['--edge-selector=typo'] },
+    [[TUNNEL_IP, 'it has the label openyurt.io/is-edge-worker=true']],
+  ],
+  [edgeNode('n'), { service: null }, [['', 'it waits for a tunnel address']]],
+  [edgeNode('n'), { service: null, published: edgeHosts('n') }, [[TUNNEL_IP, 'kept until']]],
+  [edgeNode('n'), { args: ['--host-alias=10.9.9.9=n'] }, [['10.9.9.9', '--host-alias']]],
+  [edgeNode('n', '10.0.0.1'), { args: ['--profile=raven'] }, [['10.0.0.1', "Raven's proxy is off"]]],
+  [controlPlane(edgeNode('n', '10.0.0.1')), { args: ['--protected-names=n'] }, [['10.0.0.1', 'name is protected']]],
+  [
+    edgeNode('n', ['Hostname', 'h']),
+    {},
+    [
+      [TUNNEL_IP, 'has the label'],
+      ['', 'Hostname not trusted'],
+    ],
+  ],
+  [
+    withHostname('n', 'h'),
+    {},
+    [
+      [TUNNEL_IP, 'has the label'],
+      [TUNNEL_IP, 'has the label'],
+    ],
+  ],
+  [
+    withHostname('n', 'h'),
+    { args: ['--hostname-aliases=none'] },
+    [
+      [TUNNEL_IP, 'has the label'],
+      ['', 'is none'],
+    ],
+  ],
+])('explanation %# gives the addresses of each name, and why', ([object, options, expected]) => {
+  const { nodes, explain } = planOf([object], options);
+  expect(explain(nodes[0]).map(({ addresses, why }) => [addresses.join(), why])).toEqual(
+    expected.map(([addresses, why]) => [addresses, expect.stringContaining(why)]),
+  );
+});
