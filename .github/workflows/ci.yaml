@@ -11,8 +11,7 @@ permissions:
 
 jobs:
   test:
-    # Later images forbid the user namespaces that some tests run in.
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     strategy:
       fail-fast: false
@@ -24,6 +23,8 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
       - uses: mamba-org/setup-micromamba@v2
+      # Ubuntu otherwise forbids the user namespaces that some tests run in.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   arm64:

@@ -20,6 +20,13 @@ export function whyNotEmbeddable() {
   return licensePath() ? undefined : 'this Node has no LICENSE file to ship. Use a build from nodejs.org';
 }
 
+/** The executable goes to control-plane hosts, so it gets the Node that the image has, and not one past its end of life. */
+export function whyNotTheImagesNode() {
+  const [, major] = /^FROM node:(\d+)/m.exec(readFileSync('Dockerfile', 'utf8'));
+  if (process.versions.node.startsWith(`${major}.`)) return undefined;
+  return `this Node, ${process.version}, would become the executable. Use Node ${major}, as the image does`;
+}
+
 export const nodePackage = () => ({
   name: 'node',
   version: process.versions.node,

@@ -11,7 +11,7 @@ import { scratch } from '../../test/support/process.ts';
 import { requireTools } from '../../test/support/require-tools.ts';
 import { bundle, LICENSES } from '../bundle.js';
 import { licenseText } from '../licenses.js';
-import { buildExecutable, nodePackage, PLATFORM, whyNotEmbeddable } from './executable.ts';
+import { buildExecutable, nodePackage, PLATFORM, whyNotEmbeddable, whyNotTheImagesNode } from './executable.ts';
 import { sbomOf } from './sbom.ts';
 
 const { name, version } = product;
@@ -24,8 +24,9 @@ const command = new Command('npm run release --')
   .option('--tag <tag>', `fail unless this git tag is v${version}`)
   .option('--include <file...>', 'more files to ship, such as the executable from another platform', [])
   .option('--out <folder>', `a new or empty folder, in place of ${DEFAULT_OUT}/`, DEFAULT_OUT)
+  .option('--any-node', "embed this Node even if it is not the image's; for tests, never to ship")
   .parse();
-const { imageRepository, tag, include, out } = command.opts();
+const { imageRepository, tag, include, out, anyNode } = command.opts();
 
 const faults = optionFaults().filter(Boolean);
 if (faults.length > 0) command.error(faults.map((fault) => `error: ${fault}.`).join('\n'), { exitCode: 2 });
@@ -59,6 +60,7 @@ function optionFaults() {
   const chart = parse(readFileSync(join(CHART, 'Chart.yaml'), 'utf8'));
   return [
     whyNotEmbeddable(),
+    !anyNode && whyNotTheImagesNode(),
     !REPOSITORY.test(imageRepository) &&
       '--image-repository takes a name in lower case with no tag, such as example.com/team/dns',
     tag !== undefined && tag !== `v${version}` && `the tag is ${tag}, but package.json has version ${version}`,

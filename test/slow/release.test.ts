@@ -28,7 +28,7 @@ const { jobs } = parse(readFileSync(WORKFLOW, 'utf8'));
 test("the workflow passes actionlint, and runs only the project's scripts", async () => {
   expect(await runProcess(toolPath('actionlint'), [WORKFLOW])).toEqual({ status: 0, stdout: '', stderr: '' });
   for (const command of Object.values(jobs).flatMap(commandsOf)) {
-    expect(command).toMatch(/^(\.ci\/run|npm ci|npm run release -- [^;|&\n]*)$/);
+    expect(command).toMatch(/^(\.ci\/run|sudo sysctl \S+|npm ci|npm run release -- [^;|&\n]*)$/);
   }
 });
 
@@ -48,7 +48,7 @@ describe('a release', () => {
     writeFileSync(join(other, 'from-another-runner'), 'bytes');
     const command = commandsOf(jobs.publish).at(-1).replace('arm64/', `${other}/`);
     const env = { ...process.env, GITHUB_REF_NAME: `v${version}`, GITHUB_REPOSITORY: 'Some-Team/dns' };
-    const result = await runProcess('bash', ['-c', `${command} --out ${out}`], { cwd: ROOT, env });
+    const result = await runProcess('bash', ['-c', `${command} --out ${out} --any-node`], { cwd: ROOT, env });
     if (result.status !== 0) throw new Error(result.stderr);
   });
 
@@ -120,4 +120,12 @@ describe('a release', () => {
       expect(licenses).toContain(`\n${name} ${version} (${expression})\n`);
     }
   });
+});
+
+test("the workflow releases with the image's Node, and the release refuses any other", async () => {
+  const [, major] = /^FROM node:(\d+)/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'));
+  const nodesOf = ({ steps }) => steps.flatMap((step) => step.with?.['node-version'] ?? []);
+  expect([jobs.arm64, jobs.publish].flatMap(nodesOf)).toEqual([major, major]);
+  const { stderr } = await release('--tag=v9.9.9');
+  expect(stderr.includes(`Use Node ${major}, as the image does`)).toBe(!process.version.startsWith(`v${major}.`));
 });
