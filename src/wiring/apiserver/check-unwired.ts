@@ -1,0 +1,48 @@
+// Reads what `check-unwired` needs, and prints the verdict.
+import { apiServerContainer } from '../../inspect/apiserver/apiserver.ts';
+import { dependenceOn } from '../../inspect/apiserver/resolver-users.ts';
+import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
+import { connect, type KubeClient } from '../../kube/client.ts';
+import { PODS, SERVICES } from '../../kube/resources.ts';
+import { validAddresses } from '../../lib/addresses.ts';
+import { capped, printable } from '../../lib/text.ts';
+import { serviceFacts } from '../../plan/snapshot.ts';
+
+/** The kubelet keeps only the last 2 KiB of the output as the pod's message. */
+const MAX_LISTED = 5;
+
+export interface UnwiredCheck extends KubeconfigChoice {
+  readonly namespace: string;
+  readonly nameserver: readonly string[];
+  readonly dnsService: string | undefined;
+  readonly advice: string;
+}
+
+/** Returns whether no kube-apiserver asks the resolvers. */
+export async function checkUnwired(check: UnwiredCheck): Promise<boolean> {
+  const client = connect(check);
+  const resolvers = [...check.nameserver, ...(await serviceAddresses(client, check))];
+  const { items } = await client.list(
+    PODS,
+    { namespace: 'kube-system' },
+    (pod) => (apiServerContainer(pod) ? [pod] : []),
+    { retry: true },
+  );
+  const apiServers = items.flat();
+  const reasons = apiServers.flatMap((pod) => dependenceOn(resolvers, pod) ?? []);
+  if (reasons.length > 0) print(...capped(reasons, MAX_LISTED).map(printable), check.advice);
+  else if (apiServers.length > 0) print('No kube-apiserver asks these resolvers.');
+  else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.');
+  return reasons.length === 0;
+}
+
+async function serviceAddresses(client: KubeClient, { namespace, dnsService: name }: UnwiredCheck): Promise<string[]> {
+  const service = name === undefined ? undefined : await client.get(SERVICES, { namespace, name }, { retry: true });
+  if (!service) return [];
+  const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
+  return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
+}
+
+function print(...lines: string[]): void {
+  process.stdout.write(`${lines.join('\n')}\n`);
+}
