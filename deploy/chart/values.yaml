@@ -1,6 +1,7 @@
 # As a dependency, the chart also accepts `enabled`, for the parent's `condition`, and uses `global.imagePullSecrets`.
 
-# Where the tunnel server runs. Everything is installed there, whatever the release's namespace.
+# Where everything is installed, whatever the release's namespace, and where the tunnel's Service and ConfigMap are read.
+# yurt-tunnel and Raven keep those in kube-system, so change it only for a tunnel of your own.
 namespace: kube-system
 # Replaces "tunnel-dns-controller" in the names of the objects.
 fullnameOverride: ""
@@ -72,7 +73,8 @@ dns:
   enabled: true
   image:
     repository: coredns/coredns
-    tag: 1.12.1
+    # Not 1.14.5 or 1.14.6, whose hosts plugin passes some queries for a node's name on to other servers.
+    tag: 1.14.7
     digest: ""
     pullPolicy: IfNotPresent
   # Where names under the cluster domain go. Empty for the address of the Service kube-system/kube-dns,
@@ -96,8 +98,9 @@ dns:
     limits:
       memory: 170Mi
 
-# A resolver for kube-apiserver on each control-plane host: a DaemonSet on the host's network. It shares the images,
-# `controller`, `extraArgs`, `extraEnv`, `hostAliases`, the resources, the security contexts, `dns.ttl` and `dns.queryLog`.
+# A resolver for kube-apiserver on each control-plane host: two DaemonSets on the host's network, CoreDNS and the writer
+# of its records. They share the images, `controller`, `extraArgs`, `extraEnv`, `hostAliases`, the resources, the
+# security contexts, `dns.ttl` and `dns.queryLog`.
 hostResolver:
   enabled: false
   # A loopback address that nothing else on the host uses. DNS is served there, on port 53.
@@ -120,7 +123,7 @@ hostResolver:
   # It only reads, so it cannot be the Deployment's.
   serviceAccount:
     create: true
-    # Empty for the name of the DaemonSet.
+    # Empty for the name of CoreDNS's DaemonSet.
     name: ""
     annotations: {}
   podAnnotations: {}
@@ -183,7 +186,7 @@ podSecurityContext:
   runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
-# For both containers. CoreDNS also gets NET_BIND_SERVICE.
+# For every container. CoreDNS also gets NET_BIND_SERVICE.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -342,7 +342,7 @@ spec:
             - { name: metrics, containerPort: 8080, protocol: TCP }
             - { name: probes, containerPort: 8081, protocol: TCP }
         - name: coredns
-          image: "coredns/coredns:1.12.1"
+          image: "coredns/coredns:1.14.7"
           imagePullPolicy: IfNotPresent
           args: [-conf, /etc/coredns/Corefile]
           resources:

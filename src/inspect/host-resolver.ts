@@ -1,7 +1,8 @@
-// The DaemonSet that answers for the records on each control-plane host's loopback.
+// The DaemonSet that answers for the records on each control-plane host's loopback, and the one that writes them there.
 import type { V1ObjectMeta } from '@kubernetes/client-node';
 import { validAddresses } from '../lib/addresses.ts';
 import { PRODUCT } from '../lib/product.ts';
+import type { VolumeFile } from './pods/mounts.ts';
 
 const NAME_LABEL = 'app.kubernetes.io/name';
 const NAME = `${PRODUCT}-host-resolver`;
@@ -9,10 +10,20 @@ const ADDRESS_ANNOTATION = `${PRODUCT}/address`;
 
 /** Selects the DaemonSet, and also its pods. */
 export const HOST_RESOLVER_SELECTOR = `${NAME_LABEL}=${NAME}`;
+/** Where its CoreDNS finds the records that the writer keeps on the host. */
+export const HOST_RECORDS_FILE: VolumeFile = { volume: 'hosts', path: 'hosts', bySubPath: false };
+
+const WRITER_NAME = `${PRODUCT}-host-writer`;
+/** Selects the writer's DaemonSet, and also its pods. */
+export const HOST_WRITER_SELECTOR = `${NAME_LABEL}=${WRITER_NAME}`;
 
 /** Takes the labels of the DaemonSet, of its pod template or of a pod. */
 export function isHostResolver(labels: Readonly<Record<string, string>> | undefined): boolean {
   return labels?.[NAME_LABEL] === NAME;
+}
+
+export function isHostWriter(labels: Readonly<Record<string, string>>): boolean {
+  return labels[NAME_LABEL] === WRITER_NAME;
 }
 
 /** Takes the metadata of the DaemonSet, of its pod template or of a pod. Undefined if it names no valid address. */

@@ -12,6 +12,7 @@ import { imageValues, settings } from './settings.ts';
 
 export const OURS = '--selector=app.kubernetes.io/name=tunnel-dns-controller';
 export const HOST_RESOLVERS = '--selector=app.kubernetes.io/name=tunnel-dns-controller-host-resolver';
+export const HOST_WRITERS = '--selector=app.kubernetes.io/name=tunnel-dns-controller-host-writer';
 export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const KUBECONFIG = `--kubeconfig=${settings.E2E_KUBECONFIG}`;
 
@@ -69,11 +70,12 @@ export function inNamespace(namespace: string) {
         metadata: { name: 'x-tunnel-server-internal-svc' },
         spec: { selector: { e2e: 'relay' }, ports: KUBELET_SERVICE_PORTS },
       }),
+    helm: (...args: string[]) => helm([...args, ...common]),
     installChart,
     install: (values: object, ...flags: string[]) => installChart(CHART, values, ...flags),
     async uninstall() {
       await helm(['uninstall', RELEASE, '--ignore-not-found', ...common]);
-      for (const selector of [OURS, HOST_RESOLVERS]) {
+      for (const selector of [OURS, HOST_RESOLVERS, HOST_WRITERS]) {
         await eventually('our pods to go', async () => (await get('pods', selector)).items.length === 0);
       }
     },

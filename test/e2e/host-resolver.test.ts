@@ -2,10 +2,22 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { RELEASED_CHART } from '../support/chart.ts';
+import { parse } from 'yaml';
+import { RELEASED_HOST_RESOLVER_CHART } from '../support/chart.ts';
 import { ROOT } from '../support/paths.ts';
 import { unwireApiServer, wireApiServer } from './apiserver.ts';
-import { CONTROL_PLANE, eventually, fixture, HOST_RESOLVERS, inNamespace, OURS, theNode } from './cluster.ts';
+import {
+  CONTROL_PLANE,
+  eventually,
+  fixture,
+  HOST_RESOLVERS,
+  HOST_WRITERS,
+  inNamespace,
+  OURS,
+  theNode,
+} from './cluster.ts';
+import { imageValues, settings } from './settings.ts';
+import { refusedUninstall, tunnelled, upgradeLogLevel, upgradeToMissingImage } from './steps.ts';
 
 const ADDRESS = '127.0.10.53';
 const MASTER = 'node-role.kubernetes.io/master';
@@ -16,20 +28,12 @@ const node = await theNode();
 const pods = async (selector: string) => (await system.get('pods', selector)).items;
 const label = (...labels: string[]) => system.kubectl(['label', '--overwrite', 'node', node.name, ...labels]);
 const upgrade = (values: object) => system.install(values, '--reset-then-reuse-values', '--wait');
-const rolledOut = () => system.kubectl(['rollout', 'status', DAEMON_SET, '--timeout=3m']);
-/** Unlike `logs`, each `exec` has kube-apiserver resolve the node and dial it anew. */
 const exec = (pod: string, ...script: string[]) => system.kubectl(['exec', pod, '--', 'node', ...script]);
-
-/** Whether a new connection to the kubelet goes through the tunnel. */
-async function tunnelled() {
-  const before = await system.relayed();
-  await exec('relay', '--version');
-  return (await system.relayed()) > before;
-}
+let wiredPod;
 
 beforeAll(async () => {
   await system.labelEdge(node.name, true);
-  await label(`${CONTROL_PLANE}-`, `${MASTER}-`);
+  await label(`${CONTROL_PLANE}=`);
   await system.createTunnelService();
   await system.startPod('relay', 'relay.js', node.address);
 });
@@ -39,47 +43,43 @@ afterAll(async () => {
   await system.kubectl(['patch', 'node', node.name, '--patch={"spec":{"taints":null}}']);
   await system.labelEdge(node.name, false);
   await label(`${MASTER}-`);
-  await system.uninstall();
   await system.remove('pods', '--selector=e2e');
+  await system.uninstall();
   await system.remove('service/x-tunnel-server-internal-svc', 'configmap/yurt-tunnel-nodes');
 });
 
-test('the image runs under the released chart, which upgrades in place and puts nothing on the host', async () => {
-  await system.installChart(RELEASED_CHART, { affinity: null, replicaCount: 1 }, '--wait');
-  const tunnelIP = await system.clusterIP('x-tunnel-server-internal-svc');
-  await expect.poll(system.records).toEqual([`${tunnelIP}\t${node.name}`]);
-  const kept = async () => [await system.clusterIP('tunnel-dns'), await system.get('configmap', 'yurt-tunnel-nodes')];
-  const before = await kept();
-  await upgrade({});
-  expect(await kept()).toEqual(before);
-  expect((await system.get('daemonsets', HOST_RESOLVERS)).items).toEqual([]);
-});
-
-test('the DaemonSet runs on a node with a control-plane role, whatever its taints', async () => {
+test('`setup apiserver` chooses the resolver of the released chart, and kubectl reaches the edge node', async () => {
   // Root, since the CoreDNS image may be older than 1.11.
-  await upgrade({ hostResolver: { enabled: true, runAsRoot: true } });
-  expect((await system.get(DAEMON_SET)).status).toMatchObject({ observedGeneration: 1, desiredNumberScheduled: 0 });
-  await system.kubectl(['taint', 'node', node.name, 'e2e=any:NoSchedule']);
-  await label(`${MASTER}=`);
-  await expect.poll(async () => (await system.get(DAEMON_SET)).status.numberReady).toBe(1);
-  await system.kubectl(['taint', 'node', node.name, 'e2e-']);
-  await label(`${CONTROL_PLANE}=`, `${MASTER}-`);
-
-  const slices = await system.get('endpointslices', '--selector=kubernetes.io/service-name=tunnel-dns');
-  const served = slices.items.flatMap(({ endpoints }) => endpoints).map(({ targetRef }) => targetRef.name);
-  expect(served.join()).not.toContain('host-resolver');
-  expect(served).not.toEqual([]);
-});
-
-test('`setup apiserver` chooses it, and kubectl logs reaches the edge node through the tunnel', async () => {
-  const { resolvConf } = await wireApiServer();
+  const hostResolver = { enabled: true, runAsRoot: true };
+  const image = imageValues(process.env.E2E_RELEASED_IMAGE ?? settings.E2E_IMAGE);
+  await system.installChart(
+    RELEASED_HOST_RESOLVER_CHART,
+    { image, hostResolver, affinity: null, replicaCount: 1 },
+    '--wait',
+  );
+  const { manifest, resolvConf } = await wireApiServer();
+  wiredPod = parse(manifest);
   expect(resolvConf.match(/^nameserver .*/gm)).toEqual([`nameserver ${ADDRESS}`, 'nameserver 127.0.0.2']);
   expect(resolvConf).toMatch(/^options .*ndots:0/m);
   await eventually('a call through the tunnel', tunnelled);
 });
 
+test('that install upgrades in place', async () => {
+  const kept = async () => [await system.clusterIP('tunnel-dns'), await system.records()];
+  const before = await eventually('the records', kept);
+
+  await upgrade({});
+  expect(await kept()).toEqual(before);
+  expect(await tunnelled()).toBe(true);
+  expect((await pods(HOST_RESOLVERS)).map(({ spec }) => spec.containers.length)).toEqual([1]);
+  const slices = await system.get('endpointslices', '--selector=kubernetes.io/service-name=tunnel-dns');
+  const served = slices.items.flatMap(({ endpoints }) => endpoints).map(({ targetRef }) => targetRef.name);
+  expect(served.join()).not.toContain('-host-');
+  expect(served).not.toEqual([]);
+});
+
 test('it listens on its loopback address alone', async () => {
-  const [{ metadata }] = await pods(HOST_RESOLVERS);
+  const [{ metadata }] = await pods(HOST_WRITERS);
   const all = JSON.parse(await exec(metadata.name, '--input-type=module', '--eval', fixture('listeners.js')));
   expect(all.filter((address: string) => /:(53|1053\d)$/.test(address)).sort()).toEqual(
     [10531, 10532, 10533, 10534, 53].map((port) => `${ADDRESS}:${port}`),
@@ -93,18 +93,32 @@ test('doctor finds the install healthy', async () => {
   expect(checks).toContainEqual(expect.objectContaining({ id: 'kubelet-reach', status: 'pass' }));
 });
 
-test('with the Deployment at zero and no ConfigMap, a new resolver serves and follows a label', async () => {
-  await upgrade({ replicaCount: 0 });
+test('no call fails in an upgrade of the log level', upgradeLogLevel);
+
+test('no call fails in an upgrade to an image that does not exist', upgradeToMissingImage);
+
+test('the uninstall is refused while a kube-apiserver is wired', async () => {
+  // This cluster's kube-apiserver has no mirror pod, so a pod that no scheduler takes stands in for one.
+  const metadata = { name: 'kube-apiserver-e2e', labels: { e2e: 'mirror' } };
+  await system.apply({ ...wiredPod, metadata, spec: { ...wiredPod.spec, schedulerName: 'none' } });
+  await refusedUninstall();
+  await system.remove('pod', metadata.name);
+});
+
+test('with no tunnel address, Deployment or ConfigMap, new pods serve the last records, whatever the taints', async () => {
+  await upgrade({ replicaCount: 0, controller: { tunnelService: 'missing' } });
   await expect.poll(() => pods(OURS)).toEqual([]);
   await system.remove('configmap/yurt-tunnel-nodes');
-  await system.kubectl(['rollout', 'restart', DAEMON_SET]);
-  await rolledOut();
-  await eventually('a call through the tunnel', tunnelled);
+  await system.kubectl(['taint', 'node', node.name, 'e2e=any:NoSchedule']);
+  await label(`${MASTER}=`);
+  await label(`${CONTROL_PLANE}-`);
+  await system.remove('pods', '--selector=app.kubernetes.io/component=host-resolver');
+  const running = async (selector: string) => (await pods(selector))[0]?.status.containerStatuses?.[0].ready;
+  for (const selector of [HOST_WRITERS, HOST_RESOLVERS]) await expect.poll(() => running(selector)).toBe(true);
+  expect(await tunnelled()).toBe(true);
 
   await system.labelEdge(node.name, false);
   await expect.poll(tunnelled).toBe(false);
-  await system.labelEdge(node.name, true);
-  await expect.poll(tunnelled).toBe(true);
   expect(await system.kubectl(['get', 'configmap', 'yurt-tunnel-nodes', '--ignore-not-found'])).toBe('');
 });
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MANIFESTS } from '../support/chart.ts';
 import { scratch } from '../support/process.ts';
-import { CONTROL_PLANE, HOST_RESOLVERS, inNamespace, OURS, theNode } from './cluster.ts';
+import { CONTROL_PLANE, HOST_RESOLVERS, HOST_WRITERS, inNamespace, OURS, theNode } from './cluster.ts';
 import { imageValues, settings } from './settings.ts';
 
 const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
@@ -65,6 +65,8 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
   await system.kubectl(['apply', source]);
   await system.remove(source);
   await expect.poll(pods).toEqual([]);
-  await expect.poll(async () => (await system.get('pods', HOST_RESOLVERS)).items).toEqual([]);
+  for (const selector of [HOST_RESOLVERS, HOST_WRITERS]) {
+    await expect.poll(async () => (await system.get('pods', selector)).items).toEqual([]);
+  }
   expect(await system.get('configmap', 'yurt-tunnel-nodes')).toEqual(before);
 });

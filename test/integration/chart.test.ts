@@ -12,6 +12,7 @@ import {
   helm,
   MANIFESTS,
   objectsIn,
+  RELEASE,
   readHostResolverManifests,
   readManifests,
   renderChart,
@@ -63,6 +64,7 @@ describe('the chart', () => {
     ['tag', { image: { tag: 1.1 } }],
     ['address', { hostResolver: { address: '0.0.0.0' } }],
     ['address', { hostResolver: { address: '127.0.10.53 ' } }],
+    ['recordsPath', { hostResolver: { recordsPath: '/var/../etc' } }],
     ['probes', { hostResolver: { ports: { probes: 80 } } }],
     ['my-team', { monitoring: { alerts: { ruleLabels: { 'my-team': 'edge' } } } }],
   ])('a bad %s is refused by name', async ([name, values]) => {
@@ -91,6 +93,10 @@ describe('the chart', () => {
     for (const { metadata } of objects) {
       expect(metadata.labels).toMatchObject({ team: 'edge', 'app.kubernetes.io/name': 'tunnel-dns-controller' });
     }
+  });
+
+  test('`helm template` gives no hook, which kubectl would apply at once', async () => {
+    expect(JSON.stringify((await renderChart({ hostResolver: { enabled: true } })).objects)).not.toContain('helm.sh/');
   });
 
   test('with dns off there is no CoreDNS, Service or hosts file', async () => {
@@ -128,11 +134,12 @@ describe('the chart', () => {
     cpSync(CHART, join(parent, 'charts/tunnel-dns-controller'), { recursive: true });
     const render = async (values: object) => objectsIn(await helm(['template', 'platform', parent], values));
 
-    const { pod, hostPod } = await render({
+    const { pod, hostPod, writerPod } = await render({
       global: { site: 'a', imagePullSecrets: ['shared', { name: 'own' }] },
       dns: { enabled: true, imagePullSecrets: [{ name: 'own' }], hostResolver: { enabled: true } },
     });
-    for (const { spec } of [pod, hostPod]) expect(spec.imagePullSecrets).toEqual([{ name: 'own' }, { name: 'shared' }]);
+    for (const { spec } of [pod, hostPod, writerPod])
+      expect(spec.imagePullSecrets).toEqual([{ name: 'own' }, { name: 'shared' }]);
     expect((await render({ dns: { enabled: false } })).objects).toEqual([]);
   });
 });
@@ -143,8 +150,8 @@ describe('the host resolver', () => {
   const NAME = 'tunnel-dns-controller-host-resolver';
 
   /** The last value of each bind flag, and each address in the Corefile. */
-  function listeners({ hostPod, find }) {
-    const flags = Object.fromEntries(hostPod.spec.containers[0].args.map((arg: string) => arg.split('=')));
+  function listeners({ writerPod, find }) {
+    const flags = Object.fromEntries(writerPod.spec.containers[0].args.map((arg: string) => arg.split('=')));
     const inCorefile = find('ConfigMap', NAME).data.Corefile.match(/(?<=^ +(bind|health|ready|prometheus) )\S+/gm);
     return [flags['--metrics-bind-address'], flags['--health-probe-bind-address'], ...inCorefile];
   }
@@ -159,18 +166,67 @@ describe('the host resolver', () => {
   });
 
   test("it runs on every control-plane host, wherever the Deployment's pods go, and never surges", async () => {
-    const { hostPod, find } = await render({}, { nodeSelector: { pool: 'cloud' }, priorityClassName: 'low' });
+    const { objects } = await render({}, { nodeSelector: { pool: 'cloud' }, priorityClassName: 'low' });
     const roles = ['control-plane', 'master'].map((role) => ({
       matchExpressions: [{ key: `node-role.kubernetes.io/${role}`, operator: 'Exists' }],
     }));
-    expect(hostPod.spec).toMatchObject({
-      hostNetwork: true,
-      priorityClassName: 'system-node-critical',
-      tolerations: [{ operator: 'Exists' }],
-      affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: roles } } },
-    });
-    expect(hostPod.spec.nodeSelector).toBeUndefined();
-    expect(find('DaemonSet').spec.updateStrategy.rollingUpdate).toEqual({ maxUnavailable: 1 });
+    const daemonSets = objects.filter(({ kind }) => kind === 'DaemonSet');
+    expect(daemonSets).toHaveLength(2);
+    for (const { spec } of daemonSets) {
+      expect(spec.template.spec).toMatchObject({
+        hostNetwork: true,
+        priorityClassName: 'system-node-critical',
+        tolerations: [{ operator: 'Exists' }],
+        affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: roles } } },
+      });
+      expect(spec.template.spec.nodeSelector).toBeUndefined();
+      expect(spec.updateStrategy.rollingUpdate).toEqual({ maxUnavailable: 1 });
+    }
+  });
+
+  test('neither a new release of the chart nor the settings of the controller or of DNS replace its CoreDNS', async () => {
+    const next = scratch();
+    cpSync(CHART, next, { recursive: true });
+    const version = { version: '9.0.0', appVersion: '9.0.0' };
+    writeFileSync(join(next, 'Chart.yaml'), JSON.stringify({ ...chartFile('Chart.yaml'), ...version }));
+    const values = {
+      hostResolver: { enabled: true, exposeMetrics: true, apiServer: { port: 8443 } },
+      image: { repository: 'other', pullPolicy: 'Always' },
+      controller: { logLevel: 'debug', profile: 'raven' },
+      dns: { ttl: 2, queryLog: true },
+      extraArgs: ['--log-format=text'],
+      extraEnv: [{ name: 'A', value: 'b' }],
+      hostAliases: [{ ip: '127.0.0.2', hostnames: ['api.example'] }],
+      resources: { limits: { memory: '1Gi' } },
+    };
+    const before = await render();
+    const after = objectsIn(await helm(['template', RELEASE, next, '--kube-version=1.34.0'], values));
+    expect(after.hostPod).toEqual(before.hostPod);
+    expect(after.writerPod.spec.containers[0].image).toBe('other:9.0.0');
+  });
+
+  test('its pods share one folder of the host, which no other release has, and CoreDNS waits for the records', async () => {
+    const { hostPod, writerPod } = await render({ recordsPath: '/opt/dns/' }, { fullnameOverride: 'edge' });
+    const hostPaths = ({ spec }) => spec.volumes.flatMap(({ hostPath }) => hostPath ?? []);
+    const folder = { path: '/opt/dns/edge', type: 'DirectoryOrCreate' };
+    expect(hostPaths(writerPod)).toEqual([folder]);
+    expect(hostPaths(hostPod)).toEqual([folder, { path: '/opt/dns/edge/hosts', type: 'File' }]);
+    expect(hostPod.spec.containers[0].volumeMounts.map(({ readOnly }) => readOnly)).toEqual([true, true, true]);
+    expect(hostPod.spec.automountServiceAccountToken).toBe(false);
+  });
+
+  test.for<[object, number]>([
+    [{}, 65532],
+    [{ podSecurityContext: null }, 65532],
+    [{ podSecurityContext: { runAsUser: 1000, runAsGroup: 2000 } }, 2000],
+    [{ securityContext: { runAsUser: 1000, runAsGroup: 3000 } }, 3000],
+  ])("with %j, root has no capability, and gives the folder to the writer's group", async ([values, runAsGroup]) => {
+    const { initContainers, containers } = (await render({}, values)).writerPod.spec;
+    const writer = containers[0].securityContext;
+    expect(writer).toMatchObject({ runAsGroup });
+    expect(writer.capabilities).toEqual({ drop: ['ALL'] });
+    expect(writer.runAsUser).not.toBe(0);
+    expect(initContainers[0].securityContext).toEqual({ ...writer, runAsUser: 0, runAsNonRoot: false });
   });
 
   test('no Service, budget or policy of the Deployment selects its pods, whatever the labels and release', async () => {
@@ -181,14 +237,16 @@ describe('the host resolver', () => {
       networkPolicy: { enabled: true },
       monitoring: { serviceMonitor: { enabled: true } },
     };
-    for (const { objects, hostPod } of [
+    for (const { objects, hostPod, writerPod } of [
       await renderChart(values),
       objectsIn(await helm(['template', CHART], values)),
     ]) {
       const selectors = objects
         .filter(({ kind }) => /^(Service|PodDisruptionBudget|NetworkPolicy|Deployment)$/.test(kind))
         .map(({ spec }) => spec.podSelector?.matchLabels ?? spec.selector.matchLabels ?? spec.selector);
-      expect(selectors.map((selector) => selects(selector, hostPod.metadata.labels))).toEqual(Array(5).fill(false));
+      for (const { metadata } of [hostPod, writerPod]) {
+        expect(selectors.map((selector) => selects(selector, metadata.labels))).toEqual(Array(5).fill(false));
+      }
     }
   });
 
@@ -197,7 +255,8 @@ describe('the host resolver', () => {
     const chart = await render({ address }, { extraArgs: ['--metrics-bind-address=:9090'] });
     const on = (port: number) => `${address}:${port}`;
     expect(listeners(chart)).toEqual([on(10531), on(10532), address, on(10534), on(10533)]);
-    const probes = chart.hostPod.spec.containers.flatMap((each) => [each.readinessProbe, each.livenessProbe]);
+    const containers = [chart.writerPod, chart.hostPod].flatMap(({ spec }) => spec.containers);
+    const probes = containers.flatMap((each) => [each.readinessProbe, each.livenessProbe]);
     const probed = probes.map(({ httpGet }) => `${httpGet.host}:${httpGet.port}`);
     expect(probed).toEqual([on(10532), on(10532), on(10534), on(10534)]);
     for (const { metadata } of [chart.find('DaemonSet'), chart.hostPod]) {
@@ -209,13 +268,14 @@ describe('the host resolver', () => {
   });
 
   test('it reserves no port on an address of the host, so that node-local-dns can run there', () => {
-    const ports = readHostResolverManifests().pod.spec.containers.flatMap((container) => container.ports ?? []);
-    expect(ports).toMatchObject([{ hostIP: '127.0.10.53', hostPort: 10532 }]);
+    const { hostPod, writerPod } = readHostResolverManifests();
+    const ports = [hostPod, writerPod].flatMap(({ spec }) => spec.containers[0].ports);
+    expect(ports).toMatchObject([10533, 10531, 10532].map((hostPort) => ({ hostIP: '127.0.10.53', hostPort })));
   });
 
   test('runAsRoot changes its CoreDNS, and nothing else', async () => {
-    const contexts = ({ pod, hostPod }) =>
-      [pod, hostPod].flatMap(({ spec }) => [spec, ...spec.containers].map((each) => each.securityContext));
+    const contexts = ({ pod, writerPod, hostPod }) =>
+      [pod, writerPod, hostPod].flatMap(({ spec }) => [spec, ...spec.containers].map((each) => each.securityContext));
     const [usual, root] = [contexts(await render()), contexts(await render({ runAsRoot: true }))];
     expect(JSON.stringify(usual)).not.toContain('"runAsUser":0');
     expect(root).toEqual([...usual.slice(0, -1), { ...usual.at(-1), runAsUser: 0, runAsNonRoot: false }]);
@@ -223,7 +283,7 @@ describe('the host resolver', () => {
 
   test("it uses its host's own kube-apiserver, unless told of another", async () => {
     const route = async (hostResolver: object, values?: object) => {
-      const { spec } = (await render(hostResolver, values)).hostPod;
+      const { spec } = (await render(hostResolver, values)).writerPod;
       return { env: spec.containers[0].env?.map(({ value }) => value), hostAliases: spec.hostAliases };
     };
     expect(await route({ apiServer: { port: 8443 } })).toEqual({
@@ -237,12 +297,12 @@ describe('the host resolver', () => {
   });
 
   test('it works with dns off, and with a ServiceAccount that exists', async () => {
-    const { hostPod, objects } = await render(
+    const { writerPod, objects } = await render(
       { serviceAccount: { create: false, name: 'mine' } },
       { dns: { enabled: false } },
     );
-    expect(hostPod.spec.containers[0].args).toContain('--hosts-file=/run/tunnel-dns/hosts');
-    expect(hostPod.spec.serviceAccountName).toBe('mine');
+    expect(writerPod.spec.containers[0].args).toContain('--hosts-file=/run/tunnel-dns/hosts');
+    expect(writerPod.spec.serviceAccountName).toBe('mine');
     expect(objects.filter(({ kind }) => kind === 'ServiceAccount')).toHaveLength(1);
     const bindings = objects.filter(({ subjects, metadata }) => subjects && metadata.name.startsWith(NAME));
     expect(bindings.map(({ subjects }) => subjects[0].name)).toEqual(['mine', 'mine', 'mine']);

@@ -17,7 +17,7 @@ const original = readFileSync(MANIFEST, 'utf8');
 const yamlUnder = (heading: string) => parse(page.blocks(heading, 1, 'yaml')[0]);
 
 async function assertInstalled() {
-  for (const path of ['deployments/tunnel-dns-controller', 'daemonsets/tunnel-dns-controller-host-resolver']) {
+  for (const path of ['deployments/tunnel-dns-controller', 'daemonsets/tunnel-dns-controller-host-writer']) {
     assert.equal((await cluster.get(`${APPS}/${path}`)).spec.template.spec.containers[0].image, IMAGE);
   }
   await host.eventually('the DNS Service to answer', async () => {
@@ -44,10 +44,17 @@ await assertInstalled();
 await host.assertNamesResolve();
 
 const records = await cluster.records();
-for (const commands of page.blocks('Uninstall', 2)) await host.run(commands);
+const [undo, uninstall, takeBack] = page.blocks('Uninstall', 3);
+assert.match(await host.run(uninstall, 1), /kube-apiserver-may-still-ask-it/);
+await host.run(takeBack);
+await assertInstalled();
+await host.assertNamesResolve();
+for (const commands of [undo, uninstall]) await host.run(commands);
 assert.equal(readFileSync(MANIFEST, 'utf8'), original);
 assert.deepEqual(readdirSync(PATCHES), []);
 assert.equal(await cluster.records(), records);
+await host.run(page.blocks('What stays behind')[0]);
+assert.equal(await cluster.records(), undefined);
 
 // The second goes over the first, as when someone outgrows the plain manifests.
 for (const commands of page.blocks('Without Helm', 2)) {

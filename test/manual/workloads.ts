@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { startController } from '../support/controller.ts';
 import { startCoreDns } from '../support/coredns.ts';
+import { runHookPod } from '../support/hook-pods.ts';
 import { scratch } from '../support/process.ts';
 import type { Rig } from '../support/rig.ts';
 import { until } from '../support/wait.ts';
@@ -47,10 +48,12 @@ function rolledOut(plural: string, { metadata, spec: { replicas } }) {
 /** Returns one round of the work. */
 export function standInForWorkloads(rig: Rig, cluster: Cluster, hostResolvConf: string) {
   const running = new Map<string, Awaited<ReturnType<typeof startPod>> & { version: string }>();
+  const hostRoot = scratch();
 
   async function startPod(name: string, template) {
     const { containers, volumes = [], serviceAccountName, hostNetwork } = template.spec;
-    const folders = Object.fromEntries(volumes.map((volume) => [volume.name, scratch()]));
+    const folderOf = ({ hostPath }) => (hostPath ? join(hostRoot, hostPath.path) : scratch());
+    const folders = Object.fromEntries(volumes.map((volume) => [volume.name, folderOf(volume)]));
     const inFolders = (text: string, { volumeMounts = [] }) =>
       volumeMounts.reduce((moved, mount) => moved.replaceAll(mount.mountPath, folders[mount.name]), text);
 
@@ -102,6 +105,7 @@ export function standInForWorkloads(rig: Rig, cluster: Cluster, hostResolvConf: 
   }
 
   return async () => {
+    await runHookPod(rig, cluster);
     const wanted = new Map();
     for (const plural of ['deployments', 'daemonsets']) {
       for (const object of (await cluster.get(`${APPS}/${plural}`)).items) {

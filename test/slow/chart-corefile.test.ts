@@ -1,5 +1,6 @@
 // The Corefiles of the shipped pods, in real CoreDNS.
 import { Resolver } from 'node:dns/promises';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { replaceFile } from '../../src/lib/replace-file.ts';
@@ -140,6 +141,20 @@ describe("the host resolver's Corefile", () => {
       await expect(dns.resolver.resolve4(name)).rejects.toMatchObject({ code: 'ESERVFAIL' });
     }
     expect(await dns.lookup('10.0.96.127.in-addr.arpa', 'PTR')).toEqual([]);
+    expect((await fetch(`http://127.0.0.1:${dns.healthPort}/health`)).status).toBe(200);
+  });
+
+  test('it takes up a new Corefile, and no query fails meanwhile', async () => {
+    const dns = await serveOnHost(readHostResolverManifests().file('Corefile').replace('reload 10s', 'reload 2s 1s'));
+    await dns.publish({ 'edge-1': TUNNEL_IP });
+    await expect.poll(() => dns.lookup('edge-1')).toEqual([TUNNEL_IP]);
+    await replaceFile(dns.corefilePath, readFileSync(dns.corefilePath, 'utf8').replace('ttl 5', 'ttl 2'));
+    while (!dns.output().includes('Reloading complete')) {
+      const resolver = new Resolver({ timeout: 3_000, tries: 1 });
+      resolver.setServers([`127.0.0.1:${dns.port}`]);
+      expect(await resolver.resolve4('edge-1')).toEqual([TUNNEL_IP]);
+    }
+    expect(await dns.resolver.resolve4('edge-1', { ttl: true })).toEqual([{ address: TUNNEL_IP, ttl: 2 }]);
     expect((await fetch(`http://127.0.0.1:${dns.healthPort}/health`)).status).toBe(200);
   });
 

@@ -23,14 +23,14 @@ const DEPLOYMENT = '/apis/apps/v1/namespaces/kube-system/deployments/tunnel-dns-
 const DAEMON_SET = '/apis/apps/v1/namespaces/kube-system/daemonsets/tunnel-dns-controller-host-resolver';
 const DNS_SERVICE = `${SERVICES}/tunnel-dns`;
 /** The API server warns of the older role label, which the host resolver must still match. */
-const unexpected = (stderr: string) => stderr.replace(/^Warning: .* node-role\.kubernetes\.io\/master .*\n/m, '');
+const unexpected = (stderr: string) => stderr.replace(/^Warning: .* node-role\.kubernetes\.io\/master .*\n/gm, '');
 const HOST_RESOLVER = { hostResolver: { enabled: true } };
 
-/** Helm for this rig. The release is gone when the test ends. */
+/** Helm for this rig. The release is gone when the test ends. No kubelet is here to run a hook. */
 function helmOn(rig: Rig, release = RELEASE) {
   const run = (args: string[], values?: object) => helm([...args, `--kubeconfig=${rig.kubeconfig}`], values);
   onTestFinished(async () => {
-    await run(['uninstall', release, '--ignore-not-found']);
+    await run(['uninstall', release, '--ignore-not-found', '--no-hooks']);
   });
   return run;
 }
@@ -79,7 +79,7 @@ describe('a new install', () => {
     expect(await run(['upgrade', RELEASE, CHART], HOST_RESOLVER)).toMatch(
       / --nameserver 127\.0\.10\.53 \\\n +--kubeconfig \S+ --kubeadm-patches \S+\n/,
     );
-    await run(['uninstall', RELEASE]);
+    await run(['uninstall', RELEASE, '--no-hooks']);
     expect(await cluster.get(OUTPUT)).toEqual(before);
   });
 
@@ -87,7 +87,7 @@ describe('a new install', () => {
     const run = helmOn(rig);
     const [, command] = /Pin it[^]*?\n {2}kubectl (.*)/.exec(await run(['install', RELEASE, CHART]));
     const { stdout: clusterIP } = await rig.kubectl(command.replaceAll("'", '').split(' '));
-    await run(['uninstall', RELEASE]);
+    await run(['uninstall', RELEASE, '--no-hooks']);
     await run(['install', RELEASE, CHART], { dns: { service: { clusterIP } } });
     expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(clusterIP);
   });

@@ -120,8 +120,8 @@ describe("the chart's RBAC is all that the controller needs, and it needs all of
 describe("the host resolver's RBAC only reads, and it needs all of it", () => {
   test.for(INSTALLS)('with %s', async ([title, settings, expected], { cluster, proxy, start }) => {
     const values = { fullnameOverride: nameFor(title), controller: settings, hostResolver: { enabled: true } };
-    const { objects, hostPod } = await renderChart(values);
-    const { args, kubeconfig, rights, hostsFile } = await install(cluster, proxy, objects, hostPod);
+    const { objects, writerPod } = await renderChart(values);
+    const { args, kubeconfig, rights, hostsFile } = await install(cluster, proxy, objects, writerPod);
     expect(rights.filter((each) => !/^(list|watch) /.test(each))).toEqual([]);
     await createInputs(cluster, expected);
     await cluster.create(edgeNode('edge-2', ['Hostname', 'not valid']), edgeNode('registry'));
@@ -139,8 +139,8 @@ describe("the host resolver's RBAC only reads, and it needs all of it", () => {
 test("outside kube-system, both pods may read kube-apiserver's pods", async ({ cluster, proxy, start }) => {
   await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'yurt' } }, edgeNode('edge-1'));
   const values = { namespace: 'yurt', fullnameOverride: 'elsewhere', controller: FIXED };
-  const { objects, pod, hostPod } = await renderChart({ ...values, hostResolver: { enabled: true } });
-  for (const each of [pod, hostPod]) {
+  const { objects, pod, writerPod } = await renderChart({ ...values, hostResolver: { enabled: true } });
+  for (const each of [pod, writerPod]) {
     proxy.forgetCalls();
     const { args, kubeconfig } = await install(cluster, proxy, objects, each);
     const controller = await start(args, { kubeconfig });

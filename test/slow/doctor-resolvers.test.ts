@@ -68,7 +68,7 @@ describe('the host resolver', () => {
     apiServerPod({ flags, dnsConfig: { nameservers: [address] } });
 
   async function install(world: World, host: string) {
-    const { objects, pod: template } = readHostResolverManifests();
+    const { objects, hostPod: template } = readHostResolverManifests();
     await world.cluster.create(...objects.filter(({ kind }) => ['ConfigMap', 'DaemonSet'].includes(kind)));
     await world.startPod(pod('resolver', host, {}, template.metadata.labels));
   }
@@ -103,6 +103,16 @@ describe('the host resolver', () => {
     expect((await onHost()).message).toBe('3 DNS servers answered as planned for 4 names.');
     world.routes.set('host-resolver', world.staleDns.port);
     expect((await onHost()).findings).toMatchObject([{ status: 'fail', subject: 'pod/resolver' }]);
+  });
+
+  test('a host has no ready writer', async ({ world }) => {
+    await install(world, 'master');
+    await world.replaceApiServer(wiredTo(HOST_RESOLVER_IP));
+    const counts = { desiredNumberScheduled: 3, currentNumberScheduled: 3, numberMisscheduled: 0, numberReady: 2 };
+    await world.cluster.patch(`/apis/apps/v1/namespaces/kube-system/daemonsets/${OURS}-host-writer/status`, {
+      status: { ...counts, observedGeneration: 1 },
+    });
+    await expectWarning(world, 'apiserver-resolver', /host-writer is ready on 2 of 3 hosts/);
   });
 
   test("a kube-apiserver's host has none that is ready", async ({ world }) => {

@@ -90,15 +90,21 @@ describe('the chart', () => {
 
   test('the host resolvers are scraped as a job of their own, once their metrics are exposed', async () => {
     expect((await renderMonitoring({ hostResolver: ON })).find('ServiceMonitor', HOST_RESOLVER)).toBeUndefined();
-    const { objects, find, hostPod, pod } = await renderMonitoring(EXPOSED);
+    const { objects, find, hostPod, writerPod, pod } = await renderMonitoring(EXPOSED);
     const { selector, endpoints } = find('ServiceMonitor', HOST_RESOLVER).spec;
     const services = objects.filter(
       ({ kind, metadata }) => kind === 'Service' && selects(selector.matchLabels, metadata.labels),
     );
     expect(services).toMatchObject([{ metadata: { name: HOST_RESOLVER } }]);
     const { ports, selector: podLabels } = services[0].spec;
-    expect([hostPod, pod].map(({ metadata }) => selects(podLabels, metadata.labels))).toEqual([true, false]);
-    expect(endpoints.map(({ port }) => ports.find(({ name }) => name === port).targetPort)).toEqual([10533, 10531]);
+    const pods = [hostPod, writerPod, pod].filter(({ metadata }) => selects(podLabels, metadata.labels));
+    const scraped = endpoints
+      .map(({ port }) => ports.find(({ name }) => name === port).targetPort)
+      .map((target) => pods.map(({ spec }) => spec.containers[0].ports.find(({ name }) => name === target)?.hostPort));
+    expect(scraped).toEqual([
+      [10533, undefined],
+      [undefined, 10531],
+    ]);
     expect(endpoints[0].relabelings).toMatchObject([{ targetLabel: 'node' }]);
   });
 
@@ -167,15 +173,20 @@ const apiServers = (wired: string, unwired: string) => [
   series('apiservers', unwired, { prefers_hostname: 'false' }),
 ];
 
-/** What kube-state-metrics says of a node, and of the resolver on it if `ready` is given. */
-function host(node: string, roles: string[], ready?: string) {
-  const pod = { namespace: TARGET.namespace, pod: `resolver-${node}` };
-  const owner = { created_by_kind: 'DaemonSet', created_by_name: HOST_RESOLVER };
-  const resolver = [
-    anySeries('kube_pod_info', '1x60', { ...pod, node, ...owner }),
-    anySeries('kube_pod_status_ready', ready, { ...pod, condition: 'true' }),
+/** What kube-state-metrics says of a node, of the resolver on it if `ready` is given, and of the writer. */
+function host(node: string, roles: string[], ready?: string, writerReady = '1x60') {
+  const podOf = (daemonSet: string, values: string) => {
+    const pod = { namespace: TARGET.namespace, pod: `${daemonSet}-${node}` };
+    return [
+      anySeries('kube_pod_info', '1x60', { ...pod, node, created_by_kind: 'DaemonSet', created_by_name: daemonSet }),
+      anySeries('kube_pod_status_ready', values, { ...pod, condition: 'true' }),
+    ];
+  };
+  return [
+    ...roles.map((role) => anySeries('kube_node_role', '1x60', { node, role })),
+    ...(ready ? podOf(HOST_RESOLVER, ready) : []),
+    ...podOf('tunnel-dns-controller-host-writer', writerReady),
   ];
-  return [...roles.map((role) => anySeries('kube_node_role', '1x60', { node, role })), ...(ready ? resolver : [])];
 }
 
 function alertOf(reason: string) {
@@ -257,8 +268,23 @@ const SCENARIOS: Scenario[] = [
   },
   {
     name: 'a resolver cannot be scraped, and there is no kube-state-metrics',
-    input: [LEADER, anySeries('up', '1x9 0x50', { ...TARGET, job: HOST_RESOLVER, node: 'cp-1' })],
+    input: [
+      LEADER,
+      anySeries('up', '1x9 0x50', { ...TARGET, job: HOST_RESOLVER, endpoint: 'dns-metrics', node: 'cp-1' }),
+    ],
     alertname: 'TunnelDNSHostResolverDown',
+    from: 15,
+  },
+  {
+    name: 'a writer is not ready',
+    input: [LEADER, ...host('cp-1', ['master'], '1x60', '1x9 0x50')],
+    alertname: 'TunnelDNSHostWriterDown',
+    from: 15,
+  },
+  {
+    name: 'a writer cannot be scraped',
+    input: [LEADER, anySeries('up', '1x9 0x50', { ...TARGET, job: HOST_RESOLVER, endpoint: 'metrics', node: 'cp-1' })],
+    alertname: 'TunnelDNSHostWriterDown',
     from: 15,
   },
   {

@@ -32,8 +32,10 @@ export function objectsIn(text: string) {
   const find = (kind: string, name?: string) =>
     objects.find((object) => object.kind === kind && (name === undefined || object.metadata.name === name));
   const file = (key: string): string => objects.find((object) => object.data?.[key])?.data[key];
-  const hostPod = find('DaemonSet')?.spec.template;
-  return { objects, find, file, hostPod, pod: find('Deployment')?.spec.template ?? hostPod };
+  const podOf = (suffix: string) =>
+    objects.find(({ kind, metadata }) => kind === 'DaemonSet' && metadata.name.endsWith(suffix))?.spec.template;
+  const [hostPod, writerPod] = [podOf('-host-resolver'), podOf('-host-writer')];
+  return { objects, find, file, hostPod, writerPod, pod: find('Deployment')?.spec.template ?? writerPod };
 }
 
 export const renderChart = async (values: object = {}, ...flags: string[]) =>

@@ -14,7 +14,12 @@ export async function startCoreDns(corefile: (port: number) => string) {
   const child = startProcess(toolPath('coredns'), ['-conf', path]);
   await until('CoreDNS', () => child.output().includes('CoreDNS-') || !child.running());
   if (!child.running()) throw new Error(`CoreDNS did not start:\n${child.output()}`);
-  return { ...child, port, lookup: (name: string, type?: 'A' | 'AAAA' | 'PTR') => lookup(port, name, type) };
+  return {
+    ...child,
+    port,
+    corefilePath: path,
+    lookup: (name: string, type?: 'A' | 'AAAA' | 'PTR') => lookup(port, name, type),
+  };
 }
 
 /** The answers, sorted; none where the name is unknown. */

@@ -21,22 +21,19 @@
   severity: critical
   summary: No replica's CoreDNS serves the records, so clients of the DNS Service cannot resolve any node.
 - alert: TunnelDNSHostResolverDown
-  enabled: {{ not (empty $host.enabled) }}
-  {{- /* kube-state-metrics also sees a host with no pod, and a pod whose metrics are closed. */}}
+  enabled: {{ $host.enabled }}
   expr: |-
-    count by (node) (
-      kube_node_role{role=~"control-plane|master"}
-      unless on (node) (
-        kube_pod_info{ {{- $namespace }}, created_by_kind="DaemonSet", created_by_name="{{ $host.name }}"}
-        and on (namespace, pod) kube_pod_status_ready{ {{- $namespace }}, condition="true"} == 1
-      )
-      {{- if $host.exposeMetrics }}
-      or up{ {{- $hosts -}} } == 0
-      {{- end }}
-    )
+    {{- include "tunnel-dns.hostsWithout" (dict "root" . "daemonSet" $host.name "port" "dns-metrics") | nindent 4 }}
   for: 5m
   severity: critical
   summary: {{`Control-plane host {{ $labels.node }} has no ready resolver, so its kube-apiserver may not reach any kubelet.`}}
+- alert: TunnelDNSHostWriterDown
+  enabled: {{ $host.enabled }}
+  expr: |-
+    {{- include "tunnel-dns.hostsWithout" (dict "root" . "daemonSet" $host.writer "port" "metrics") | nindent 4 }}
+  for: 5m
+  severity: warning
+  summary: {{`Control-plane host {{ $labels.node }} has no ready writer, so its resolver does not follow the nodes.`}}
 - alert: TunnelDNSAPIServerNotWired
   {{- /* ALERTS keeps it firing once the last wired kube-apiserver is more than a week ago. */}}
   expr: |-
@@ -107,4 +104,23 @@
   for: 15m
   severity: warning
   summary: {{`The controller reports {{ $labels.reason }}.`}}
+{{- end }}
+
+{{/*
+The control-plane hosts with no ready pod of `daemonSet`, whose metrics are on the named `port`. Also takes `root`.
+kube-state-metrics also sees a host with no pod, and a pod whose metrics are closed.
+*/}}
+{{- define "tunnel-dns.hostsWithout" -}}
+{{- $host := include "tunnel-dns.hostResolver" .root | fromYaml }}
+{{- $namespace := printf "namespace=%q" .root.Values.namespace -}}
+count by (node) (
+  kube_node_role{role=~"control-plane|master"}
+  unless on (node) (
+    kube_pod_info{ {{- $namespace }}, created_by_kind="DaemonSet", created_by_name="{{ .daemonSet }}"}
+    and on (namespace, pod) kube_pod_status_ready{ {{- $namespace }}, condition="true"} == 1
+  )
+  {{- if $host.exposeMetrics }}
+  or up{job="{{ $host.metricsService }}", {{ $namespace }}, endpoint="{{ .port }}"} == 0
+  {{- end }}
+)
 {{- end }}

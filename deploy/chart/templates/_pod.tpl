@@ -1,4 +1,4 @@
-{{/* What the pods of the Deployment and of the host resolver have in common. */}}
+{{/* What our pods have in common. */}}
 
 {{- define "tunnel-dns.hostsFile" -}}
 /run/tunnel-dns/hosts
@@ -14,6 +14,15 @@ image: {{ printf "%s:%s" .image.repository (.image.tag | default .defaultTag | r
 imagePullPolicy: {{ .image.pullPolicy }}
 {{- end }}
 
+{{- define "tunnel-dns.ourImage" -}}
+{{- include "tunnel-dns.image" (dict "image" .Values.image "defaultTag" .Chart.AppVersion) }}
+{{- end }}
+
+{{/* Takes a container's securityContext, and gives the same for the user root. */}}
+{{- define "tunnel-dns.asRoot" -}}
+{{- set (set (deepCopy .) "runAsUser" 0) "runAsNonRoot" false | toYaml }}
+{{- end }}
+
 {{/* Takes `root` and `controller`. Gives a flag for each key of `controller` that is not empty. */}}
 {{- define "tunnel-dns.flags" -}}
 - --namespace={{ .root.Values.namespace }}
@@ -27,9 +36,9 @@ imagePullPolicy: {{ .image.pullPolicy }}
 {{- end }}
 {{- end }}
 
-{{/* Takes `root`, the user's `annotations` and, optionally, `corefile`. */}}
+{{/* Takes `root`, the user's `annotations` and, optionally, `corefile` and the default `container`. */}}
 {{- define "tunnel-dns.podAnnotations" -}}
-{{- $own := dict "kubectl.kubernetes.io/default-container" "controller" }}
+{{- $own := dict "kubectl.kubernetes.io/default-container" (.container | default "controller") }}
 {{- with .corefile }}
 {{- $_ := set $own "checksum/corefile" (sha256sum .) }}
 {{- end }}
@@ -62,11 +71,11 @@ securityContext:
   {{- toYaml $security | nindent 2 }}
 {{- end }}
 
-{{/* Takes `root`, the probes' `port`, `writesHostsFile` and, optionally, their `host`. */}}
+{{/* Takes `root`, the probes' `port`, `writesHostsFile` and, optionally, their `host` and the `security` context. */}}
 {{- define "tunnel-dns.controllerContainer" -}}
 {{- $target := pick . "host" "port" -}}
 name: controller
-{{ include "tunnel-dns.image" (dict "image" .root.Values.image "defaultTag" .root.Chart.AppVersion) }}
+{{ include "tunnel-dns.ourImage" .root }}
 readinessProbe:
   httpGet:
     path: /readyz
@@ -83,7 +92,7 @@ livenessProbe:
 resources:
   {{- toYaml .root.Values.resources | nindent 2 }}
 securityContext:
-  {{- toYaml .root.Values.securityContext | nindent 2 }}
+  {{- .security | default .root.Values.securityContext | toYaml | nindent 2 }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- if .writesHostsFile }}
 volumeMounts:
@@ -92,13 +101,12 @@ volumeMounts:
 {{- end }}
 {{- end }}
 
-{{/* Takes `root` and, optionally, `runAsRoot`. */}}
+{{/* Takes `root` and, optionally, `runAsRoot`. It ends with the list of its mounts. */}}
 {{- define "tunnel-dns.corednsContainer" -}}
 {{- $security := dict "capabilities" (dict "add" (list "NET_BIND_SERVICE")) }}
 {{- $security = merge $security (.root.Values.securityContext | default dict) }}
 {{- if .runAsRoot }}
-{{- $_ := set $security "runAsNonRoot" false }}
-{{- $_ := set $security "runAsUser" 0 }}
+{{- $security = include "tunnel-dns.asRoot" $security | fromYaml }}
 {{- end -}}
 name: coredns
 {{ include "tunnel-dns.image" (dict "image" .root.Values.dns.image) }}
@@ -116,16 +124,4 @@ volumeMounts:
   - name: corefile
     mountPath: /etc/coredns
     readOnly: true
-{{- end }}
-
-{{/* Takes the name of the Corefile's ConfigMap. */}}
-{{- define "tunnel-dns.volumes" -}}
-# In memory, so that a full disk on the node cannot stop the records.
-- name: hosts
-  emptyDir:
-    medium: Memory
-    sizeLimit: 32Mi
-- name: corefile
-  configMap:
-    name: {{ . }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{/*
 A headless Service, whose name becomes the job, and its ServiceMonitor. Takes `root`, `name`, `service`, `ports`,
-`selector`, the Service's own selector as `pods` and, optionally, `namedPorts` and `relabelings`.
+`selector`, the Service's own selector as `pods` and, optionally, `relabelings`.
 */}}
 {{- define "tunnel-dns.scrape" -}}
 {{- $monitor := .root.Values.monitoring.serviceMonitor }}
@@ -18,7 +18,7 @@ spec:
     - name: {{ $name }}
       port: {{ $port }}
       protocol: TCP
-      targetPort: {{ empty $.namedPorts | ternary $port $name }}
+      targetPort: {{ $name }}
     {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1

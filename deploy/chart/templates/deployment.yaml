@@ -79,5 +79,12 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
       volumes:
-        {{- include "tunnel-dns.volumes" (print (include "tunnel-dns.name" .) "-corefile") | nindent 8 }}
+        # In memory, so that a full disk on the node cannot stop the records.
+        - name: hosts
+          emptyDir:
+            medium: Memory
+            sizeLimit: 32Mi
+        - name: corefile
+          configMap:
+            name: {{ include "tunnel-dns.name" . }}-corefile
       {{- end }}

@@ -1,5 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { bootHazard } from '../../inspect/apiserver/boot-hazard.ts';
+import { isHostWriter } from '../../inspect/host-resolver.ts';
 import { resolverOf } from '../../inspect/pods/pod-dns.ts';
 import { titleOf } from '../../inspect/pods/programs.ts';
 import { canonicalAddress } from '../../lib/addresses.ts';
@@ -14,7 +15,7 @@ import { iptablesHosts, ofEachApiServer, titleOfApiServer, whySkipApiServers } f
 export const apiserverResolver: Check = {
   id: 'apiserver-resolver',
   skipReason: whySkipApiServers,
-  probes: [otherNameserver, noHostResolver, serviceBeforeEtcd, shadowingAlias].map(ofEachApiServer),
+  probes: [...[otherNameserver, noHostResolver, serviceBeforeEtcd, shadowingAlias].map(ofEachApiServer), stoppedWriter],
   passed(evidence): string {
     const pods = evidence.apiServers();
     const used = new Set(pods.map((pod) => nameserverOf(pod.spec, evidence) ?? ''));
@@ -54,6 +55,18 @@ function noHostResolver(pod: V1Pod, evidence: Evidence): Finding | undefined {
   return nameserverOf(pod.spec, evidence) === workload.hostAddress
     ? fail(`${fault}, so kube-apiserver there cannot resolve the nodes' names.`, fix)
     : warn(`${fault}, so kube-apiserver there cannot move to it.`, fix);
+}
+
+function stoppedWriter(evidence: Evidence): Finding | undefined {
+  const writer = evidence
+    .workloads()
+    .find(({ podLabels, readyReplicas, desiredPods = 0 }) => isHostWriter(podLabels) && readyReplicas < desiredPods);
+  if (!writer) return undefined;
+  const fault = `${titleOf(writer)} is ready on ${writer.readyReplicas} of ${writer.desiredPods} hosts`;
+  return warn(
+    `${fault}. On the others the resolver has old records, or waits for its first.`,
+    startPods(evidence, writer),
+  );
 }
 
 function serviceBeforeEtcd(pod: V1Pod, evidence: Evidence): Finding | undefined {

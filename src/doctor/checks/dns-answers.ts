@@ -1,4 +1,5 @@
 import { servesRecords } from '../../inspect/coredns/dns-servers.ts';
+import { HOST_WRITER_SELECTOR } from '../../inspect/host-resolver.ts';
 import { objectOf, titleOf } from '../../inspect/pods/programs.ts';
 import { sameAddresses } from '../../lib/addresses.ts';
 import { truncate } from '../../lib/text.ts';
@@ -78,6 +79,9 @@ function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string 
   if (!server || pod === undefined) return 'Make that server serve the records over TCP, or correct --dns-server.';
   if (error?.kind === 'refused' && server.workload.hostAddress === undefined)
     return "Set the DNS Service's targetPort to the port that the Corefile serves.";
+  // Its records are on the host, where a new CoreDNS would find the same.
+  if (!error && server.workload.hostAddress !== undefined)
+    return `Restart the writer of its records: ${kubectl(evidence, server.workload.namespace, 'delete', 'pods', '-l', HOST_WRITER_SELECTOR)}`;
   const remove = kubectl(evidence, server.workload.namespace, 'delete', `pod/${pod}`);
   if (server.records.state === 'served' && server.records.live) return remove;
   return `A mounted ConfigMap lags by a minute or two, unless the controller has --refresh-pods. If it lasts, run: ${remove}`;

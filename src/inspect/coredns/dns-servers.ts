@@ -4,7 +4,7 @@ import type { V1Service } from '@kubernetes/client-node';
 import type { Settings } from '../../config/settings.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
-import { flagValue } from '../pods/command-line.ts';
+import { HOST_RECORDS_FILE } from '../host-resolver.ts';
 import { keysAt, pathOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
 import { isOurs, type Program } from '../pods/programs.ts';
 import {
@@ -112,9 +112,8 @@ function recordsSourceOf(
   const { workload, container } = program;
   const { recordsConfigmap, recordsKey } = settings;
   const writer = workload.pod.containers.find(({ name }) => name === 'controller');
-  // The host resolver's controller has flags of its own.
-  const hostsFile = (workload.hostAddress && writer && flagValue(writer, 'hosts-file')) || settings.hostsFile;
-  const written = writer && hostsFile !== undefined ? volumeFile(writer, hostsFile) : undefined;
+  const inPod = writer && settings.hostsFile !== undefined ? volumeFile(writer, settings.hostsFile) : undefined;
+  const written = workload.hostAddress === undefined ? inPod : HOST_RECORDS_FILE;
   const blocks = plugins.filter(({ name }) => name === 'hosts');
 
   for (const hosts of blocks) {
@@ -135,6 +134,6 @@ function recordsSourceOf(
   }
   const meant = blocks
     .map(({ args }) => args[0] ?? '')
-    .find((path) => writer !== undefined || posix.basename(path) === recordsKey);
+    .find((path) => isOurs(workload) || posix.basename(path) === recordsKey);
   return meant === undefined ? { state: 'unrelated' } : { state: 'no-mount', path: meant };
 }

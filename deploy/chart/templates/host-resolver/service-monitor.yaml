@@ -4,5 +4,5 @@
 {{- $ports := dict "metrics" $host.ports.metrics "dns-metrics" $host.ports.dnsMetrics }}
 {{- $node := dict "action" "replace" "sourceLabels" (list "__meta_kubernetes_pod_node_name") "targetLabel" "node" }}
 {{- $names := dict "name" $host.name "service" $host.metricsService }}
-{{- include "tunnel-dns.scrape" (merge (dict "root" . "ports" $ports "selector" $selector "pods" $selector "relabelings" (list $node)) $names) }}
+{{- include "tunnel-dns.scrape" (merge (dict "root" . "ports" $ports "selector" $selector "pods" (include "tunnel-dns.hostResolver.pods" .) "relabelings" (list $node)) $names) }}
 {{- end }}
