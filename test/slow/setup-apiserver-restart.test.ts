@@ -8,7 +8,7 @@ import { applyChange, finishChange, writeChange } from '../../src/wiring/apiserv
 import { controlPlaneHost, KUBEADM, read } from '../support/control-plane-host.ts';
 import { bareEnv } from '../support/controller.ts';
 import { PROGRAM } from '../support/paths.ts';
-import { freePort, startProcess } from '../support/process.ts';
+import { freePort, runProcess, startProcess } from '../support/process.ts';
 import { startRig } from '../support/rig.ts';
 import { test } from '../support/test.ts';
 import { until } from '../support/wait.ts';
@@ -102,6 +102,13 @@ test('a kill between the patch and the manifest is taken back at the next start'
   writeFileSync(manifest, original);
   const outcome = await finishChange(await readPendingChange({ manifest }), { timeoutMs: 6_000 });
   expect([outcome, readdirSync(patches)]).toEqual([{ status: 'restored', failure: 'incomplete', ready: true }, []]);
+});
+
+test('a terminal shows what it waits for', async ({ rig }) => {
+  const words = [process.execPath, PROGRAM, ...hostOf(rig).command, NAMESERVER, '--write', '--force', '--timeout=2s'];
+  const command = words.map((word) => `'${word}'`).join(' ');
+  const { stdout } = await runProcess('script', ['--quiet', '--command', command, '/dev/null'], { env: bareEnv() });
+  expect(stdout).toContain('Waiting for kube-apiserver: the old one still runs (0 s)');
 });
 
 test('where no kube-apiserver answers, it writes and says so', async () => {

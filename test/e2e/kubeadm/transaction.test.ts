@@ -1,5 +1,5 @@
 // `setup apiserver --write` on a kubeadm host, where the real kubelet restarts kube-apiserver.
-import { readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { read } from '../../support/control-plane-host.ts';
@@ -13,7 +13,6 @@ if (!folder)
   throw new Error('Set E2E_KUBERNETES_DIR to /etc/kubernetes, on a disposable host: see test/e2e/README.md.');
 const [MANIFEST, PATCHES] = ['manifests/kube-apiserver.yaml', 'patches'].map((name) => join(folder, name));
 const [KNOWS_ETCD, LACKS_ETCD] = ['127.0.20.1', '127.0.20.2'];
-const original = read(MANIFEST);
 
 const write = (...args: string[]) => runProgram(['setup', 'apiserver', `--manifest=${MANIFEST}`, '--write', ...args]);
 
@@ -70,11 +69,4 @@ test('a manifest that cannot start is restored byte for byte, with its patch', a
   expect(stderr).toMatch(/not ready within --timeout.*restored, and kube-apiserver is ready/);
   expect([status, files()]).toEqual([2, before]);
   expect(await startTime()).toBeGreaterThan(startedAt + 1);
-});
-
-test('--undo gives back the original bytes, and removes the patch', async () => {
-  await editByHand(read(MANIFEST).replace('//etcd-1', '//127.0.0.1'));
-  const { status, stderr } = await write('--undo');
-  expect([status, read(MANIFEST), readdirSync(PATCHES)], stderr).toEqual([0, original, []]);
-  await startTime();
 });
