@@ -132,7 +132,10 @@ describe('what setup wrote', () => {
       writeFileSync(manifest, after);
       writeFileSync(patchFile, patch);
       const files = [`--manifest=${manifest}`, `--kubeadm-patches=${patches}`, `--backup-dir=${scratch()}`];
-      expect(await today.run(['setup', 'apiserver', ...files, '--write', '--undo'])).toMatchObject({ status: 0 });
+      // With no wait, since a kube-apiserver on this machine's port 6443 is not the test's.
+      expect(await today.run(['setup', 'apiserver', ...files, '--write', '--undo', '--timeout=0'])).toMatchObject({
+        status: 0,
+      });
 
       expect(existsSync(patchFile)).toBe(false);
       // The patch puts our flag in another place, and kubeadm does not keep the layout.
