@@ -105,6 +105,10 @@ export const TELEMETRY_FLAGS = {
     default: ':8081',
     help: 'where to serve /healthz and /readyz; 0 for nowhere',
   },
+  wiringConfigmap: {
+    kind: value.objectName,
+    help: "ConfigMap with the agents' reports, to export as a metric and Events",
+  },
   logLevel: { kind: value.oneOf(LOG_LEVELS), default: 'info', help: 'lowest level to log' },
   logFormat: { kind: value.oneOf(LOG_FORMATS), default: 'json', help: 'format of the logs' },
 } as const satisfies FlagTable;

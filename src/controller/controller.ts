@@ -11,6 +11,7 @@ import { resyncForever } from './loop/resync.ts';
 import { Planner } from './planner.ts';
 import { Reporter } from './status/reporter.ts';
 import { reportStaleInputs } from './status/stale-inputs.ts';
+import { reportWiring } from './status/wiring.ts';
 import { HostsFile } from './writers/hosts-file.ts';
 import { ObjectWriter } from './writers/object-writer.ts';
 import { PodRefresher } from './writers/pod-refresher.ts';
@@ -60,6 +61,7 @@ export async function createController(context: Context): Promise<Controller> {
         ...loops.map((loop) => loop.run()),
         events?.run(signal),
         competeOnceSynced(),
+        reportWiring(context, caches, () => leadership?.term && events),
         reportStaleInputs(inputs, signal, (problems) =>
           reporter.report('inputs', problems, leadership?.term && caches.outputReference()),
         ),

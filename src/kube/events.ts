@@ -19,6 +19,8 @@ const UPDATE_INTERVAL_MS = 5_000;
 
 export interface Warning {
   readonly about: V1ObjectReference;
+  /** `Normal` for news that needs nobody. */
+  readonly type?: 'Normal' | 'Warning';
   readonly reason: string;
   /** Warnings that differ in nothing but their message count as repeats. */
   readonly subject: string;
@@ -109,12 +111,12 @@ export class EventRecorder {
   }
 }
 
-function toEvent({ about, reason, message }: Warning): Series['event'] {
+function toEvent({ about, type = 'Warning', reason, message }: Warning): Series['event'] {
   const timestamp = new Date();
   return {
     metadata: {},
     involvedObject: about,
-    type: 'Warning',
+    type,
     reason,
     message: truncate(message, 1_000),
     count: 0,

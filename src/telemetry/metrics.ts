@@ -3,7 +3,7 @@ import { VERSION } from '../lib/product.ts';
 
 const SECONDS_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
 
-/** Names and labels are public. No label may take a value per node, or any text from the cluster. */
+/** Names and labels are public. Only `wiring`, with one series for each control-plane host, takes them from the cluster. */
 export class Metrics {
   readonly registry = new Registry();
 
@@ -24,6 +24,7 @@ export class Metrics {
   readonly configmapBytes = this.#gauge('configmap_bytes', 'Size of the ConfigMap with the planned records.', []);
   readonly leader = this.#gauge('leader', '1 on the replica that writes to the cluster.', []);
   readonly apiServers = this.#gauge('apiservers', 'kube-apiserver pods on control-plane nodes.', ['prefers_hostname']);
+  readonly wiring = this.#gauge('wiring', 'Always 1: the state of a control-plane host.', ['node', 'state', 'reason']);
   readonly logLinesDropped = this.#counter('log_lines_dropped_total', 'Log lines that could not be written.', []);
 
   constructor() {
