@@ -120,8 +120,13 @@ export class KubeClient {
             const early = EARLY_TOKEN.exec(chunk.toString())?.[1];
             if (early) onToken(early);
           });
+          let restartedAt = Number.NEGATIVE_INFINITY;
           const list = await readItems(body, access, (item) => {
-            restartDeadline(deadlineMs);
+            // A timer for each object would cost a twentieth of a start.
+            if (now() - restartedAt > deadlineMs / 100) {
+              restartedAt = now();
+              restartDeadline(deadlineMs);
+            }
             onProgress?.();
             onItem(item as T);
           });

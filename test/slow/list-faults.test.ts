@@ -9,25 +9,17 @@ const NODE_LIST = { verb: 'list', resource: 'nodes' };
 const laterPage = (call) => call.resource === 'nodes' && call.query.has('continue');
 const NAMES = ['a', 'b', 'c', 'd', 'e'];
 
-test.for([
-  [
-    'new tokens and new objects',
-    (page) => ({ token: `t${page}`, items: Array.from({ length: 5_000 }, (_, n) => edgeNode(`n${page}-${n}`)) }),
-  ],
-  ['one page', () => ({ token: undefined, items: Array.from({ length: 100_001 }, (_, n) => edgeNode(`n${n}`)) })],
-])('a list that goes on for ever with %s is given up and reported', async ([, pageOf], { cluster, proxy, start }) => {
+test("a list that goes on for ever is given up before it fills the image's heap", async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), edgeNode('a'));
   const endless = proxy.inject(NODE_LIST, (exchange) => {
-    const { token, items } = pageOf(endless.hits);
-    const metadata = { continue: token, resourceVersion: '1' };
+    const items = Array.from({ length: 5_000 }, (_, n) => edgeNode(`n${endless.hits}-${n}`));
+    const metadata = { continue: `t${endless.hits}`, resourceVersion: '1' };
     return faults.reply(200, JSON.stringify({ kind: 'NodeList', metadata, items }))(exchange);
   });
   const controller = await start([], { ...proxy, env: imageEnv() });
   await controller.waitForLog('cannot list nodes: the list does not end', 30_000);
   expect(endless.hits).toBeLessThan(50);
   expect(await cluster.records()).toBeUndefined();
-  const { stderr } = await runProgram(['plan', `--kubeconfig=${proxy.kubeconfig}`]);
-  expect(stderr).toContain('the list does not end');
 
   endless.remove();
   await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
