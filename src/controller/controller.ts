@@ -1,4 +1,5 @@
 import { EventRecorder } from '../kube/events.ts';
+import type { Problem } from '../plan/problems.ts';
 import { syncsPorts } from '../plan/settings.ts';
 import { untilSynced } from '../sources/watch.ts';
 import { FailureLog } from '../telemetry/log.ts';
@@ -30,9 +31,12 @@ export async function createController(context: Context): Promise<Controller> {
 
   const caches = watchSources(context);
   const planner = new Planner(context, caches);
-  const leadership = hostsFileOnly ? undefined : new Leadership(context);
   const events = hostsFileOnly ? undefined : new EventRecorder(client, new FailureLog(log, 'Events are sent again'));
   const reporter = new Reporter(context, events);
+  const reportElection = (problems: readonly Problem[]): void =>
+    // In an outage, `input_stale` says it all.
+    reporter.report('election', caches.recordInputs.every((input) => input.current) ? problems : [], undefined);
+  const leadership = hostsFileOnly ? undefined : new Leadership(context, reportElection);
 
   const hostsFile = path === undefined ? undefined : new HostsFile(context, path, caches, planner, reporter);
   await hostsFile?.start();

@@ -52,7 +52,7 @@ test('a standby whose watch lost one deletion, and went on, waits for the list',
   expect(proxy.calls(isOutputWrite)).toEqual([]);
 });
 
-test('a leader that cannot renew aborts its write, stands by and comes back', async ({ cluster, proxy, start }) => {
+test('a leader that cannot renew aborts its write, reports it and comes back', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService());
   const controller = await start(QUICK_ELECTION, proxy);
   await controller.waitForLog('records written');
@@ -63,10 +63,14 @@ test('a leader that cannot renew aborts its write, stands by and comes back', as
   await expect.poll(() => proxy.calls(isOutputWrite).map((call) => call.closed)).toEqual([true, true]);
   expect((await controller.waitForLog({ controller: 'records' })).msg).toBe('the Lease was not renewed in time');
   expect(await controller.probe('/readyz')).toBe(200);
+  expect((await controller.waitForLog({ problem: 'write_failed', subject: 'lease' }, 20_000)).msg).toContain(
+    'HTTP 500',
+  );
 
   proxy.forgetCalls();
   proxy.clearFaults();
   await expect.poll(() => cluster.records()).toBe(edgeHosts('a'));
+  await expect.poll(() => controller.metric('problems')).toBe(0);
   // The Lease never changed hands.
   expect(proxy.calls(NODE_LIST)).toEqual([]);
 });

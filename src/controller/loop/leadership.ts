@@ -4,24 +4,31 @@ import { hostname } from 'node:os';
 import type { CallOptions } from '../../kube/client.ts';
 import { Elector } from '../../kube/election/elector.ts';
 import { Term } from '../../kube/election/term.ts';
+import type { AttemptObserver } from '../../kube/errors.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
+import { now } from '../../lib/time.ts';
+import type { Problem } from '../../plan/problems.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from '../context.ts';
 
 /** The hosts file must not wait long for a Lease that cannot be read. */
 const FIRST_READ_DEADLINE_MS = 500;
+/** As for other writes. */
+const FAILING_MS = 10_000;
 
 /** Says whether this replica may write to the cluster. */
 export class Leadership {
   readonly #context: Context;
+  readonly #report: (problems: readonly Problem[]) => void;
   readonly #election: { elector: Elector; lease: Input } | undefined;
   readonly #listeners: (() => void)[] = [];
   #term: Term | undefined;
 
-  constructor(context: Context) {
+  constructor(context: Context, report: (problems: readonly Problem[]) => void) {
     this.#context = context;
+    this.#report = report;
     this.#election = context.settings.leaderElect ? this.#prepareElection() : undefined;
   }
 
@@ -60,7 +67,7 @@ export class Leadership {
   }
 
   #prepareElection(): { elector: Elector; lease: Input } {
-    const { client, log, settings } = this.#context;
+    const { client, settings } = this.#context;
     const ref = { namespace: settings.namespace, name: settings.leaderElectResourceName };
     const elector = new Elector({
       client,
@@ -70,11 +77,32 @@ export class Leadership {
       renewDeadlineMs: settings.leaderElectRenewDeadline,
       retryPeriodMs: settings.leaderElectRetryPeriod,
       onTerm: (term) => this.#begin(term),
-      observer: new FailureLog(log, 'the Lease can be reached again'),
+      observer: this.#observeAttempts(),
     });
     const lease = watch(this.#context, LEASES, ref, (object) => object.spec ?? {});
     lease.onChange(() => elector.notify());
     return { elector, lease };
+  }
+
+  /** With no leader, no write is even tried, so no writer would report it. */
+  #observeAttempts(): AttemptObserver {
+    const failures = new FailureLog(this.#context.log, 'the Lease can be reached again');
+    let failingSince: number | undefined;
+    return {
+      succeeded: () => {
+        failures.succeeded();
+        failingSince = undefined;
+        this.#report([]);
+      },
+      failed: (error) => {
+        failures.failed(error);
+        failingSince ??= now();
+        if (now() - failingSince < FAILING_MS) return;
+        const cause = `This replica cannot hold the Lease, and so cannot write: ${messageOf(error).replace(/\.$/, '')}.`;
+        const fix = "Check the API server's health, this replica's rights, and any webhook or policy on Leases.";
+        this.#report([{ reason: 'write_failed', subject: 'lease', cause, fix }]);
+      },
+    };
   }
 
   #begin(term: Term): void {

@@ -18,6 +18,7 @@ const MIN_READ_INTERVAL_MS = 100;
 const ROUND_TRIPS_PER_TERM = 2.5;
 /** How much of the time from the renew deadline to the Lease's end a term may take. The rest allows for clock drift. */
 const SPARE_TIME_SHARE = 0.8;
+const TOO_SLOW = 'the API server is so slow that a term ends before its renewal. Raise --leader-elect-lease-duration';
 
 export interface ElectorOptions {
   readonly client: KubeClient;
@@ -64,7 +65,8 @@ export class Elector {
       try {
         nextAt = Math.min(nextAt, await this.#attempt({ signal, deadlineMs: this.#deadlineMs() }));
         this.#timedOut = false;
-        observer.succeeded();
+        if (2 * this.#latencyMs > this.#termMs()) observer.failed(new Error(TOO_SLOW));
+        else observer.succeeded();
       } catch (error) {
         if (signal.aborted) break;
         this.#timedOut = isTimeout(error);

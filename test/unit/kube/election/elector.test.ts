@@ -160,6 +160,19 @@ describe('on a slow server', () => {
     const us = compete();
     await pass(300_000);
     expect([us.terms.length, us.leading()]).toEqual([1, true]);
+    expect(us.failures.join()).not.toContain('so slow');
+  });
+
+  test('where no term can last, the failure names the flag that helps', async () => {
+    const { api, compete } = world();
+    api.inject(ALL, serveAfter(9_000));
+    const us = compete();
+    await pass(60_000);
+    expect(us.failures.at(-1)).toContain('Raise --leader-elect-lease-duration');
+    us.stop();
+    const longer = compete('longer', { durationMs: 30_000 });
+    await pass(300_000);
+    expect([longer.terms.length, longer.leading()]).toEqual([1, true]);
   });
 
   test('a leader that stops takes the time to release the Lease', async () => {
