@@ -41,6 +41,16 @@ async function servesPods(cluster: Cluster, earlier) {
   return [earlier, await cluster.get(DEPLOYMENT)].every(({ spec }) => selects(selector, spec.template.metadata.labels));
 }
 
+/** A second DaemonSet for CoreDNS would share port 53 with the first, so the old one must be changed in place. */
+async function expectResolverUpgraded(cluster: Cluster, upgrade: () => Promise<unknown>) {
+  const { uid } = (await cluster.get(DAEMON_SET)).metadata;
+  await upgrade();
+  const { metadata, spec } = await cluster.get(DAEMON_SET);
+  expect(metadata.uid).toBe(uid);
+  expect(spec.template.spec.containers).toMatchObject([{ name: 'coredns' }]);
+  expect(JSON.stringify(spec.template)).not.toMatch(/emptyDir|hostAliases|kubernetes.io\/version/);
+}
+
 describe('a new install', () => {
   test('kubectl takes the plain manifests, also through kustomize', async ({ rig }) => {
     for (const path of [MANIFESTS, HOST_RESOLVER_MANIFESTS]) {
@@ -126,6 +136,12 @@ describe('an upgrade from the released chart', () => {
     },
   );
 
+  test("the host resolver's DaemonSet keeps CoreDNS alone, on the host's folder", async ({ rig, cluster }) => {
+    const run = helmOn(rig);
+    await run(['install', RELEASE, RELEASED_HOST_RESOLVER_CHART], HOST_RESOLVER);
+    await expectResolverUpgraded(cluster, () => run(['upgrade', RELEASE, CHART], HOST_RESOLVER));
+  });
+
   test.for([
     ['the first chart', RELEASED_CHART],
     ['the chart with the host resolver', RELEASED_HOST_RESOLVER_CHART],
@@ -196,6 +212,11 @@ describe('`helm template | kubectl apply`, with no release name', () => {
       expect(await apply(rig, text)).toBe('');
       expect(await servesPods(cluster, before)).toBe(true);
     }
+  });
+
+  test('upgrades the released host resolver in place', async ({ rig, cluster }) => {
+    await apply(rig, await helm(['template', RELEASED_HOST_RESOLVER_CHART], HOST_RESOLVER));
+    await expectResolverUpgraded(cluster, async () => apply(rig, await helm(['template', CHART], HOST_RESOLVER)));
   });
 
   test('keeps DNS up over the released chart applied that way, and instanceOverride completes it', async ({
