@@ -96,7 +96,9 @@ export class HostsFile implements Reconciler {
       this.#content = { ...before, records };
       return 'unchanged';
     }
-    this.#content = contentOf(await replaceFile(this.#path, text), records);
+    // A host resolver starts from this file after a power cut.
+    const durable = this.#context.settings.hostsFileOnly;
+    this.#content = contentOf(await replaceFile(this.#path, text, { durable }), records);
     this.#adopted = true;
     this.#context.log.info(describeRecordChanges(before.records, records), 'hosts file written');
     return 'written';
