@@ -192,6 +192,20 @@ function rightsOf({ apiGroups, resources, verbs, resourceNames = ['*'] }) {
   );
 }
 
+/** The released host resolver had its controller in CoreDNS's pod. All that the values gave it must reach the writer. */
+function withWriterApart(objects) {
+  for (const [name, { spec }] of Object.entries(objects.DaemonSet ?? {})) {
+    const { hostAliases, containers, volumes: _, ...shared } = spec.template.spec;
+    const writer = { ...shared, hostAliases, containers: { controller: containers.controller } };
+    objects.DaemonSet[name.replace(/resolver$/, 'writer')] = { spec: { template: { spec: writer } } };
+    spec.template.spec = { ...shared, containers: { coredns: containers.coredns } };
+    delete spec.template.metadata.annotations['kubectl.kubernetes.io/default-container'];
+    const metrics = objects.Service[name];
+    if (metrics) metrics.spec = { ports: metrics.spec.ports.map(({ name, port }) => ({ name, port })) };
+  }
+  return objects;
+}
+
 describe('the chart', () => {
   test.for(Object.keys(CHART_VALUES))(
     'renders the same objects and rights, and upgrades in place: %s',
@@ -200,7 +214,7 @@ describe('the chart', () => {
       const values = { resources: { requests: { memory: '128Mi' } }, ...CHART_VALUES[name] };
       const old = await render(RELEASED_HOST_RESOLVER_CHART, values);
       const now = await render(CHART, values);
-      expect(lost(old, now)).toEqual([]);
+      expect(lost(withWriterApart(structuredClone(old)), now)).toEqual([]);
       // Kubernetes refuses any change to a selector, even an addition.
       for (const { kind, metadata, spec } of Object.values({ ...old.Deployment, ...old.DaemonSet })) {
         expect(now[kind][metadata.name].spec.selector).toEqual(spec.selector);

@@ -193,7 +193,14 @@ function alertOf(reason: string) {
   if (reason === 'no_tunnel_address') return { alertname: 'TunnelDNSNoTunnelAddress', from: 5 };
   if (reason === 'input_stale') return { alertname: 'TunnelDNSInputStale', from: 2, count: 2 };
   if (reason === 'write_failed') return { alertname: 'TunnelDNSWriteFailed', from: 2 };
-  const refused = ['no_node_address', 'node_name_refused', 'hostname_refused', 'name_protected'].includes(reason);
+  const refused = [
+    'no_node_address',
+    'node_name_refused',
+    'hostname_refused',
+    'name_protected',
+    'name_taken',
+    'tunnel_bypassed',
+  ].includes(reason);
   return { alertname: refused ? 'TunnelDNSNodesRefused' : 'TunnelDNSProblem', from: 15 };
 }
 
