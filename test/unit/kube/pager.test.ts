@@ -81,7 +81,7 @@ test.for([
   ['the same token', () => ({ token: 'again', items: [] })],
   ['new tokens and no objects', (page) => ({ token: `t${page}`, items: [] })],
   ['new tokens and the same objects', (page) => ({ token: `t${page}`, items: [node('phantom')] })],
-  ['one page', () => ({ token: undefined, items: Array(100_001).fill({}) })],
+  ['one page', () => ({ token: undefined, items: Array(100_001).fill(node('n')) })],
 ])('a list that goes on for ever with %s is given up', async ([, pageOf]) => {
   const api = serverOf(2);
   api.inject('list', () => {
