@@ -128,6 +128,17 @@ rules:
     resources: [configmaps]
     resourceNames: ["yurt-tunnel-nodes"]
     verbs: [list, watch, patch]
+  # To report a tunnel with no server, and a kube-apiserver that asks a nameserver which is gone.
+  - apiGroups: [""]
+    resources: [endpoints]
+    resourceNames: ["x-tunnel-server-internal-svc"]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
   # RBAC cannot limit a create to a name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -142,6 +153,20 @@ rules:
     resources: [leases]
     resourceNames: ["tunnel-dns-controller"]
     verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "tunnel-dns-controller-node-events"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/instance: tunnel-dns-controller
+    app.kubernetes.io/name: tunnel-dns-controller
+    app.kubernetes.io/version: 0.2.0
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -170,6 +195,24 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: "tunnel-dns-controller"
+subjects:
+  - kind: ServiceAccount
+    name: "tunnel-dns-controller"
+    namespace: "kube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "tunnel-dns-controller-node-events"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/instance: tunnel-dns-controller
+    app.kubernetes.io/name: tunnel-dns-controller
+    app.kubernetes.io/version: 0.2.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "tunnel-dns-controller-node-events"
 subjects:
   - kind: ServiceAccount
     name: "tunnel-dns-controller"

@@ -50,7 +50,9 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
   program.addHelpText('after', () => `\n${run.helpInformation()}${epilogueOf(runCommand)}`);
 
   try {
-    await program.parseAsync(args, { from: 'user' });
+    // A person who only wants to see what this is must not start a controller with their own credentials.
+    const isCurious = args.length === 0 && (process.stdin.isTTY || process.stdout.isTTY);
+    await program.parseAsync(isCurious ? ['--help'] : args, { from: 'user' });
     return status;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : ERROR_STATUS;

@@ -10,6 +10,7 @@ import { Leadership } from './loop/leadership.ts';
 import { Loop, type Reconciler } from './loop/loop.ts';
 import { resyncForever } from './loop/resync.ts';
 import { Planner } from './planner.ts';
+import { monitorOutages } from './status/outage-monitor.ts';
 import { Reporter } from './status/reporter.ts';
 import { reportStaleInputs } from './status/stale-inputs.ts';
 import { reportWiring } from './status/wiring.ts';
@@ -40,10 +41,11 @@ export async function createController(context: Context): Promise<Controller> {
 
   const hostsFile = path === undefined ? undefined : new HostsFile(context, path, caches, planner, reporter);
   await hostsFile?.start();
-  const writers = leadership ? clusterWriters(context, caches, planner, leadership, reporter) : [];
+  const writers = leadership ? clusterWriters(context, caches, planner, leadership, reporter, events) : [];
   const reconcilers = hostsFile ? [...writers, hostsFile] : writers;
   const loops = reconcilers.map((reconciler) => new Loop(context, reconciler, reporter));
   const inputs = [...new Set(reconcilers.flatMap((reconciler) => reconciler.inputs))];
+  const outages = hostsFileOnly ? undefined : monitorOutages(context, caches, planner);
 
   const wakeAll = (): void => {
     for (const loop of loops) loop.wake();
@@ -61,14 +63,18 @@ export async function createController(context: Context): Promise<Controller> {
     async run(): Promise<void> {
       await leadership?.readLeaseEarly();
       await Promise.all([
-        ...inputs.flatMap((input) => [input.run(), resyncForever(context, input, wakeAll)]),
+        ...[...inputs, ...(outages?.inputs ?? [])].flatMap((input) => [
+          input.run(),
+          resyncForever(context, input, wakeAll),
+        ]),
         ...loops.map((loop) => loop.run()),
         events?.run(signal),
         competeOnceSynced(),
         reportWiring(context, caches, () => leadership?.term && events),
-        reportStaleInputs(inputs, signal, (problems) =>
-          reporter.report('inputs', problems, leadership?.term && caches.outputReference()),
-        ),
+        reportStaleInputs(inputs, signal, (stale) => {
+          const problems = [...stale, ...(outages?.problems() ?? [])];
+          reporter.report('inputs', problems, leadership?.term && caches.outputReference());
+        }),
       ]);
       await leadership?.release();
     },
@@ -93,10 +99,11 @@ function clusterWriters(
   planner: Planner,
   leadership: Leadership,
   reporter: Reporter,
+  events: EventRecorder | undefined,
 ): Reconciler[] {
   const { settings } = context;
   return [
-    new ObjectWriter(context, managedRecords(context, caches, planner), leadership, reporter),
+    new ObjectWriter(context, managedRecords(context, caches, planner, events), leadership, reporter),
     syncsPorts(settings) ? new ObjectWriter(context, managedPorts(context, caches), leadership, reporter) : undefined,
     settings.refreshPods && new PodRefresher(context, settings.refreshPods, caches, planner, leadership),
   ].filter((writer) => writer !== undefined);

@@ -14,20 +14,19 @@ const MAX_QUEUED = 1_000;
 const MAX_REMEMBERED = 2_000;
 const MAX_ATTEMPTS = 5;
 const INTERVAL_MS = 100;
-/** Repeats of one warning within this time become one update of its count. */
+/** Repeats of one notice within this time become one update of its count. */
 const UPDATE_INTERVAL_MS = 5_000;
 
-export interface Warning {
+export interface Notice {
   readonly about: V1ObjectReference;
-  /** `Normal` for news that needs nobody. */
-  readonly type?: 'Normal' | 'Warning';
+  readonly type: 'Normal' | 'Warning';
   readonly reason: string;
-  /** Warnings that differ in nothing but their message count as repeats. */
+  /** Notices that differ in nothing but their message count as repeats. */
   readonly subject: string;
   readonly message: string;
 }
 
-/** One warning and its repeats. */
+/** One notice and its repeats. */
 interface Series {
   event: CoreV1Event & { count: number };
   /** The Event in the cluster, once it has been created. */
@@ -37,7 +36,7 @@ interface Series {
 
 /**
  * Sends Events in the background, from a bounded queue. They are best effort, so nothing ever waits for one.
- * As in client-go, a warning that comes again raises the count of its Event.
+ * As in client-go, a notice that comes again raises the count of its Event.
  */
 export class EventRecorder {
   readonly #client: KubeClient;
@@ -52,12 +51,12 @@ export class EventRecorder {
     this.#observer = observer;
   }
 
-  warn(warning: Warning): void {
-    const { about, reason, subject } = warning;
+  record(notice: Notice): void {
+    const { about, reason, subject } = notice;
     const key = JSON.stringify([about.kind, about.namespace, about.name, reason, subject]);
-    const series = this.#series.get(key) ?? { event: toEvent(warning), notBefore: 0 };
+    const series = this.#series.get(key) ?? { event: toEvent(notice), notBefore: 0 };
     const { count, firstTimestamp } = series.event;
-    series.event = { ...toEvent(warning), count: count + 1, firstTimestamp };
+    series.event = { ...toEvent(notice), count: count + 1, firstTimestamp };
     if (this.#queue.size >= MAX_QUEUED && !this.#queue.has(series)) {
       return this.#observer.failed(new Error(`an Event was dropped, because ${MAX_QUEUED} are waiting already`));
     }
@@ -89,7 +88,8 @@ export class EventRecorder {
   async #send(series: Series, signal: AbortSignal): Promise<void> {
     const { event, name } = series;
     const policy = { attempts: MAX_ATTEMPTS, signal };
-    const ref = { namespace: event.involvedObject.namespace, name: name ?? `${PRODUCT}.${randomUUID()}` };
+    // The API server takes an Event about a Node only in this namespace.
+    const ref = { namespace: event.involvedObject.namespace ?? 'default', name: name ?? `${PRODUCT}.${randomUUID()}` };
     try {
       const send = (): Promise<unknown> =>
         name
@@ -111,7 +111,7 @@ export class EventRecorder {
   }
 }
 
-function toEvent({ about, type = 'Warning', reason, message }: Warning): Series['event'] {
+function toEvent({ about, type, reason, message }: Notice): Series['event'] {
   const timestamp = new Date();
   return {
     metadata: {},

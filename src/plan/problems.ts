@@ -1,6 +1,8 @@
 /** The values of the `reason` label. They are public: add to them, but rename none. */
 export const PROBLEM_REASONS = [
   'no_tunnel_address',
+  'tunnel_down',
+  'nameserver_gone',
   'edge_selector_unmatched',
   'bad_tunnel_config',
   'no_node_address',

@@ -68,6 +68,8 @@ export interface ApiServerFacts {
   readonly hosts: readonly string[];
   readonly searchDomains: readonly string[];
   readonly prefersHostname: boolean;
+  /** Its first nameserver, if that is a ClusterIP or a host resolver's address. */
+  readonly clusterNameserver: string | undefined;
 }
 
 export interface WebhookFacts {

@@ -2,6 +2,7 @@
 import type { V1Pod, V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
 import { apiServerContainer, preferredAddressTypes } from '../inspect/apiserver/apiserver.ts';
 import { hostsInFlags, hostsOfUrls, searchDomains } from '../inspect/apiserver/apiserver-hosts.ts';
+import { clusterNameserver } from '../inspect/apiserver/cluster-nameserver.ts';
 import { shellWords } from '../inspect/pods/command-line.ts';
 import type { ApiServerFacts, WebhookFacts } from '../plan/snapshot.ts';
 
@@ -17,6 +18,7 @@ export function apiServerFacts(pod: V1Pod): ApiServerFacts {
     hosts: hostsInFlags(container).slice(0, MAX_HOSTS),
     searchDomains: searchDomains(pod),
     prefersHostname: preferredAddressTypes({ args: shellWords(container) })[0] === 'Hostname',
+    clusterNameserver: clusterNameserver(pod, container),
   });
 }
 

@@ -36,7 +36,7 @@ describe('nodes', () => {
     await expect.poll(() => controller.logged('records written').at(-1).removed).toEqual(['ge-1']);
   });
 
-  test('a new IP and a new label are followed with no resync', async ({ cluster, start }) => {
+  test('a new IP and a new label are followed with no resync, and explained', async ({ rig, cluster, start }) => {
     await cluster.create(tunnelService(), cloudNode('a', '127.1.0.1'));
     const controller = await start();
     await controller.waitForLog('records written');
@@ -47,6 +47,20 @@ describe('nodes', () => {
     await cluster.label('a', { [EDGE_LABEL]: null });
     await expect.poll(() => cluster.records()).toBe(hosts({ a: '127.1.0.2' }));
     expect(controller.logged('records written')[1].changed).toEqual(['a']);
+    const asEdge = { name: 'a', from: ['127.1.0.2'], to: [TUNNEL_IP], reason: `it has the label ${EDGE_LABEL}=true` };
+    await expect
+      .poll(() => controller.logged('record changed'))
+      .toMatchObject([
+        { from: [], to: ['127.1.0.1'] },
+        { from: ['127.1.0.1'], to: ['127.1.0.2'] },
+        asEdge,
+        { from: [TUNNEL_IP], to: ['127.1.0.2'], reason: `it does not have the label ${EDGE_LABEL}=true` },
+      ]);
+    await expect
+      .poll(async () => (await rig.kubectl(['describe', 'node', 'a'])).stdout)
+      .toMatch(/MovedOffTunnel.*127.1.0.2/);
+    const { items } = await cluster.get('/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=a');
+    expect(items.map(({ reason }) => reason).sort()).toEqual(['MovedOffTunnel', 'MovedToTunnel']);
   });
 
   test('dual stack gives both families to both kinds of node', async ({ cluster, rig, start }) => {

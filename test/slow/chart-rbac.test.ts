@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { helm, objectsIn, RELEASED_CHART, renderChart } from '../support/chart.ts';
+import { helm, objectsIn, RELEASED_HOST_RESOLVER_CHART, renderChart } from '../support/chart.ts';
 import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { configMap, edgeHosts, edgeNode, TUNNEL_IP, trusted, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
@@ -152,7 +152,7 @@ test("outside kube-system, both pods may read kube-apiserver's pods", async ({ c
 });
 
 test('the controller works in the pod and under the RBAC of the released chart', async ({ cluster, proxy, start }) => {
-  const { objects, pod } = objectsIn(await helm(['template', RELEASED_CHART]));
+  const { objects, pod } = objectsIn(await helm(['template', RELEASED_HOST_RESOLVER_CHART]));
   const { args, kubeconfig, hostsFile } = await install(cluster, proxy, objects, pod);
   await createInputs(cluster, YURT);
   await (await start(args, { kubeconfig })).ready();

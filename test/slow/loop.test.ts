@@ -93,7 +93,9 @@ test('a burst is written at most four times a second, and logged with a cap', as
   await controller.stop('SIGTERM');
   await cluster.reset();
   await cluster.create(tunnelService(), ...names.slice(0, 30).map((name) => edgeNode(name)));
-  const { added } = await (await start()).waitForLog('records written');
+  const next = await start();
+  const { added } = await next.waitForLog('records written');
+  expect(next.logged('record changed')).toHaveLength(20);
   expect(added).toHaveLength(21);
   expect(added.at(-1)).toBe('and 10 more');
 });

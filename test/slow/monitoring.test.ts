@@ -6,8 +6,9 @@ import { parse } from 'yaml';
 import { PROBLEM_REASONS } from '../../src/plan/problems.ts';
 import { readPage } from '../manual/pages.ts';
 import { renderChart, selects } from '../support/chart.ts';
+import { SERVICES } from '../support/cluster.ts';
 import { serveHostsFile } from '../support/coredns.ts';
-import { edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
+import { apiServerMirror, cloudNode, controlPlane, edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { ROOT } from '../support/paths.ts';
 import { freePort, runProcess, scratch, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
@@ -190,6 +191,9 @@ function host(node: string, roles: string[], ready?: string, writerReady = '1x60
 }
 
 function alertOf(reason: string) {
+  if (reason === 'tunnel_down') return { alertname: 'TunnelDNSTunnelDown', from: 2 };
+  if (reason === 'nameserver_gone') return { alertname: 'TunnelDNSNameserverGone', from: 2 };
+  if (reason === 'edge_selector_unmatched') return { alertname: 'TunnelDNSEdgeSelectorUnmatched', from: 2 };
   if (reason === 'no_tunnel_address') return { alertname: 'TunnelDNSNoTunnelAddress', from: 5 };
   if (reason === 'input_stale') return { alertname: 'TunnelDNSInputStale', from: 2, count: 2 };
   if (reason === 'write_failed') return { alertname: 'TunnelDNSWriteFailed', from: 2 };
@@ -445,6 +449,41 @@ describe('real Prometheus', () => {
     }
     const alerts = async () => (await query('ALERTS')).map((alert) => alert.metric);
     await expect.poll(alerts).toMatchObject([{ alertname: 'TunnelDNSNodesRefused', reason: 'hostname_refused' }]);
+  });
+
+  test('outages in which every record is right raise critical alerts, until they end', async ({ cluster, start }) => {
+    const { rules } = await renderMonitoring();
+    const critical = rules.filter(({ expr, labels }) => labels.severity === 'critical' && expr.includes('_problems'));
+    const wired = { dnsPolicy: 'None', dnsConfig: { nameservers: ['127.96.0.53'] } };
+    const dnsService = (clusterIP) => tunnelService({ clusterIP, ports: [{ port: 53, protocol: 'UDP' }] }, 'dns');
+    const metadata = { name: 'x-tunnel-server-internal-svc', namespace: 'kube-system' };
+    await cluster.create(tunnelService(), dnsService('127.96.0.54'), { apiVersion: 'v1', kind: 'Endpoints', metadata });
+    await cluster.create(
+      edgeNode('edge'),
+      controlPlane(cloudNode('cp', '127.1.0.1')),
+      apiServerMirror('cp', [], wired),
+    );
+    const controller = await start(['--edge-selector=typo']);
+    // The test under promtool covers how long each alert waits.
+    const ruleFile = jsonFile({ groups: [{ name: 'ours', rules: critical.map((rule) => ({ ...rule, for: '0s' })) }] });
+    const static_configs = [{ targets: [new URL(controller.metricsUrl).host], labels: TARGET }];
+    const query = await startPrometheus({
+      rule_files: [ruleFile],
+      scrape_configs: [{ job_name: 'ours', static_configs }],
+    });
+    const firing = async () =>
+      (await query('ALERTS{alertstate="firing"}')).map(({ metric }) => metric.alertname).sort();
+    await expect
+      .poll(firing)
+      .toEqual(['TunnelDNSEdgeSelectorUnmatched', 'TunnelDNSNameserverGone', 'TunnelDNSTunnelDown']);
+
+    // The API server takes no loopback address here. Nothing connects to this one.
+    const subsets = [{ addresses: [{ ip: '192.0.2.1' }] }];
+    await cluster.patch(`/api/v1/namespaces/kube-system/endpoints/${metadata.name}`, { subsets });
+    await cluster.delete(`${SERVICES}/dns`);
+    await cluster.create(dnsService('127.96.0.53'));
+    await cluster.label('edge', { typo: '' });
+    await expect.poll(firing).toEqual([]);
   });
 
   test("the docs' relabelling scrapes a node by its name", async ({ start }) => {

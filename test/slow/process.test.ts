@@ -5,7 +5,7 @@ import { bareEnv, runProgram } from '../support/controller.ts';
 import { gate, silence } from '../support/faults.ts';
 import { edgeNode, tunnelService } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
-import { startProcess } from '../support/process.ts';
+import { runProcess, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
 test.for(['SIGTERM', 'SIGINT'])('%s ends it with status 0', async (signal, { cluster, start }) => {
@@ -119,4 +119,12 @@ test('a bad kubeconfig is listed with the other faults', async () => {
   const { status, stderr } = await runProgram(['--kubeconfig=/missing', '--log-level=x']);
   expect(status).toBe(2);
   expect(stderr).toMatch(/--log-level: "x".*\n {2}--kubeconfig "\/missing" cannot be used/);
+});
+
+test('with no arguments at a terminal it prints its help, and asks no cluster', async ({ proxy }) => {
+  const command = `${process.execPath} ${PROGRAM}`;
+  const env = bareEnv({ KUBECONFIG: proxy.kubeconfig });
+  const result = await runProcess('script', ['--quiet', '--return', '--command', command, '/dev/null'], { env });
+  expect(result).toMatchObject({ status: 0, stdout: expect.stringContaining('Usage: tunnel-dns-controller') });
+  expect(proxy.calls()).toEqual([]);
 });

@@ -77,6 +77,24 @@
   for: 5m
   severity: critical
   summary: The tunnel has no usable address, so no new edge node can be reached by name.
+- alert: TunnelDNSTunnelDown
+  expr: |-
+    max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="tunnel_down"}) > 0
+  for: 2m
+  severity: critical
+  summary: The tunnel server has no ready pod, so kubectl logs fails for every tunnelled node.
+- alert: TunnelDNSNameserverGone
+  expr: |-
+    max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="nameserver_gone"}) > 0
+  for: 2m
+  severity: critical
+  summary: A kube-apiserver asks a nameserver that is no longer ours, so it cannot find any kubelet.
+- alert: TunnelDNSEdgeSelectorUnmatched
+  expr: |-
+    max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="edge_selector_unmatched"}) > 0
+  for: 2m
+  severity: critical
+  summary: The edge selector matches no node, so only the nodes with the edge label of OpenYurt are tunnelled.
 - alert: TunnelDNSNodesRefused
   expr: |-
     max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason=~"{{ $refused }}"}) > 0
@@ -100,7 +118,7 @@
 {{- /* Every other reason, so that a new one is never silent. */}}
 - alert: TunnelDNSProblem
   expr: |-
-    max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason!~"input_stale|write_failed|no_tunnel_address|{{ $refused }}"}) > 0
+    max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason!~"input_stale|write_failed|no_tunnel_address|tunnel_down|nameserver_gone|edge_selector_unmatched|{{ $refused }}"}) > 0
   for: 15m
   severity: warning
   summary: {{`The controller reports {{ $labels.reason }}.`}}

@@ -31,6 +31,11 @@ subjects:
 {{- with include "tunnel-dns.namespaceRules" $rules }}
 {{- include "tunnel-dns.grant" (merge (dict "kind" "Role" "rules" .) $grant) }}
 {{- end }}
+{{- if .writes }}
+{{- /* Events about Nodes live in the namespace default. */}}
+{{- $metadata := merge (dict "namespace" "default" "suffix" "-node-events") .metadata }}
+{{- include "tunnel-dns.grant" (dict "kind" "Role" "rules" (include "tunnel-dns.eventRules" .) "account" .account "metadata" $metadata) }}
+{{- end }}
 {{- if $discovers }}
 {{- /* kube-apiserver's pods are in kube-system, wherever we are. */}}
 {{- $metadata := merge (dict "namespace" "kube-system" "suffix" "-apiserver-pods") .metadata }}
@@ -47,6 +52,12 @@ subjects:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   verbs: [list, watch]
 {{- end }}
+{{- end }}
+
+{{- define "tunnel-dns.eventRules" }}
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
 {{- end }}
 
 {{- define "tunnel-dns.podRules" }}
@@ -78,13 +89,24 @@ subjects:
   resources: [configmaps]
   resourceNames: [{{ quote $objects.records }}]
   verbs: [list, watch, patch]
+# To report a tunnel with no server, and a kube-apiserver that asks a nameserver which is gone.
+- apiGroups: [""]
+  resources: [endpoints]
+  resourceNames: [{{ quote $objects.service }}]
+  verbs: [list, watch]
+{{- if .discovers }}
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [daemonsets]
+  verbs: [list, watch]
+{{- end }}
 # RBAC cannot limit a create to a name.
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [create]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create, patch]
+{{- include "tunnel-dns.eventRules" . }}
 {{- if $controller.leaderElect }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

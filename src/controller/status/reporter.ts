@@ -38,7 +38,8 @@ export class Reporter {
       const key = problemKey(problem);
       const known = before.get(key);
       if (!known) log.warn({ problem: reason, subject }, message);
-      if (about && !known?.hasEvent) this.#events?.warn({ about, reason: pascalCase(reason), subject, message });
+      if (about && !known?.hasEvent)
+        this.#events?.record({ about, type: 'Warning', reason: pascalCase(reason), subject, message });
       after.set(key, { problem, hasEvent: about !== undefined || known?.hasEvent === true });
     }
     for (const [key, { problem }] of before) {

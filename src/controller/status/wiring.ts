@@ -39,7 +39,7 @@ export async function reportWiring(
       if (before.has(subject)) continue;
       const type = state === 'refused' || state === 'restored' ? 'Warning' : 'Normal';
       const title = state.replace(/^./, (letter) => `APIServer${letter.toUpperCase()}`);
-      events?.warn({ about, type, reason: title, subject, message: `${node}: ${message}` });
+      events?.record({ about, type, reason: title, subject, message: `${node}: ${message}` });
     }
   };
 

@@ -3,15 +3,15 @@ import { messageOf, UserError } from '../../lib/errors.ts';
 import { replaceFile } from '../../lib/replace-file.ts';
 import { quote } from '../../lib/text.ts';
 import type { Problem } from '../../plan/problems.ts';
-import { formatHosts, sameRecords } from '../../plan/records/hosts.ts';
+import { diffRecords, formatHosts, sameRecords } from '../../plan/records/hosts.ts';
 import { applyFlags, type RecordsPlan } from '../../plan/records/records.ts';
 import type { Input } from '../../sources/watch.ts';
 import type { Caches } from '../caches.ts';
 import type { Context } from '../context.ts';
 import type { ReconcileResult, Reconciler } from '../loop/loop.ts';
 import type { Planner } from '../planner.ts';
+import { describeChanges, reportRecordChanges } from '../status/record-changes.ts';
 import type { Reporter } from '../status/reporter.ts';
-import { describeRecordChanges } from './changes.ts';
 import { contentOf, type FileContent, readHostsFile } from './hosts-file-content.ts';
 
 const RETRY_MS = 1_000;
@@ -71,6 +71,8 @@ export class HostsFile implements Reconciler {
       if (before.fault !== undefined && lacksKeptRecords) throw unreadable(before.fault);
       const result = await this.#write(before, plan);
       this.written = true;
+      if (alone && result === 'written')
+        reportRecordChanges(this.#context.log, undefined, { ...before, tunnelAddresses: [] }, plan);
       this.#report(planProblems());
       if (alone && this.inputs.every((input) => input.current)) metrics.lastSync.setToCurrentTime();
       return { result };
@@ -100,7 +102,10 @@ export class HostsFile implements Reconciler {
     const durable = this.#context.settings.hostsFileOnly;
     this.#content = contentOf(await replaceFile(this.#path, text, { durable }), records);
     this.#adopted = true;
-    this.#context.log.info(describeRecordChanges(before.records, records), 'hosts file written');
+    this.#context.log.info(
+      { names: records.size, ...describeChanges(diffRecords(before.records, records)) },
+      'hosts file written',
+    );
     return 'written';
   }
 

@@ -4,7 +4,7 @@ import { planPorts } from '../../plan/ports/ports.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import { type Caches, PORTS_PATH } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { describeChanges } from './changes.ts';
+import { describeChanges } from '../status/record-changes.ts';
 import type { Decision, ManagedObject } from './object-writer.ts';
 
 /** The `dnat-` ports of the tunnel Service. */

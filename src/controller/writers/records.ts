@@ -1,4 +1,5 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
+import type { EventRecorder } from '../../kube/events.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
 import { planOutput } from '../../plan/records/output.ts';
@@ -6,14 +7,20 @@ import type { RecordsPlan } from '../../plan/records/records.ts';
 import { type Caches, recordsPath } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { isFromLeader, type Planner } from '../planner.ts';
-import { describeRecordChanges } from './changes.ts';
+import { describeChanges, reportRecordChanges } from '../status/record-changes.ts';
 import type { Decision, ManagedObject } from './object-writer.ts';
 
 /** Our key in the records ConfigMap. */
-export function managedRecords(context: Context, caches: Caches, planner: Planner): ManagedObject<V1ConfigMap> {
-  const { settings, metrics } = context;
+export function managedRecords(
+  context: Context,
+  caches: Caches,
+  planner: Planner,
+  events: EventRecorder | undefined,
+): ManagedObject<V1ConfigMap> {
+  const { settings, metrics, log } = context;
   const key = settings.recordsKey;
-  let written: RecordsPlan | undefined;
+  /** The last plan that the ConfigMap held. */
+  let held: RecordsPlan | undefined;
   let seen: string | undefined;
 
   function decide(): Decision<V1ConfigMap> {
@@ -30,6 +37,7 @@ export function managedRecords(context: Context, caches: Caches, planner: Planne
     if ((action === 'none' || leaderWrote) && caches.recordInputs.every((input) => input.current))
       metrics.lastSync.setToCurrentTime();
 
+    if (action === 'none') held = plan;
     if (action !== 'write') return { action, goal: text, problems };
     return {
       action,
@@ -40,9 +48,10 @@ export function managedRecords(context: Context, caches: Caches, planner: Planne
       isIn: (reply) => reply.data?.[key] === text,
       onWritten(): object {
         metrics.lastSync.setToCurrentTime();
-        const before = written && written.text === output?.text ? written.records : parseHosts(output?.text ?? '');
-        written = plan;
-        return describeRecordChanges(before, plan.records);
+        const records = held && held.text === output?.text ? held.records : parseHosts(output?.text ?? '');
+        const before = { records, tunnelAddresses: held?.tunnelAddresses ?? [] };
+        held = plan;
+        return { names: plan.records.size, ...describeChanges(reportRecordChanges(log, events, before, plan)) };
       },
     };
   }

@@ -13,6 +13,8 @@ export const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
   name_taken: "its name is an older node's Hostname",
 };
 
+export const SET_BY_ALIAS = '--host-alias sets this name';
+
 /** One name of a node. */
 export interface Explanation {
   readonly name: string;
@@ -37,7 +39,7 @@ export function explainNames(node: NodeFacts, decisions: Decisions): Explanation
   const { records, aliases, routes, leftOut, refusedHostnames } = decisions;
   const explain = (name: string, refusal: string | undefined): Explanation => {
     const addresses = records.get(name) ?? [];
-    if (aliases.has(name)) return { name, addresses, tunnelled: false, why: '--host-alias sets this name' };
+    if (aliases.has(name)) return { name, addresses, tunnelled: false, why: SET_BY_ALIAS };
     if (refusal !== undefined) return { name, addresses: [], tunnelled: false, why: refusal };
     const tunnelled = routes.isTunnelled(name, node);
     if (tunnelled !== routes.tunnel.carries(node)) {

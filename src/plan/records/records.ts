@@ -20,6 +20,7 @@ export interface RecordsPlan {
   readonly counts: Readonly<Record<RecordKind, number>>;
   readonly leftOut: readonly LeftOut[];
   readonly problems: readonly Problem[];
+  readonly tunnelAddresses: readonly string[];
   readonly nodes: readonly NodeFacts[];
   readonly explain: (node: NodeFacts) => Explanation[];
 }
@@ -75,6 +76,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
     counts,
     leftOut: Array.from(leftOut, ([node, reason]) => ({ node, reason })).sort(byNode),
     problems: problems.sort(byReasonAndSubject),
+    tunnelAddresses: routes.tunnel.addresses,
     nodes: snapshot.nodes,
     explain: (node) => explainNames(node, { records, aliases, routes, leftOut, refusedHostnames: hostnames.refused }),
   };

@@ -9,7 +9,8 @@ function start() {
   const recorder = new EventRecorder(api.client, { succeeded() {}, failed: (error) => failures.push(error.message) });
   void recorder.run(signal);
   const about = { kind: 'ConfigMap', namespace: 'kube-system', name: 'records' };
-  const warn = (subject, message = 'wrong') => recorder.warn({ about, reason: 'Refused', subject, message });
+  const warn = (subject, message = 'wrong') =>
+    recorder.record({ about, type: 'Warning', reason: 'Refused', subject, message });
   return { api, failures, warn };
 }
 

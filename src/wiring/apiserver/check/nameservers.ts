@@ -1,11 +1,8 @@
 // Chooses our nameserver for kube-apiserver, and tells which of the pod's own are no longer wanted.
-import { BlockList, isIPv6 } from 'node:net';
 import type { V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
+import { isInServiceRange } from '../../../inspect/apiserver/cluster-nameserver.ts';
 import { hostResolverAddress } from '../../../inspect/host-resolver.ts';
-import { flagValue } from '../../../inspect/pods/command-line.ts';
-import { canonicalAddress } from '../../../lib/addresses.ts';
 import { PRODUCT } from '../../../lib/product.ts';
-import { splitList } from '../../../lib/text.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
 import { Refusal } from '../causes.ts';
 import { containerOf, nameserversOf } from '../manifest/wiring.ts';
@@ -13,8 +10,6 @@ import { containerOf, nameserversOf } from '../manifest/wiring.ts';
 const DNS_SERVICE_LABELS = Object.entries({ 'app.kubernetes.io/name': PRODUCT, 'app.kubernetes.io/component': 'dns' });
 /** The Services that OpenYurt's guides point kube-apiserver at. */
 const REPLACED_SERVICES: readonly unknown[] = ['yurt-tunnel-dns', 'raven-proxy-dns'];
-/** What kube-apiserver uses where --service-cluster-ip-range is not given. */
-const DEFAULT_SERVICE_RANGE = '10.0.0.0/24';
 
 export interface DialledNode {
   readonly name: string;
@@ -68,24 +63,12 @@ export function replacedNameservers({ services, allServices = services }: Cluste
 /** The pod's nameservers that lie in the range for Services, but belong to none. */
 export function orphanedNameservers(pod: V1Pod, { allServices }: ClusterFacts): string[] {
   return nameserversOf(pod).filter(
-    (address) => allServices && isInServiceRange(address, pod) && !hasAddress(allServices, address),
+    (address) => allServices && isInServiceRange(address, containerOf(pod)) && !hasAddress(allServices, address),
   );
 }
 
 export function isClusterIp(address: string, pod: V1Pod, { services, allServices = services }: ClusterFacts): boolean {
-  return hasAddress(allServices, address) || isInServiceRange(address, pod);
-}
-
-function isInServiceRange(address: string, pod: V1Pod): boolean {
-  const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIPv6(ip) ? 'ipv6' : 'ipv4');
-  const ranges = new BlockList();
-  for (const range of splitList(flagValue(containerOf(pod), 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE)) {
-    const [, ip = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
-    const network = canonicalAddress(ip);
-    if (network && Number(bits) <= (isIPv6(network) ? 128 : 32))
-      ranges.addSubnet(network, Number(bits), familyOf(network));
-  }
-  return ranges.check(address, familyOf(address));
+  return hasAddress(allServices, address) || isInServiceRange(address, containerOf(pod));
 }
 
 function isOurService({ metadata }: V1Service): boolean {
