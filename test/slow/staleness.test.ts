@@ -2,6 +2,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { allow, refuse, startWebhook, undo } from '../support/admission.ts';
 import { CONFIG } from '../support/cluster.ts';
+import { status } from '../support/faults.ts';
 import { edgeHosts, edgeNode, tunnelConfig, tunnelService } from '../support/objects.ts';
 import { isOutputWrite, isWrite } from '../support/proxy.ts';
 import { test } from '../support/test.ts';
@@ -38,6 +39,18 @@ test.for([
     await expect.poll(() => controller.metric('problems')).toBe(0);
   },
 );
+
+test('a read that fails before a write is input_stale, and not write_failed', async ({ cluster, proxy, start }) => {
+  await cluster.create(tunnelService(), edgeNode('a'));
+  const leader = await start();
+  await leader.waitForLog('records written');
+  const standby = await start([], proxy);
+  await standby.ready();
+  proxy.inject({ verb: 'list', resource: 'nodes' }, status(500));
+  await leader.stop('SIGTERM');
+  await standby.waitForLog({ problem: 'input_stale', subject: 'nodes' });
+  expect(standby.logged({ problem: 'write_failed' })).toEqual([]);
+});
 
 test('a problem that comes twice is one Event with a count', async ({ cluster, start }) => {
   await cluster.create(tunnelService(), edgeNode('a', ['Hostname', 'not valid']));
