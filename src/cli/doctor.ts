@@ -63,6 +63,6 @@ Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when 
     const progress = progressOn(process.stderr, given.env);
     const results = await diagnose(options, given, progress.update).finally(progress.clear);
     print(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
-    return results.some(({ status }) => status === 'fail') ? 1 : 0;
+    return results.some(({ findings }) => findings[0].status === 'fail') ? 1 : 0;
   },
 };

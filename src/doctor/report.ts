@@ -1,5 +1,7 @@
 import { createColors } from 'picocolors';
-import { type Result, STATUSES } from './checks/check.ts';
+import { printable } from '../lib/text.ts';
+import { CAUSES } from './checks/causes.ts';
+import { type Finding, type Result, STATUSES } from './checks/check.ts';
 
 const COLORS = { fail: 'red', warn: 'yellow', skip: 'dim', pass: 'green' } as const;
 const TOTALS = { fail: 'failed', warn: 'warned', skip: 'skipped', pass: 'passed' } as const;
@@ -14,22 +16,28 @@ export function formatReport(results: readonly Result[], format: 'text' | 'json'
   return format === 'text' ? formatText(results, color) : formatJson(results);
 }
 
+function sentence({ cause, summary, message }: Finding): string {
+  return printable([cause && CAUSES[cause], summary, message].filter(Boolean).join(' '));
+}
+
 function formatJson(results: readonly Result[]): string {
-  const checks = results.map(({ id, status, message, fix = '', findings }) => {
-    const more = status === 'skip' ? 0 : findings.filter((finding) => finding.status === status).length - 1;
-    return {
-      id,
-      status,
-      message: more > 0 ? `${message} (and ${more} more)` : message,
-      fix,
-      findings: findings.map((each) => ({
-        status: each.status,
-        subject: each.subject,
+  const fields = (finding: Finding): object => ({
+    status: finding.status,
+    cause: finding.cause,
+    message: sentence(finding),
+    fix: printable(finding.fix ?? '').trim(),
+  });
+  const checks = results.map(({ id, findings: all }) => {
+    const [worst] = all;
+    const more = worst.cause ? all.filter(({ status }) => status === worst.status).length - 1 : 0;
+    const findings = all
+      .filter(({ status }) => status !== 'pass')
+      .map((each) => ({
+        subject: printable(each.subject ?? 'cluster'),
         site: each.site,
-        message: each.message,
-        fix: each.fix ?? '',
-      })),
-    };
+        ...fields({ ...each, summary: undefined }),
+      }));
+    return { id, ...fields(worst), message: sentence(worst) + (more > 0 ? ` (and ${more} more)` : ''), findings };
   });
   return `${JSON.stringify({ checks }, null, 2)}\n`;
 }
@@ -40,21 +48,23 @@ function formatText(results: readonly Result[], color: boolean): string {
   const width = Math.max(...results.map(({ id }) => id.length));
   const detail = (label: string, text: string): string => `      ${paint.bold(label.padStart(width))}  ${text}`;
   const lines = results.flatMap((result) => {
-    const all = [result, ...result.others];
+    const all = result.findings.filter(
+      ({ cause, summary }, index, list) => index === 0 || (cause && (!summary || summary !== list[index - 1]?.summary)),
+    );
     const shown = all
       .slice(0, MAX_SHOWN)
-      .flatMap(({ status, message, fix }) => [
-        `${paint[COLORS[status]](status)}  ${result.id.padEnd(width)}  ${message}`,
-        ...(fix === undefined ? [] : [detail('fix:', fix)]),
+      .flatMap((finding) => [
+        `${paint[COLORS[finding.status]](finding.status)}  ${result.id.padEnd(width)}  ${sentence(finding)}`,
+        ...(finding.fix === undefined ? [] : [detail('fix:', printable(finding.fix))]),
       ]);
     const hidden = all.length - MAX_SHOWN;
     return hidden > 0 ? [...shown, detail('', `And ${hidden} more: --output json lists them all.`)] : shown;
   });
   const totals = STATUSES.flatMap((status) => {
-    const amount = results.filter((result) => result.status === status).length;
+    const amount = results.filter((result) => result.findings[0].status === status).length;
     return amount === 0 ? [] : [`${amount} ${TOTALS[status]}`];
   });
-  const failures = results.filter(({ status }) => status === 'fail');
+  const failures = results.filter(({ findings }) => findings[0].status === 'fail');
   const advice = failures.length > 1 ? ` Start with ${failures[0]?.id}: the others may follow from it.` : '';
   return `${lines.join('\n')}\n\n${totals.join(', ')}.${advice}\n`;
 }

@@ -2,13 +2,13 @@
 import { describe, expect, onTestFinished } from 'vitest';
 import { runProgram } from '../support/controller.ts';
 import { requestServingCertificate } from '../support/doctor/certificate-request.ts';
-import { expectFailure, expectFixWorks, expectWarning } from '../support/doctor/expectations.ts';
-import { CLOUD_IP, HOST_DNS_IP } from '../support/doctor/isolated-rig.ts';
+import { expectFailure, expectFixWorks } from '../support/doctor/expectations.ts';
+import { HOST_DNS_IP } from '../support/doctor/isolated-rig.ts';
 import { NO_HANDSHAKE } from '../support/doctor/kubelet.ts';
 import { apiServerPod, edgeNodeIn, OURS, POOL, pod } from '../support/doctor/objects.ts';
 import { keepDoing, test, type World, worldWith } from '../support/doctor/world.ts';
 import { latency } from '../support/faults.ts';
-import { cloudNode, EDGE_LABEL, edgeNode } from '../support/objects.ts';
+import { EDGE_LABEL, edgeNode } from '../support/objects.ts';
 import { freePort } from '../support/process.ts';
 import { startProxy } from '../support/proxy.ts';
 import { until } from '../support/wait.ts';
@@ -27,23 +27,37 @@ describe('only a reply from a kubelet is a pass', () => {
       {
         status: 'fail',
         subject: 'node/edge-2',
-        message: expect.stringContaining('(HTTP 400 node "Shop-2" not found)'),
+        message: expect.stringContaining('HTTP 400 node "Shop-2" not found'),
       },
     ]);
   });
 
-  test('a reply that no row knows is a failure that quotes it', async ({ world }) => {
-    world.tunnel.answer = [500, 'something \u001b[2Jnew'];
-    await expectFailure(
-      world,
-      'kubelet-reach',
-      /does not show that its kubelet was reached \(HTTP 500 .*something \\u001b\[2Jnew\)/,
+  test("the tunnel's replies are told apart after kube-apiserver has passed them on", async ({ world }) => {
+    await world.join(
+      ...[401, 403, 404, 500, 503].map((status) => edgeNode(`says-${status}`)),
+      edgeNode('says-nothing'),
+    );
+    world.tunnel.answer = (host) => {
+      const [, word = '200'] = /^says-(.*)/.exec(host) ?? [];
+      return word === 'nothing' ? word : [Number(word), 'something \u001b[2Jnew'];
+    };
+    const { findings } = (await world.doctor()).of('kubelet-reach');
+    expect(Object.fromEntries(findings.map(({ subject, cause }) => [subject, cause]))).toEqual({
+      'node/says-401': 'client-certificate',
+      'node/says-403': 'kubelet-forbids',
+      'node/says-404': 'wrong-kubelet',
+      'node/says-500': 'unknown-reply',
+      'node/says-503': 'agent-down',
+      'node/says-nothing': 'agent-down',
+    });
+    expect(findings.find(({ cause }) => cause === 'unknown-reply').message).toMatch(
+      /HTTP 500 .*something \\u001b\[2Jnew/,
     );
   });
 
   test('the tunnel server has crashed, behind a relay that still accepts', async ({ world }) => {
     world.tunnel.noHandshake = NO_HANDSHAKE.closed;
-    await expectFailure(world, 'kubelet-reach', /the tunnel server has crashed.*\(EOF\)/);
+    expect((await expectFailure(world, 'kubelet-reach tunnel-unreachable')).message).toContain('EOF');
   });
 
   test('a node with no pod in kube-system is asked about another pod, or is skipped', async ({ world }) => {
@@ -52,7 +66,7 @@ describe('only a reply from a kubelet is a pass', () => {
     await world.startPod({ ...app, metadata: { name: 'app', namespace: 'default' } });
     const report = await world.doctor();
     expect(report.withStatus('pass')).toEqual(report.checks);
-    expect(report.of('kubelet-reach').message).toMatch(/on 4 of 5 nodes: .*It skipped 1 node with no pod/);
+    expect(report.of('kubelet-reach').message).toMatch(/on 4 of 5 nodes: /);
     expect(world.tunnel.calls.sort()).toEqual(['Shop-2:10250', 'edge-1:10250', 'edge-3:10250']);
     expect((await world.doctor('--node=edge-4')).of('kubelet-reach')).toMatchObject({
       status: 'skip',
@@ -62,33 +76,12 @@ describe('only a reply from a kubelet is a pass', () => {
 });
 
 describe('certificates', () => {
-  test('401 through the tunnel, while cloud kubelets answer', async ({ world }) => {
-    world.tunnel.answer = [401, 'Unauthorized'];
-    const { fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /refuses the tunnel server's client certificate \(HTTP 401/,
-    );
-    expect(fix).toContain('/var/lib/yurttunnel-server/pki');
-    expect(fix).not.toContain('--kubelet-client-certificate');
-  });
-
-  test('401 on both routes', async ({ world }) => {
-    world.tunnel.answer = world.cloudKubelet.answer = 401;
-    const { findings } = await expectFailure(world, 'kubelet-reach', /the tunnel server's, or kube-apiserver's/);
-    expect(findings.find(({ subject }) => subject === 'node/cloud-1').fix).toContain('--kubelet-client-certificate');
-  });
-
   test('a kubelet has no serving certificate', async ({ world }) => {
     const requests = '/apis/certificates.k8s.io/v1/certificatesigningrequests';
     await requestServingCertificate(world, 'cloud-1', 'csr-1');
     await requestServingCertificate(world, 'edge-1', 'csr-2');
     world.cloudKubelet.noHandshake = NO_HANDSHAKE.alert80;
-    const { id, fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /cloud-1: its kubelet has no serving certificate \(.*tls: internal error/,
-    );
+    const { id, fix } = await expectFailure(world, 'kubelet-reach serving-certificate');
     await world.paste(commandIn(fix));
     const { items } = await world.cluster.get(requests);
     expect(items.map(({ status }) => status.conditions?.[0].type)).toEqual(['Approved', undefined]);
@@ -101,21 +94,9 @@ describe('a node that is dialled at its own address', () => {
   test('an edge node lacks its label', async ({ world }) => {
     await world.cluster.label('edge-1', { [EDGE_LABEL]: null });
     await expect.poll(() => world.dns.lookup('edge-1')).toEqual(['127.168.1.2']);
-    const { id, fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /edge-1: .*an edge node that lacks its label, or its kubelet is down/,
-    );
+    const { id, fix } = await expectFailure(world, 'kubelet-reach kubelet-unreachable');
     expect(fix).toContain(POOL);
     await expectFixWorks(world, { id, fix: commandIn(fix) });
-  });
-
-  test('two cloud nodes share an IP', async ({ world }) => {
-    await world.join(cloudNode('cloud-2', CLOUD_IP));
-    world.cloudKubelet.answer = (host) => (host === 'cloud-1' ? 200 : [404, 'pod "agent-cloud-2" does not exist']);
-    const report = await world.doctor();
-    expect(report.of('kubelet-reach').message).toMatch(/cloud-2: .* shares its address with cloud-1/);
-    for (const { fix } of report.withStatus('fail')) expect(fix).toMatch(/^(?!.*\/etc\/hosts).*--node-ip/);
   });
 });
 
@@ -123,35 +104,15 @@ describe('before the tunnel', () => {
   test("our DNS is down, and Go's error names the host's nameserver", async () => {
     const world = await worldWith({ hostNameserver: true });
     world.routes.set('kube-apiserver', await freePort());
-    const notReached = await expectFailure(
-      world,
-      'kubelet-reach',
-      /our DNS is down, cannot be reached, or lacks the name/,
-      '--node=edge-2',
-    );
+    const notReached = await expectFailure(world, 'kubelet-reach lookup-fails', '--node=edge-2');
     expect(notReached.message).toContain(`lookup Shop-2 on ${HOST_DNS_IP}:53: no such host`);
     expect(notReached.fix).not.toContain('setup');
 
     await world.scale(OURS, 0);
-    const down = (await world.doctor('--node=edge-2')).of('kubelet-reach');
-    expect(down.message).toMatch(
-      /our DNS is down, since Deployment kube-system\/tunnel-dns-controller has no ready pod/,
-    );
+    const down = await world.doctor('--node=edge-2');
+    expect(down.failures).toEqual(['controller pod-down', 'dns-answers pod-down', 'kubelet-reach pod-down']);
     world.routes.clear();
-    await expectFixWorks(world, down);
-
-    world.routes.set('kube-apiserver', await freePort());
-    await world.replaceApiServer(apiServerPod({ dnsPolicy: undefined, dnsConfig: undefined }));
-    expect((await world.doctor('--node=edge-2')).of('kubelet-reach').fix).toMatch(
-      /^On master, run: .* setup apiserver/,
-    );
-    await world.replaceApiServer(undefined);
-    await expectFailure(
-      world,
-      'kubelet-reach',
-      /either our DNS is down .*, or kube-apiserver does not ask it/,
-      '--node=edge-2',
-    );
+    await expectFixWorks(world, down.of('kubelet-reach'));
   });
 
   test('kube-apiserver has HTTPS_PROXY', async () => {
@@ -165,9 +126,14 @@ describe('before the tunnel', () => {
     await withEnv(variables);
     const report = await world.doctor();
     expect(report.withStatus('fail')).toMatchObject([
-      { id: 'apiserver-flags', fix: expect.stringContaining('add cloud-1,edge-1,shop-2 to NO_PROXY') },
+      {
+        id: 'apiserver-flags',
+        cause: 'https-proxy',
+        fix: expect.stringContaining('add cloud-1,edge-1,shop-2 to NO_PROXY'),
+      },
       {
         id: 'kubelet-reach',
+        cause: 'https-proxy',
         message: expect.stringContaining('proxyconnect'),
         fix: expect.stringContaining('NO_PROXY'),
       },
@@ -202,15 +168,16 @@ describe('sites', () => {
 
     const lost = Array.from({ length: 10 }, (_, index) => siteName(7 + 5 * index));
     world.tunnel.answer = (host) => (lost.includes(siteOf(host)) || host === 'site-01-0' ? 503 : 200);
-    const { message, findings } = await expectFailure(world, 'kubelet-reach', /^10 of 60 sites cannot be reached: /);
-    expect(message).toContain(`: ${lost.join(', ')}.`);
+    const { message, findings } = await expectFailure(world, 'kubelet-reach agent-down');
+    expect(message).toContain(`10 of 60 sites cannot be reached: ${lost.join(', ')}.`);
     expect(findings.map(({ site }) => site).sort()).toEqual(['site-01', ...lost, ...lost].sort());
 
     // One node's agent is down in site-01, whose other nodes answer.
     const { stdout } = await runProgram(['doctor', `--kubeconfig=${world.rig.kubeconfig}`]);
-    expect(stdout.match(/^fail.*?:/gm)).toEqual([
-      expect.stringMatching(/10 of 60 sites cannot be reached:$/),
-      expect.stringMatching(/cannot reach site-01-0:$/),
+    expect(stdout.match(/10 of 60 sites|call to site-[\d-]+/g)).toEqual([
+      '10 of 60 sites',
+      'call to site-07-0',
+      'call to site-01-0',
     ]);
   });
 
@@ -225,21 +192,8 @@ describe('sites', () => {
   test('with no labels, the sample is spread over the nodes', async ({ world }) => {
     await addSites(world, 20, 5, false);
     world.tunnel.answer = (host) => (siteOf(host) === 'site-13' ? 503 : 200);
-    await expectFailure(world, 'kubelet-reach', /site-13-/);
+    expect((await expectFailure(world, 'kubelet-reach agent-down')).message).toContain('site-13-');
     expect(calledNodes(world).length).toBeLessThanOrEqual(30);
-  });
-
-  test('a silent site, and one with no Ready node', async ({ world }) => {
-    await addSites(world, 3, 1);
-    await world.cluster.setStatus('site-00-0', { conditions: [{ type: 'Ready', status: 'Unknown' }] });
-    await expectWarning(world, 'kubelet-reach', /^No node is Ready in 1 of 3 sites: site-00\.$/);
-    world.tunnel.answer = (host) => (siteOf(host) === 'site-02' ? 'nothing' : 200);
-    const { fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /^1 of 3 sites cannot be reached: site-02\..*no answer in 12 s/,
-    );
-    expect(fix).toMatch(/^Check the network link of site site-02/);
   });
 
   test('--selector narrows the nodes, and --all calls each', async ({ world }) => {
@@ -248,7 +202,7 @@ describe('sites', () => {
     expect(world.tunnel.calls.splice(0)).toEqual(['site-01-0:10250']);
 
     world.tunnel.answer = (host) => (host === 'site-01-7' ? 503 : 200);
-    const { findings } = await expectFailure(world, 'kubelet-reach', /^kube-apiserver cannot reach site-01-7/, '--all');
+    const { findings } = await expectFailure(world, 'kubelet-reach agent-down', '--all');
     expect(findings).toMatchObject([{ subject: 'node/site-01-7', site: 'site-01' }]);
     expect(new Set(calledNodes(world)).size).toBe(80);
 

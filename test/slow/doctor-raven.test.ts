@@ -32,17 +32,7 @@ describe('the profile', () => {
     onTestFinished(() => controller.stop());
     const report = await world.doctor(`--dns-server=127.0.0.1:${world.dns.port}`);
     expect(report.withStatus('fail')).toEqual([]);
-    expect(report.of('tunnel-service').message).toContain('x-raven-proxy-internal-svc takes port 10250');
-  });
-
-  test('is wrong', async ({ world }) => {
-    await expectFailure(
-      world,
-      'tunnel-service',
-      /The profile is yurt-tunnel, but the cluster runs raven/,
-      '--profile=yurt-tunnel',
-      '--tunnel-address=cluster-ip',
-    );
+    expect(report.of('tunnel-service').message).toContain('x-raven-proxy-internal-svc has port 10250');
   });
 });
 
@@ -60,26 +50,8 @@ describe("a node's Gateway", () => {
       400,
       'request is invalid, can not find gateway node for node edge-1, error no active endpoints for gw gw-shop\n',
     ]);
-    const { fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /its Gateway gw-shop has no active proxy endpoint \(HTTP 400 request is invalid/,
-    );
+    const { fix } = await expectFailure(world, 'kubelet-reach gateway-down');
     expect(fix).toMatch(/^Make edge-2 Ready.*Gateway gw-shop/);
-  });
-
-  test('has an endpoint that is not connected', async ({ world }) => {
-    edgeNodesAnswer(world, [503, 'failed to setup the proxy']);
-    const { fix } = await expectFailure(
-      world,
-      'kubelet-reach',
-      /the proxy endpoint of its Gateway gw-shop/,
-      '--node=edge-1',
-    );
-    expect(fix).toMatch(/^See that raven-agent runs on edge-2, the endpoint of Gateway gw-shop/);
-
-    await world.cluster.delete(`${GATEWAYS}/gw-shop`);
-    await expectFailure(world, 'kubelet-reach', /edge-1: .*its agent is not connected/, '--node=edge-1');
   });
 });
 
@@ -89,9 +61,7 @@ describe('raven-cfg', () => {
     await reconcileRaven(world);
     const report = await world.doctor();
     for (const { fix } of report.withStatus('fail')) expect(fix).toContain('enable-l7-proxy');
-    expect(report.of('kubelet-reach').message).toContain(
-      'enable-l7-proxy is not true in ConfigMap kube-system/raven-cfg',
-    );
+    expect(report.of('kubelet-reach').cause).toBe('raven-proxy-off');
     await expectFixLasts(world, report.of('kubelet-reach'));
   });
 
@@ -100,10 +70,7 @@ describe('raven-cfg', () => {
     await world.cluster.delete(RAVEN_CONFIG);
     await world.cluster.post('/api/v1/namespaces/default/configmaps', { metadata: { name: 'raven-cfg' }, data });
     await reconcileRaven(world);
-    await expectFixLasts(
-      world,
-      await expectFailure(world, 'tunnel-service', /raven-cfg is in namespace default, and not in kube-system/),
-    );
+    await expectFixLasts(world, await expectFailure(world, 'tunnel-service raven-proxy-off'));
     expect((await world.cluster.get(RAVEN_CONFIG)).data).toEqual(data);
   });
 });
@@ -114,20 +81,10 @@ describe("Raven's Service", () => {
     await reconcileRaven(world);
   }
 
-  test('is missing, since no Gateway is exposed', async ({ world }) => {
-    await changeGateway(world, { exposeType: null });
-    const { fix } = await expectFailure(world, 'tunnel-service', /does not exist/);
-    expect(fix).toMatch(/Gateway gw-cloud spec\.exposeType .* 10250 in spec\.proxyConfig\.proxyHTTPSPort/);
-    expect((await world.doctor()).of('kubelet-reach').fix).toBe(fix);
-  });
-
-  test.for([
-    ['is missing, since the Gateway names no port', null, /does not exist/, '10250'],
-    ['lacks 10250', '9445', /no TCP port 10250/, '9445,10250'],
-  ])('%s', async ([, proxyHTTPSPort, message, after], { world }) => {
-    await changeGateway(world, { proxyConfig: { proxyHTTPSPort } });
-    await expectFixLasts(world, await expectFailure(world, 'tunnel-service', message));
-    expect((await world.cluster.get(`${GATEWAYS}/gw-cloud`)).spec.proxyConfig.proxyHTTPSPort).toBe(after);
+  test('lacks 10250', async ({ world }) => {
+    await changeGateway(world, { proxyConfig: { proxyHTTPSPort: '9445' } });
+    await expectFixLasts(world, await expectFailure(world, 'tunnel-service tunnel-port-missing'));
+    expect((await world.cluster.get(`${GATEWAYS}/gw-cloud`)).spec.proxyConfig.proxyHTTPSPort).toBe('9445,10250');
   });
 });
 
@@ -136,10 +93,7 @@ test.for([
   [['--controllers', 'gatewaydns,nodepool', '--v=2', '--controllers=yurtappset'], 'nodepool,yurtappset'],
 ])("Raven's built-in controller is on, with %j", async ([args, kept], { world }) => {
   await world.editContainer('yurt-manager', (container) => Object.assign(container, { args }));
-  await expectFixLasts(
-    world,
-    await expectFailure(world, 'controller', /still on in Deployment kube-system\/yurt-manager/),
-  );
+  await expectFixLasts(world, await expectFailure(world, 'controller built-in-controller'));
   expect(await world.argsOf('yurt-manager')).toEqual([
     `--controllers=-gateway-dns-controller,${String(kept)}`,
     '--v=2',

@@ -1,99 +1,66 @@
-import { titleOf, type Workload } from '../../inspect/pods/programs.ts';
-import { type Access, ConnectionError, CredentialsError, hasStatus, KubeError } from '../../kube/errors.ts';
+import { titleOf } from '../../inspect/pods/programs.ts';
+import { type Access, ConnectionError, hasStatus, KubeError } from '../../kube/errors.ts';
 import { apiGroup } from '../../kube/resources.ts';
+import { groupBy } from '../../lib/collections.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { printable } from '../../lib/text.ts';
 import type { Evidence } from '../evidence/evidence.ts';
 import { serviceAccountOf } from '../evidence/rights.ts';
 import { kubectl } from '../fixes/fixes.ts';
-import { about, type Check, type Finding, fail, listed, warn } from './check.ts';
+import { about, type Check, type Found, fail, listed, warn } from './check.ts';
 
 export const apiAccess: Check = {
   id: 'api-access',
-  probes: [missingRights],
+  probes: [(evidence) => missingRights(evidence, 'needed'), (evidence) => missingRights(evidence, 'optional')],
   passed({ server, installation }): string {
     const workload = installation()?.workload;
-    return workload
-      ? `${server} answers, and ${titleOf(workload)} has every right that it needs.`
-      : `${server} answers; the controller is not installed there, so it has no ServiceAccount to check.`;
+    return `${server} answers${workload ? `, and ${titleOf(workload)} has every right that it needs` : ''}.`;
   },
 };
 
 /** Judges the failure of the first request. Returns undefined where the other checks can go on. */
-export function judgeContact(error: unknown, server: string): Finding | undefined {
+export function judgeContact(error: unknown, server: string): Found {
   if (!(error instanceof KubeError) || hasStatus(error, 403)) return undefined;
-  if (hasStatus(error, 401)) {
-    return fail(`${server} refuses the kubeconfig's credentials.`, 'Log in again, or give --kubeconfig or --context.');
-  }
   const code = error instanceof ConnectionError ? (error.code ?? '') : '';
-  if (code === 'ENOTFOUND' || code.startsWith('EAI_')) {
-    const { hostname } = new URL(server);
-    return fail(
-      `The API server's name ${hostname} does not resolve.`,
-      `Add a host alias: the line "IP ${hostname}" in /etc/hosts here, and for the controller's pod, ` +
-        `hostAliases: [{ip: IP, hostnames: [${hostname}]}] in the chart's values.`,
-    );
-  }
-  const cause = printable(messageOf(error.cause ?? error));
-  if (error instanceof CredentialsError) {
-    return fail(
-      `The kubeconfig's credentials cannot be loaded: ${cause}.`,
-      'Run "kubectl get nodes" once, and sign in if it asks; or give --kubeconfig or --context.',
-    );
-  }
+  const message = `${server}: ${messageOf(error.cause ?? error)}.`;
+  const otherCluster = 'If this is the wrong cluster, give --kubeconfig or --context.';
+  if (hasStatus(error, 401)) return fail('api-credentials', message, `Log in again. ${otherCluster}`);
   if (/CERT|SIGNATURE/.test(code)) {
-    return fail(
-      `The certificate of ${server} is not accepted: ${cause}.`,
-      "Give the kubeconfig this cluster's certificate-authority, and a server name that the certificate holds.",
-    );
+    const fix =
+      "Give the kubeconfig this cluster's certificate-authority, and a server name that the certificate holds.";
+    return fail('api-credentials', message, fix);
   }
-  return fail(
-    `The API server ${server} is unreachable: ${cause}.`,
-    'Start kube-apiserver or allow traffic to it; if this is the wrong cluster, give --kubeconfig or --context.',
-  );
+  const fix = /^(ENOTFOUND|EAI_)/.test(code)
+    ? `Add ${new URL(server).hostname} to /etc/hosts here, and to the chart's hostAliases for the controller's pod.`
+    : 'Start kube-apiserver, or allow traffic to it.';
+  return fail('api-unreachable', message, `${fix} ${otherCluster}`);
 }
 
-function missingRights(evidence: Evidence): (Finding | undefined)[] {
+/** The fix makes roles of their own, so that what the installer made stays as it is. */
+function missingRights(evidence: Evidence, kind: 'needed' | 'optional'): Found {
   const workload = evidence.installation()?.workload;
-  const { needed, optional } = evidence.deniedRights();
-  if (!workload) return [];
-  const { namespace, name } = serviceAccountOf(workload);
-  const report = (finding: typeof fail, rights: readonly Access[], consequence: string): Finding | undefined => {
-    const rules = toRules(rights);
-    if (rules.length === 0) return undefined;
-    const lacks = rules.map(({ verbs, resource, name: object }) =>
-      `${verbs.join('/')} ${resource.plural} ${object ?? ''}`.trim(),
-    );
-    const message = `ServiceAccount ${namespace}/${name} may not ${listed(lacks)}.${consequence}`;
-    const fix = rules.flatMap((rule) => grant(evidence, workload, rule)).join(' && ');
-    return about(`serviceaccount/${name}`, finding(message, fix));
-  };
-  return [report(fail, needed, ''), report(warn, optional, ' The controller works without Events.')];
-}
-
-interface Rule extends Access {
-  readonly verbs: readonly string[];
-}
-
-function toRules(rights: readonly Access[]): Rule[] {
-  const rules = new Map<string, Rule>();
-  for (const right of rights) {
-    const key = `${right.resource.plural}/${right.namespace}/${right.name}`;
-    rules.set(key, { ...right, verbs: [...new Set(rules.get(key)?.verbs).add(right.verb)] });
-  }
-  return [...rules.values()];
-}
-
-/** In roles of their own, so that what the installer made stays as it is. */
-function grant(evidence: Evidence, workload: Workload, { verbs, resource, namespace, name }: Rule): string[] {
+  const denied = evidence.deniedRights()[kind];
+  if (!workload || denied.length === 0) return undefined;
   const account = serviceAccountOf(workload);
-  const kind = namespace === undefined ? 'clusterrole' : 'role';
-  const role = [account.name, ...verbs, resource.plural, name ?? []].flat().join('-');
-  const type = [resource.plural, apiGroup(resource)].filter(Boolean).join('.');
-  const rule = [`--verb=${verbs.join(',')}`, `--resource=${type}`, ...(name ? [`--resource-name=${name}`] : [])];
-  const binding = [`--${kind}=${role}`, `--serviceaccount=${account.namespace}:${account.name}`];
-  return [
-    kubectl(evidence, namespace, 'create', kind, role, ...rule),
-    kubectl(evidence, namespace, 'create', `${kind}binding`, role, ...binding),
-  ];
+  const byObject = groupBy(denied, ({ resource, namespace, name }) => `${resource.plural}/${namespace}/${name}`);
+  const rules = [...byObject.values()].map((same) => ({
+    ...same[0],
+    verb: [...new Set(same.map(({ verb }) => verb))].join(),
+  }));
+  const grant = ({ verb, resource, namespace, name }: Access): string[] => {
+    const type = namespace === undefined ? 'clusterrole' : 'role';
+    const role = [account.name, verb.split(','), resource.plural, name ?? []].flat().join('-');
+    const qualified = [resource.plural, apiGroup(resource)].filter(Boolean).join('.');
+    const rule = [`--verb=${verb}`, `--resource=${qualified}`, ...(name ? [`--resource-name=${name}`] : [])];
+    const binding = [`--${type}=${role}`, `--serviceaccount=${account.namespace}:${account.name}`];
+    return [
+      kubectl(evidence, namespace, 'create', type, role, ...rule),
+      kubectl(evidence, namespace, 'create', `${type}binding`, role, ...binding),
+    ];
+  };
+  const lacks = rules.map(({ verb, resource, name = '' }) =>
+    `${verb.replaceAll(',', '/')} ${resource.plural} ${name}`.trim(),
+  );
+  const [finding, note] = kind === 'needed' ? [fail, ''] : [warn, ' The controller works without Events.'];
+  const message = `ServiceAccount ${account.namespace}/${account.name} may not ${listed(lacks)}.${note}`;
+  return about(`serviceaccount/${account.name}`, finding('rights-missing', message, rules.flatMap(grant).join(' && ')));
 }

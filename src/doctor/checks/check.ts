@@ -1,5 +1,6 @@
-import { capped, printable } from '../../lib/text.ts';
+import { capped } from '../../lib/text.ts';
 import { type Evidence, UnavailableError } from '../evidence/evidence.ts';
+import type { Cause } from './causes.ts';
 
 /** The worst first. They are public. */
 export const STATUSES = ['fail', 'warn', 'skip', 'pass'] as const;
@@ -7,27 +8,29 @@ export type Status = (typeof STATUSES)[number];
 
 export interface Finding {
   readonly status: Status;
+  /** Only a failure or a warning has a cause and a fix. */
+  readonly cause?: Cause;
+  /** What was seen. It may hold untrusted text. */
   readonly message: string;
-  /** Either a whole command, or an edit in a sentence. Of the cluster's text, a sentence holds only object names. */
+  /** A whole command, or a sentence that may end in ": COMMAND". Of the cluster's text, it holds only object names. */
   readonly fix?: string;
   /** The object that it is about, such as `node/edge-1`. The default is the check's. */
   readonly subject?: string;
   readonly site?: string;
-  /** Stands in the report for all the findings that share it. */
-  readonly group?: Finding;
+  /** Sums up all the findings that share it, so that a report can show one of them. */
+  readonly summary?: string;
 }
 
-/** The worst finding of a check. */
-export interface Result extends Finding {
+export interface Result {
   readonly id: string;
-  /** The further failures and warnings for the report, with each group once. */
-  readonly others: readonly Finding[];
-  /** Every finding, the worst first. A pass has none. */
-  readonly findings: readonly Finding[];
+  /** The worst first. */
+  readonly findings: readonly [Finding, ...Finding[]];
 }
+
+export type Found = Finding | undefined;
 
 /** Looks for one kind of fault. If it asks for evidence that is unavailable, that counts as a skip. */
-export type Probe = (evidence: Evidence) => Finding | undefined | (Finding | undefined)[];
+export type Probe = (evidence: Evidence, earlier: readonly Result[]) => Found | Found[];
 
 export interface Check {
   readonly id: string;
@@ -35,60 +38,48 @@ export interface Check {
   /** Why there is nothing to check, where that is so. */
   readonly skipReason?: (evidence: Evidence) => string | undefined;
   readonly probes: readonly Probe[];
-  /** What is right, where no probe has found anything. */
-  readonly passed: (evidence: Evidence) => string;
+  /** What is right, where no probe has found anything. A check whose probe gives the pass itself has none. */
+  readonly passed?: (evidence: Evidence) => string;
 }
 
-export const fail = (message: string, fix: string): Finding => ({ status: 'fail', message, fix });
-export const warn = (message: string, fix: string): Finding => ({ status: 'warn', message, fix });
+export const fail = (cause: Cause, message: string, fix: string): Finding => ({ status: 'fail', cause, message, fix });
+export const warn = (cause: Cause, message: string, fix: string): Finding => ({ status: 'warn', cause, message, fix });
 export const skip = (message: string): Finding => ({ status: 'skip', message });
 
-export function about(subject: string, finding: Finding | undefined): Finding | undefined {
+export function about(subject: string, finding: Found): Found {
   return finding && { subject, ...finding };
 }
 
-export function judge({ id, subject, skipReason, probes, passed }: Check, evidence: Evidence): Result {
+export function judge(check: Check, evidence: Evidence, earlier: readonly Result[]): Result {
   const run = (probe: Probe): Finding[] => {
     try {
-      return [probe(evidence)].flat().filter((finding) => finding !== undefined);
+      return [probe(evidence, earlier)].flat().filter((finding) => finding !== undefined);
     } catch (error) {
-      if (error instanceof UnavailableError) return [{ status: 'skip', message: error.message }];
+      if (error instanceof UnavailableError) return [skip(error.message)];
       throw error;
     }
   };
   const findings = run(() => {
-    const reason = skipReason?.(evidence);
+    const reason = check.skipReason?.(evidence);
     if (reason !== undefined) return skip(reason);
-    const found = probes.flatMap(run);
-    return found.length > 0 ? found : { status: 'pass', message: passed(evidence) };
-  });
-  return toResult(id, findings as [Finding], subject?.(evidence));
+    const found = check.probes.flatMap(run);
+    return found.length > 0 ? found : { status: 'pass', message: check.passed?.(evidence) ?? '' };
+  }).map((finding) => ({ subject: check.subject?.(evidence), ...finding }));
+  // Several probes may see the same fault, or lack the same evidence.
+  const distinct = new Map(
+    findings.map((finding) => [`${finding.status} ${finding.subject} ${finding.message}`, finding]),
+  );
+  return { id: check.id, findings: [...distinct.values()].sort(worstFirst) as [Finding] };
 }
 
-export function toResult(id: string, found: readonly [Finding, ...Finding[]], subject = 'cluster'): Result {
-  // Several probes may lack the same evidence.
-  const distinct = new Map(found.map((finding) => [JSON.stringify([finding.subject, finding.message]), finding]));
-  const findings = [...distinct.values()].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
-  const clean = (finding: Finding): Finding => ({
-    status: finding.status,
-    subject: printable(finding.subject ?? subject),
-    site: finding.site,
-    message: printable(finding.message),
-    fix: finding.fix && printable(finding.fix),
-  });
-  const [worst = found[0], ...rest] = new Set(findings.map((finding) => finding.group ?? finding));
-  return {
-    id,
-    ...clean(worst),
-    others: rest.filter(({ status }) => status !== 'skip').map(clean),
-    findings: findings.filter(({ status }) => status !== 'pass').map(clean),
-  };
+export function worstFirst(a: Finding, b: Finding): number {
+  return STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status);
 }
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
-export function listed(items: readonly string[], limit = 5): string {
-  return capped(items, limit).join(', ');
+export function listed(items: readonly (string | number)[], limit = 5): string {
+  return capped(items.map(String), limit).join(', ');
 }

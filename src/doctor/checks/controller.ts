@@ -1,145 +1,103 @@
-import { badSettings } from '../../inspect/installation.ts';
-import { findYurt, isOpenYurtWriter, isSwitchedOff } from '../../inspect/openyurt/openyurt.ts';
-import { flagUses, shellWords } from '../../inspect/pods/command-line.ts';
-import { type Program, titleOf } from '../../inspect/pods/programs.ts';
+import { isHostWriter } from '../../inspect/host-resolver.ts';
+import { findEnabledBuiltIn } from '../../inspect/openyurt/built-in-controller.ts';
+import { isOpenYurtWriter } from '../../inspect/openyurt/openyurt.ts';
+import { titleOf } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
-import { quote, splitList } from '../../lib/text.ts';
-import { type Evidence, orElse } from '../evidence/evidence.ts';
-import { INSTALL, isNotInstalled, restart, startPods } from '../fixes/fixes.ts';
-import { setFlagsFix } from '../fixes/set-flags.ts';
-import { type Check, type Finding, fail, skip, warn } from './check.ts';
+import { quote } from '../../lib/text.ts';
+import { type Evidence, isNotInstalled, orElse } from '../evidence/evidence.ts';
+import { INSTALL, restartController } from '../fixes/fixes.ts';
+import { turnOffBuiltIn } from '../fixes/set-flags.ts';
+import { type Check, type Finding, type Found, fail, type Probe, skip, warn } from './check.ts';
+import { workloadDown } from './pods.ts';
 
-const TUNNEL_SWITCH = 'enable-dns-controller';
-const RAVEN_CONTROLLER = 'gateway-dns-controller';
+/** Until we are installed, the built-in controller is the only one, and must stay on. */
+function ifInstalled(probe: Probe): Probe {
+  return (evidence, earlier) => (isNotInstalled(evidence) ? undefined : probe(evidence, earlier));
+}
 
 export const controller: Check = {
   id: 'controller',
   subject: ({ settings }) => `lease/${settings.leaderElectResourceName}`,
-  probes: [notInstalled, heldByAnother, notRunning, writtenByAnother, builtInIsOn],
+  probes: [notInstalled, podsDown, ...[noLeader, heldByAnother, writtenByAnother, builtInIsOn].map(ifInstalled)],
   passed: (evidence) =>
     evidence.settings.leaderElect
       ? `${quote(evidence.lease().holder)} holds and renews ${leaseTitle(evidence)}.`
       : 'The controller is ready, and runs without a Lease.',
 };
 
-/** The built-in controller is then the only one, and must stay on. So the other probes keep quiet. */
-function notInstalled(evidence: Evidence): Finding | undefined {
+function notInstalled(evidence: Evidence): Found {
   if (!isNotInstalled(evidence)) return undefined;
-  const { renewed, holder, manager } = evidence.lease();
-  if (renewed && manager === undefined) return undefined;
-  const lease = `${renewed ? quote(holder) : 'Nobody'} holds ${leaseTitle(evidence)}`;
-  return fail(`The controller is not installed. ${lease}.`, INSTALL);
+  const { renewed, holder } = evidence.lease();
+  const message = `It has no Deployment, and ${renewed ? quote(holder) : 'nobody'} holds ${leaseTitle(evidence)}.`;
+  return fail('not-installed', message, INSTALL);
 }
 
-function heldByAnother(evidence: Evidence): Finding | undefined {
+function podsDown(evidence: Evidence): Found[] {
+  const writers = evidence
+    .workloads()
+    .filter(({ podLabels, readyReplicas, desiredPods = 0 }) => isHostWriter(podLabels) && readyReplicas < desiredPods);
+  return writers
+    .flatMap((workload) => workloadDown(evidence, workload))
+    .map((finding) => ({ ...finding, status: 'warn' }));
+}
+
+function noLeader(evidence: Evidence): Found | Found[] {
+  const { leaderElect, leaderElectRetryPeriod } = evidence.settings;
+  if (leaderElect && evidence.lease().renewed) return undefined;
+  const workload = orElse(evidence.installation, undefined)?.workload;
+  if (workload && isDown(evidence)) return workloadDown(evidence, workload);
+  if (!leaderElect)
+    return workload ? undefined : skip('With no Lease and no Deployment, nothing shows whether it runs.');
+
+  const { holder, waitedMs } = evidence.lease();
+  const lease = leaseTitle(evidence);
+  if (holder === '') return fail('no-leader', `Nobody holds ${lease}.`, restartController(evidence));
+  if (waitedMs <= leaderElectRetryPeriod) return skip(`${lease} is renewed too rarely to wait for.`);
+  const message = `${quote(holder)} has not renewed ${lease} in ${Math.round(waitedMs / 1000)} s.`;
+  return fail('no-leader', message, restartController(evidence));
+}
+
+function heldByAnother(evidence: Evidence): Found | Found[] {
   const { renewed, manager, holder } = evidence.lease();
   if (!renewed || manager === PRODUCT) return undefined;
-  if (manager === undefined)
-    return skip(`${leaseTitle(evidence)} has no managedFields, which would tell whose ${quote(holder)} is.`);
-  if (isNotInstalled(evidence)) return undefined;
-  const who = isOpenYurtWriter(manager) ? 'The built-in controller' : 'Another program';
-  return fail(
-    `${who} (${quote(manager)}, as ${quote(holder)}) holds ${leaseTitle(evidence)}.`,
-    turnOffBuiltIn(evidence),
-  );
+  if (manager === undefined) return skip(`${leaseTitle(evidence)} has no managedFields to show who renews it.`);
+  // Turning the other one off would leave no controller at all.
+  const workload = orElse(evidence.installation, undefined)?.workload;
+  if (workload && isDown(evidence)) return workloadDown(evidence, workload);
+  return rival(evidence, manager, `holds ${leaseTitle(evidence)}, as ${quote(holder)}`);
 }
 
-function writtenByAnother(evidence: Evidence): Finding | undefined {
+function writtenByAnother(evidence: Evidence): Found {
   const { claims, others } = evidence.outputWriters();
   // Adopting records that are right writes nothing, so an older write by the built-in controller proves nothing.
   const termBegan = Date.parse(evidence.lease().since ?? '');
-  const writer =
-    others[0] ?? claims.find(({ manager, time }) => isOpenYurtWriter(manager) && Date.parse(time) > termBegan)?.manager;
-  if (writer === undefined || isNotInstalled(evidence)) return undefined;
+  const recent = claims.find(({ manager, time }) => isOpenYurtWriter(manager) && Date.parse(time) > termBegan);
+  const writer = others[0] ?? recent?.manager;
+  if (writer === undefined || isDown(evidence)) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
-  const writes = `still writes ConfigMap ${namespace}/${recordsConfigmap}.`;
-  return isOpenYurtWriter(writer)
-    ? fail(`The built-in controller (${quote(writer)}) ${writes}`, turnOffBuiltIn(evidence))
-    : fail(
-        `The field manager ${quote(writer)} ${writes}`,
-        `Take the key ${recordsKey} out of what that program applies.`,
-      );
+  return rival(evidence, writer, `writes the key ${recordsKey} of ConfigMap ${namespace}/${recordsConfigmap}`);
 }
 
-function notRunning(evidence: Evidence): Finding | undefined {
-  const { leaderElect, leaderElectRetryPeriod } = evidence.settings;
-  if (!leaderElect) {
-    const workload = evidence.installation()?.workload;
-    if (!workload)
-      return skip('With --leader-elect=false and no Deployment, nothing shows whether the controller runs.');
-    return workload.readyReplicas > 0 ? undefined : fail(`${titleOf(workload)} has no ready pod.`, start(evidence));
-  }
-  const { renewed, holder, waitedMs } = evidence.lease();
-  if (renewed || isNotInstalled(evidence)) return undefined;
-  if (holder === '') return fail(`Nobody holds ${leaseTitle(evidence)}.`, start(evidence));
-  if (waitedMs <= leaderElectRetryPeriod) return skip(`${leaseTitle(evidence)} is renewed too rarely to wait for.`);
-  const seconds = Math.round(waitedMs / 1000);
-  return fail(
-    `Nobody holds ${leaseTitle(evidence)}: ${quote(holder)} has not renewed it in ${seconds} s.`,
-    start(evidence),
-  );
+function rival(evidence: Evidence, manager: string, deed: string): Finding {
+  const message = `The field manager ${quote(manager)} ${deed}.`;
+  return isOpenYurtWriter(manager)
+    ? fail('built-in-controller', message, turnOffBuiltIn(evidence))
+    : fail('other-writer', message, 'Stop that program, or take this out of what it applies.');
 }
 
-function builtInIsOn(evidence: Evidence): Finding | undefined {
-  const program = enabledBuiltIn(evidence);
-  if (!program || isNotInstalled(evidence)) return undefined;
-  const isOn = `The built-in controller is still on in ${titleOf(program.workload)}`;
-  return evidence.settings.profile === 'raven'
-    ? fail(`${isOn}, and writes the records whoever holds our Lease.`, turnOffBuiltIn(evidence))
-    : warn(`${isOn}, and takes over when our leader changes.`, turnOffBuiltIn(evidence));
+/** yurt-tunnel's shares our Lease, and so only waits. Raven's writes whoever holds it. */
+function builtInIsOn(evidence: Evidence): Found {
+  const { profile } = evidence.settings;
+  const program = findEnabledBuiltIn(profile, evidence.workloads());
+  if (!program || isDown(evidence)) return undefined;
+  const message = `It is enabled in ${titleOf(program.workload)}.`;
+  return (profile === 'raven' ? fail : warn)('built-in-controller', message, turnOffBuiltIn(evidence));
 }
 
-function enabledBuiltIn(evidence: Evidence): Program | undefined {
-  if (evidence.settings.profile !== 'raven') {
-    const server = findYurt('server', evidence.workloads());
-    return server && !isSwitchedOff(server.container, TUNNEL_SWITCH) ? server : undefined;
-  }
-  const manager = findYurt('manager', evidence.workloads());
-  const names = manager ? controllersOf(manager) : [];
-  // The first mention decides.
-  const mention = names.find(isRavenController);
-  const isOn = mention === undefined ? names.includes('*') : !mention.startsWith('-');
-  return isOn ? manager : undefined;
-}
-
-function controllersOf({ container }: Program): string[] {
-  const names = flagUses({ args: shellWords(container) }, 'controllers').flatMap(({ value }) => splitList(value));
-  return names.length > 0 ? names : ['*'];
-}
-
-/** "gatewaydns" is its older name. */
-function isRavenController(entry: string): boolean {
-  return [RAVEN_CONTROLLER, 'gatewaydns'].includes(entry.replace(/^-/, ''));
-}
-
-function turnOffBuiltIn(evidence: Evidence): string {
-  // With ours down, that would leave no controller at all.
-  const ours = orElse(evidence.installation, undefined)?.workload;
-  const weLead = orElse(() => evidence.lease().renewed && evidence.lease().manager === PRODUCT, false);
-  if (ours?.readyReplicas === 0 && !weLead) return start(evidence);
-
-  const program = orElse(() => enabledBuiltIn(evidence), undefined);
-  const isRaven = evidence.settings.profile === 'raven';
-  if (!program || !(ours || weLead)) {
-    return isRaven
-      ? `Once our controller runs, put -${RAVEN_CONTROLLER} first in yurt-manager's --controllers, and keep the rest of that list.`
-      : `Once our controller runs, start every yurt-tunnel-server with --${TUNNEL_SWITCH}=false.`;
-  }
-  if (!isRaven) return setFlagsFix(evidence, program, { [TUNNEL_SWITCH]: 'false' });
-  const others = controllersOf(program).filter((name) => !isRavenController(name));
-  return setFlagsFix(evidence, program, { controllers: [`-${RAVEN_CONTROLLER}`, ...others].join() });
-}
-
-function start(evidence: Evidence): string {
-  const installation = orElse(evidence.installation, undefined);
-  if (!installation) return INSTALL;
-  const { workload } = installation;
-  const bad = badSettings(installation);
-  if (bad.length > 0)
-    return `Correct ${bad.join(', ')} in ${titleOf(workload)}: the controller refuses the value, and exits.`;
-  return workload.replicas !== 0 && workload.readyReplicas > 0
-    ? restart(evidence, workload)
-    : startPods(evidence, workload);
+/** A pod can lead while it is not ready, as when its CoreDNS is down. */
+function isDown({ installation, lease }: Evidence): boolean {
+  const weLead = orElse(() => lease().renewed && lease().manager === PRODUCT, false);
+  return orElse(installation, undefined)?.workload.readyReplicas === 0 && !weLead;
 }
 
 function leaseTitle({ settings }: Evidence): string {

@@ -14,14 +14,6 @@ export interface Answer {
   readonly addresses: readonly string[];
 }
 
-/** A ready pod of a CoreDNS that serves the records. */
-export interface DnsReplica {
-  readonly server: DnsServer;
-  readonly pod: string;
-  readonly node: string | undefined;
-  readonly hostIP: string | undefined;
-}
-
 /** What one replica, or one --dns-server, said. */
 export interface DnsReplies {
   readonly target: string;

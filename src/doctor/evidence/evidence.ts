@@ -5,21 +5,18 @@ import type { DnsServer } from '../../inspect/coredns/dns-servers.ts';
 import type { Installation } from '../../inspect/installation.ts';
 import type { GatewayFacts } from '../../inspect/openyurt/raven.ts';
 import type { ConfigMapData } from '../../inspect/pods/mounts.ts';
-import type { Program, Workload } from '../../inspect/pods/programs.ts';
+import type { PodFacts } from '../../inspect/pods/pod-status.ts';
+import { type Program, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import type { Claim } from '../../kube/field-managers.ts';
-import type { Selector } from '../../lib/selector.ts';
-import type { Tunnel } from '../../plan/records/tunnel.ts';
-import type { Snapshot } from '../../plan/snapshot.ts';
-import type { Plan } from '../../plan/whole-plan.ts';
-import type { DnsAddress, DnsReplica, DnsReplies, KubeletCall } from './calls.ts';
-import type { ExaminedNode } from './nodes.ts';
+import { PRODUCT } from '../../lib/product.ts';
+import type { CallResult, DnsAddress, DnsReplies, KubeletCall } from './calls.ts';
+import type { NodeChoice } from './nodes.ts';
+import type { PlanState } from './plan-state.ts';
 import type { DeniedRights } from './rights.ts';
 
-export interface DoctorOptions extends KubeconfigChoice {
+export interface DoctorOptions extends KubeconfigChoice, NodeChoice {
   readonly namespace: string;
-  readonly node: string | undefined;
-  readonly selector: Selector | undefined;
   readonly all: boolean;
   readonly dnsServer: readonly DnsAddress[];
 }
@@ -27,48 +24,57 @@ export interface DoctorOptions extends KubeconfigChoice {
 /** Evidence could not be gathered. The message says why, in a sentence. */
 export class UnavailableError extends Error {}
 
-/** Returns what was gathered, or throws an UnavailableError. */
-export type Gathered<T> = () => T;
+/** Each function returns what was gathered, or throws an UnavailableError. */
+export type Gathered<T> = { readonly [Key in keyof T]: () => T[Key] };
 
-export interface Evidence {
+export interface Evidence extends Gathered<ClusterFacts>, Gathered<Observations> {
   readonly options: DoctorOptions;
   readonly settings: Settings;
   readonly server: string;
   /** Undefined where our Deployment is not installed. */
-  readonly installation: Gathered<Installation | undefined>;
-  readonly deniedRights: Gathered<DeniedRights>;
+  readonly installation: () => Installation | undefined;
+}
+
+/** What the cluster's objects say. */
+export interface ClusterFacts {
+  state: PlanState;
   /** The Deployments, DaemonSets and Services of the namespace. */
-  readonly workloads: Gathered<readonly Workload[]>;
-  readonly services: Gathered<readonly V1Service[]>;
+  workloads: readonly Workload[];
+  services: readonly V1Service[];
   /** Those of kube-system, where the cluster's DNS is. */
-  readonly systemServices: Gathered<readonly V1Service[]>;
-  /** Each Service of the cluster, by its DNS name `name.namespace`. */
-  readonly serviceNames: Gathered<ReadonlyMap<string, V1Service['metadata']>>;
-  readonly tunnelService: Gathered<V1Service | undefined>;
-  readonly tunnelEndpoints: Gathered<readonly TunnelEndpoint[]>;
+  systemServices: readonly V1Service[];
+  /** The DNS name `name.namespace` of each Service of the cluster. */
+  serviceNames: ReadonlySet<string>;
+  tunnelService: V1Service | undefined;
+  /** The ready ones. */
+  tunnelEndpoints: readonly TunnelEndpoint[];
   /** Both are empty unless the tunnel is Raven. The ConfigMaps are those of the config's name, in any namespace. */
-  readonly gateways: Gathered<readonly GatewayFacts[]>;
-  readonly ravenConfigs: Gathered<readonly V1ConfigMap[]>;
-  readonly lease: Gathered<LeaseState>;
-  readonly outputWriters: Gathered<OutputWriters>;
-  readonly state: Gathered<PlanState>;
-  readonly dnsServers: Gathered<readonly DnsServer[]>;
+  gateways: readonly GatewayFacts[];
+  ravenConfigs: readonly V1ConfigMap[];
+  dnsServers: readonly DnsServer[];
   /** What the cluster's own CoreDNS and node-local-dns mount. */
-  readonly dnsConfigMaps: Gathered<ConfigMapData>;
-  readonly dnsReplicas: Gathered<readonly DnsReplica[]>;
-  readonly dnsReplies: Gathered<readonly DnsReplies[]>;
-  readonly apiServers: Gathered<readonly V1Pod[]>;
-  readonly kubeletCalls: Gathered<readonly KubeletCall[]>;
-  /** The name of each pending CSR for a kubelet's serving certificate, by its user. */
-  readonly pendingRequests: Gathered<ReadonlyMap<string, string>>;
+  dnsConfigMaps: ConfigMapData;
+  /** Of each workload that serves the records, by its title. */
+  pods: ReadonlyMap<string, readonly PodFacts[]>;
+  apiServers: readonly V1Pod[];
   /** Each metrics-server. */
-  readonly scrapers: Gathered<readonly Program[]>;
+  scrapers: readonly Program[];
+}
+
+/** What came of asking and watching. */
+export interface Observations {
+  deniedRights: DeniedRights;
+  lease: LeaseState;
+  outputWriters: OutputWriters;
+  dnsReplies: readonly DnsReplies[];
+  kubeletCalls: readonly KubeletCall[];
+  /** The name of each pending CSR for a kubelet's serving certificate, by its user. */
+  pendingRequests: ReadonlyMap<string, string>;
 }
 
 export interface TunnelEndpoint {
   /** The pod, or else the address: a dual-stack pod is in two slices. */
   readonly name: string;
-  readonly ready: boolean;
   readonly node: string | undefined;
 }
 
@@ -90,26 +96,26 @@ export interface OutputWriters {
   readonly others: readonly string[];
 }
 
-export interface PlanState {
-  readonly snapshot: Snapshot;
-  readonly plan: Plan;
-  /** It carries a node if the name that kube-apiserver dials leads there. */
-  readonly tunnel: Tunnel;
-  readonly allNodes: readonly ExaminedNode[];
-  /** The node that --node names. */
-  readonly followed: ExaminedNode | undefined;
-  /** That node, or those that --selector matches, or else all. */
-  readonly nodes: readonly ExaminedNode[];
-  /** The names whose published records differ from the plan. */
-  readonly staleNames: readonly string[];
-}
-
 /** For evidence that only adds detail to a finding: without it, a failure must not become a skip. */
-export function orElse<T>(read: Gathered<T>, fallback: T): T {
+export function orElse<T>(read: () => T, fallback: T): T {
   try {
     return read();
   } catch (error) {
     if (error instanceof UnavailableError) return fallback;
     throw error;
   }
+}
+
+export function podsOf({ pods }: Evidence, workload: Workload): readonly PodFacts[] {
+  return pods().get(titleOf(workload)) ?? [];
+}
+
+export function tunnelledResults({ kubeletCalls, state }: Evidence): CallResult[] {
+  return orElse(kubeletCalls, []).flatMap(({ node, result }) => (state().tunnel.carries(node) ? [result] : []));
+}
+
+/** Whether there is no Deployment of ours, and no sign that the controller runs elsewhere. */
+export function isNotInstalled({ installation, lease, settings }: Evidence): boolean {
+  const mayRun = (): boolean => !settings.leaderElect || (lease().renewed && (lease().manager ?? PRODUCT) === PRODUCT);
+  return orElse(() => installation() === undefined && !mayRun(), false);
 }

@@ -2,6 +2,7 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { addressesOf, type DnsServer, nameserversOf, servesRecords } from '../../inspect/coredns/dns-servers.ts';
 import { resolverOf } from '../../inspect/pods/pod-dns.ts';
+import type { Workload } from '../../inspect/pods/programs.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import type { Evidence } from './evidence.ts';
@@ -15,30 +16,26 @@ export function ourNameservers({ dnsServers, services, options }: Evidence): str
 /** The first one. Undefined for the host's resolver, which the API does not show. */
 export function nameserverOf(pod: V1PodSpec | undefined, evidence: Evidence): string | undefined {
   const resolver = resolverOf(pod);
-  if (resolver === 'cluster') return clusterNameservers(evidence)[0];
+  if (resolver === 'cluster') return clusterNameserver(evidence);
   return resolver === 'own' ? validAddresses(pod?.dnsConfig?.nameservers ?? [])[0] : undefined;
 }
 
-export function clusterNameservers({ systemServices }: Evidence): readonly string[] {
+export function clusterNameserver({ systemServices }: Evidence): string | undefined {
+  const dns = systemServices().filter(({ spec }) => spec?.ports?.some(({ port }) => port === 53));
   const service =
-    systemServices().find(({ metadata }) => metadata?.name === 'kube-dns') ??
-    systemServices().find(
-      ({ metadata, spec }) =>
-        (metadata?.name === 'coredns' || ['kube-dns', 'coredns'].includes(metadata?.labels?.['k8s-app'] ?? '')) &&
-        spec?.ports?.some(({ port }) => port === 53),
+    dns.find(({ metadata }) => metadata?.name === 'kube-dns') ??
+    dns.find(
+      ({ metadata }) => metadata?.name === 'coredns' || /^(kube-|core)dns$/.test(metadata?.labels?.['k8s-app'] ?? ''),
     );
-  return service ? serviceFacts(service).clusterAddresses : [];
+  return service && serviceFacts(service).clusterAddresses[0];
 }
 
 /** The server that has the records at this address. */
 export function serverAt(address: string | undefined, { dnsServers, services }: Evidence): DnsServer | undefined {
-  return dnsServers().find(
-    (server) => servesRecords(server) && addressesOf(server, services()).includes(address ?? ''),
-  );
+  const serving = dnsServers().filter(servesRecords);
+  return serving.find((server) => addressesOf(server, services()).includes(address ?? ''));
 }
 
-/** A host resolver answers only on its own host, so there `host` counts. */
-export function hasReadyPod(server: DnsServer, { dnsReplicas }: Evidence, host?: string): boolean {
-  const anyHost = host === undefined || server.workload.hostAddress === undefined;
-  return dnsReplicas().some((replica) => replica.server === server && (anyHost || replica.node === host));
+export function hostResolverOf({ dnsServers }: Evidence): Workload | undefined {
+  return dnsServers().find(({ workload }) => workload.hostAddress !== undefined)?.workload;
 }

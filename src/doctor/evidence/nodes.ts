@@ -1,14 +1,20 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { EDGE_LABEL, KUBELET_PORT } from '../../inspect/openyurt/openyurt.ts';
 import { validAddresses } from '../../lib/addresses.ts';
+import type { Selector } from '../../lib/selector.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import { type NodeFacts, nodeFacts } from '../../plan/snapshot.ts';
+
+/** --node and --selector. */
+export interface NodeChoice {
+  readonly node: string | undefined;
+  readonly selector: Selector | undefined;
+}
 
 /** What the checks need of a node besides the facts for the plan. */
 export interface ExaminedNode extends NodeFacts {
   readonly labels: Readonly<Record<string, string>>;
   readonly kubeletPort: number;
-  readonly hasHostname: boolean;
   readonly internalAddresses: readonly string[];
   readonly externalAddresses: readonly string[];
   /** Edge nodes go offline all the time, and that is no fault of DNS. */
@@ -26,7 +32,6 @@ export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode 
     ...nodeFacts(node, settings),
     labels: node.metadata?.labels ?? {},
     kubeletPort: endpoint?.Port || KUBELET_PORT,
-    hasHostname: reported('Hostname').length > 0,
     internalAddresses: validAddresses(reported('InternalIP')),
     externalAddresses: validAddresses(reported('ExternalIP')),
     offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
@@ -36,7 +41,7 @@ export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode 
 }
 
 /** The name that kube-apiserver looks up. */
-export function dialledName(node: NodeFacts): string {
+export function lookupName(node: NodeFacts): string {
   return node.hostname ?? node.name;
 }
 

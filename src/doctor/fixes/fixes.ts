@@ -3,12 +3,13 @@ import { resolve } from 'node:path';
 import type { V1Pod } from '@kubernetes/client-node';
 import { flagName } from '../../config/flags.ts';
 import { isKubeadms, KUBEADM_MANIFEST } from '../../inspect/apiserver/apiserver.ts';
-import { objectOf, type Workload } from '../../inspect/pods/programs.ts';
+import type { DnsServer } from '../../inspect/coredns/dns-servers.ts';
+import { badSettings } from '../../inspect/installation.ts';
+import { objectOf, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { PROFILES } from '../../plan/profiles.ts';
-import { type Evidence, orElse } from '../evidence/evidence.ts';
+import { type Evidence, isNotInstalled, orElse } from '../evidence/evidence.ts';
 import { ourNameservers } from '../evidence/nameservers.ts';
-import type { ExaminedNode } from '../evidence/nodes.ts';
 
 export const INSTALL = `Install ${PRODUCT} with its Helm chart or its manifests (see docs/install.md).`;
 
@@ -27,28 +28,34 @@ export function jsonPatch(evidence: Evidence, namespace: string, object: string,
   return kubectl(evidence, namespace, 'patch', object, '--type=json', '-p', JSON.stringify(operations));
 }
 
-export function restart(evidence: Evidence, workload: Workload): string {
-  return kubectl(evidence, workload.namespace, 'rollout', 'restart', objectOf(workload));
+export function inCorefile({ workload, corefileName }: DnsServer): string {
+  return `in ConfigMap ${workload.namespace}/${corefileName}`;
 }
 
 /** For a workload that has no working pod. */
 export function startPods(evidence: Evidence, workload: Workload): string {
-  const { namespace, replicas, selector } = workload;
+  const { namespace, replicas } = workload;
   if (replicas === 0) return kubectl(evidence, namespace, 'scale', objectOf(workload), '--replicas=1');
-  return `Find out why its pods are failing: ${kubectl(evidence, namespace, 'describe', 'pods', '-l', selector)}`;
-}
-
-/** Whether there is no Deployment of ours, and no sign that the controller runs elsewhere. */
-export function isNotInstalled({ installation, lease, settings }: Evidence): boolean {
-  const runs = (): boolean => !settings.leaderElect || (lease().renewed && lease().manager === PRODUCT);
-  return orElse(() => installation() === undefined && !runs(), false);
+  const describe = kubectl(evidence, namespace, 'describe', objectOf(workload));
+  return correctSettings(evidence, workload) ?? `To see why, run: ${describe}`;
 }
 
 /** For a write that the controller should have made. */
 export function restartController(evidence: Evidence): string {
-  if (isNotInstalled(evidence)) return INSTALL;
   const workload = orElse(evidence.installation, undefined)?.workload;
-  return workload ? restart(evidence, workload) : 'Run the controller with these settings; if it runs, read its log.';
+  if (!workload) return 'Run the controller with these settings. If it runs, read its log.';
+  return (
+    correctSettings(evidence, workload) ??
+    kubectl(evidence, workload.namespace, 'rollout', 'restart', objectOf(workload))
+  );
+}
+
+/** Where this is the controller, and it has a value that it refuses. */
+function correctSettings(evidence: Evidence, workload: Workload): string | undefined {
+  const installation = orElse(evidence.installation, undefined);
+  const bad = installation && titleOf(installation.workload) === titleOf(workload) ? badSettings(installation) : [];
+  if (bad.length === 0) return undefined;
+  return `Correct ${bad.join(', ')} in ${titleOf(workload)}: the controller refuses the value, and exits.`;
 }
 
 export function setupCoreDns(evidence: Evidence, workload: Workload): string {
@@ -62,30 +69,16 @@ export function setupCoreDns(evidence: Evidence, workload: Workload): string {
 
 /** It runs on another machine, so it is given the nameserver and needs no kubeconfig. */
 export function setupApiServer(evidence: Evidence, pod: V1Pod | undefined, ...flags: string[]): string {
+  if (isNotInstalled(evidence)) return `${INSTALL} Then run doctor again.`;
   const [nameserver] = orElse(() => ourNameservers(evidence), []);
+  if (nameserver === undefined) return 'First have a CoreDNS serve the records. Then run doctor again.';
   const host = pod?.spec?.nodeName ?? 'each control-plane host';
-  const setup = (manifest: string): string =>
-    command(
-      PRODUCT,
-      'setup',
-      'apiserver',
-      '--manifest',
-      manifest,
-      ...(nameserver ? ['--nameserver', nameserver] : []),
-      ...flags,
-      '--write',
-    );
-  if (isNotInstalled(evidence)) return `${INSTALL} Do that first, and then run doctor again.`;
-  if (nameserver === undefined) return `Fix dns-config first. Then on ${host}, run: ${setup(KUBEADM_MANIFEST)}`;
+  const run = (manifest: string): string =>
+    `${host}, run: ${command(PRODUCT, 'setup', 'apiserver', '--manifest', manifest, '--nameserver', nameserver, ...flags, '--write')}`;
   const example = pod ?? orElse(evidence.apiServers, [])[0];
-  const run = `${host}, run: ${setup(KUBEADM_MANIFEST)}`;
-  if (!example) return `Without kubeadm, see docs/setup.md. With it, on ${run}`;
-  if (isKubeadms(example)) return `On ${run}`;
-  return `This is not kubeadm's kube-apiserver: see docs/setup.md for your distribution. If you may edit its manifest FILE on ${host}, run: ${setup('FILE')}`;
-}
-
-export function overrideHostname({ name }: ExaminedNode): string {
-  return `Start the kubelet of ${name} with --hostname-override=${name}.`;
+  if (!example) return `Without kubeadm, see docs/setup.md. With it, on ${run(KUBEADM_MANIFEST)}`;
+  if (isKubeadms(example)) return `On ${run(KUBEADM_MANIFEST)}`;
+  return `This is not kubeadm's kube-apiserver, so see docs/setup.md. If you may edit its manifest FILE on ${run('FILE')}`;
 }
 
 function clusterFlags({ options: { kubeconfig, context } }: Evidence): string[] {

@@ -1,7 +1,9 @@
 // Changes a few flags of a container, and leaves the user's others as they are.
+
+import { findEnabledBuiltIn, flagsToTurnOff } from '../../inspect/openyurt/built-in-controller.ts';
 import { type Argument, flagUses, wordsOf } from '../../inspect/pods/command-line.ts';
 import { objectOf, type Program, titleOf } from '../../inspect/pods/programs.ts';
-import type { Evidence } from '../evidence/evidence.ts';
+import { type Evidence, orElse } from '../evidence/evidence.ts';
 import { jsonPatch } from './fixes.ts';
 
 type Flags = Readonly<Record<string, string | number>>;
@@ -13,6 +15,14 @@ export function setFlagsFix(evidence: Evidence, program: Program, flags: Flags, 
   if (operations) return jsonPatch(evidence, workload.namespace, objectOf(workload), [...operations, ...more]);
   const words = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   return `Set ${words.join(' ')} in the script that starts ${titleOf(workload)}.`;
+}
+
+export function turnOffBuiltIn(evidence: Evidence): string {
+  const { profile } = evidence.settings;
+  const program = findEnabledBuiltIn(profile, orElse(evidence.workloads, []));
+  if (program && orElse(evidence.installation, undefined))
+    return setFlagsFix(evidence, program, flagsToTurnOff(profile, program));
+  return `Once our controller runs, turn the built-in one off as docs/migration.md${profile === 'raven' ? '#raven' : ''} says.`;
 }
 
 /** Never 0.0.0.0: the server is usually on the host's network, and its port for HTTP asks for no credentials. */

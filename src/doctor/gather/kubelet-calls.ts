@@ -1,13 +1,13 @@
 // Asks kubelets for a pod's log, as `kubectl logs` does. A node's proxy proves nothing: yurt-tunnel never passes it.
 import type { V1Pod } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import { ApiError, ConnectionError, hasStatus, KubeError } from '../../kube/errors.ts';
+import { ApiError, hasStatus, isTimeout, KubeError } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
-import { DeadlineError, now } from '../../lib/time.ts';
+import { now } from '../../lib/time.ts';
 import type { ProfileName } from '../../plan/profiles.ts';
 import { type CallResult, KUBELET_DEADLINE_MS, type KubeletCall, resultOfReply } from '../evidence/calls.ts';
-import type { DoctorOptions, PlanState } from '../evidence/evidence.ts';
 import type { ExaminedNode } from '../evidence/nodes.ts';
+import type { PlanState } from '../evidence/plan-state.ts';
 import { type Batch, siteOf, toBatches } from '../evidence/sites.ts';
 import { briefly, Reader } from './reader.ts';
 
@@ -23,7 +23,7 @@ export type OnProgress = (done: number, total: number) => void;
 export async function callKubelets(
   reader: Reader,
   { followed, nodes, tunnel }: PlanState,
-  { all, profile }: Pick<DoctorOptions, 'all'> & { profile: ProfileName },
+  { all, profile }: { all: boolean; profile: ProfileName },
   onProgress: OnProgress,
 ): Promise<KubeletCall[]> {
   const ready = followed ? [followed] : nodes.filter((node) => !node.offline);
@@ -75,9 +75,7 @@ async function callKubelet(reader: Reader, node: ExaminedNode): Promise<CallResu
     await reader.client.getText(access, query, { deadlineMs: KUBELET_DEADLINE_MS });
     return { kind: 'reached' };
   } catch (error) {
-    if (error instanceof ConnectionError && error.cause instanceof DeadlineError) {
-      return { kind: 'failed', reply: { kind: 'silence' } };
-    }
+    if (isTimeout(error)) return { kind: 'failed', reply: { kind: 'silence' } };
     if (!(error instanceof ApiError) || OWN_REFUSAL.test(error.detail)) throw error;
     const hasLeft = /^(pods|nodes) "[^"]*" not found/.test(error.detail);
     // A kubelet need not know a pod that does not run.

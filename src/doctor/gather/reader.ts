@@ -1,4 +1,3 @@
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { KubeClient } from '../../kube/client.ts';
 import { describeAccess, hasStatus } from '../../kube/errors.ts';
 import { type KubeObject, type ObjectRef, type Resource, type Scope } from '../../kube/resources.ts';
@@ -6,6 +5,8 @@ import { messageOf } from '../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
 export const DEADLINE_MS = 5_000;
+/** Longer than a working controller takes to follow a change. */
+export const SETTLE_MS = 1_000;
 export const CALL = { deadlineMs: DEADLINE_MS, retry: true, selectFromCache: true };
 
 /** The API server as doctor uses it: with a short deadline on every request. */
@@ -16,13 +17,9 @@ export class Reader {
     this.client = client;
   }
 
-  get kubeconfig(): KubeConfig {
-    return this.client.kubeconfig;
-  }
-
   /** With no credentials that the URL may hold. */
   get server(): string {
-    return new URL(this.kubeconfig.getCurrentCluster()?.server ?? '').origin;
+    return new URL(this.client.kubeconfig.getCurrentCluster()?.server ?? '').origin;
   }
 
   get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {

@@ -1,25 +1,23 @@
 import { expect } from 'vitest';
 import type { World } from './world.ts';
 
-async function expectFirst(world: World, status: string, id: string, message: RegExp, args: string[]) {
+async function expectFirst(world: World, status: string, where: string, args: string[]) {
   const report = await world.doctor(...args);
   const [first] = [...report.withStatus('fail'), ...report.withStatus('warn')];
-  expect(first, JSON.stringify(report.checks, null, 1)).toMatchObject({
-    id,
-    status,
-    message: expect.stringMatching(message),
-  });
+  expect(`${first?.status} ${first?.id} ${first?.cause}`, JSON.stringify(report.checks, null, 1)).toBe(
+    `${status} ${where}`,
+  );
   expect(first.fix).not.toBe('');
   return first;
 }
 
-/** The first failure is this one. */
-export const expectFailure = (world: World, id: string, message: RegExp, ...args: string[]) =>
-  expectFirst(world, 'fail', id, message, args);
+/** The first failure is this one. `where` is the ids of the check and of the cause. */
+export const expectFailure = (world: World, where: string, ...args: string[]) =>
+  expectFirst(world, 'fail', where, args);
 
 /** Nothing fails, and the first warning is this one. */
-export const expectWarning = (world: World, id: string, message: RegExp, ...args: string[]) =>
-  expectFirst(world, 'warn', id, message, args);
+export const expectWarning = (world: World, where: string, ...args: string[]) =>
+  expectFirst(world, 'warn', where, args);
 
 export async function expectPass(world: World, id: string) {
   expect((await world.doctor()).of(id)).toMatchObject({ status: 'pass' });

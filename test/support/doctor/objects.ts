@@ -66,6 +66,18 @@ export const agentService = (spec: object = {}, metadata: object = {}) =>
     metadata,
   );
 
+export function gateway(name: string, nodeName: string, spec: object = {}) {
+  const endpoints = [{ nodeName, type: 'proxy' }];
+  const status = { activeEndpoints: endpoints };
+  return {
+    apiVersion: 'raven.openyurt.io/v1beta1',
+    kind: 'Gateway',
+    metadata: { name },
+    spec: { endpoints, ...spec },
+    status,
+  };
+}
+
 /** The cluster's own CoreDNS, which does not serve the records. It is never started. */
 export function clusterDns(plugins = 'cache 30') {
   const container = {

@@ -3,7 +3,7 @@ import { CONFIG, CONFIG_MAPS, NODES, SERVICE, SERVICES } from '../cluster.ts';
 import { configMap, TUNNEL_IP } from '../objects.ts';
 import { until } from '../wait.ts';
 import { DEPLOYMENTS, SLICES } from './deployments.ts';
-import { OURS, service, TUNNEL_SERVER, workload } from './objects.ts';
+import { gateway, OURS, service, TUNNEL_SERVER, workload } from './objects.ts';
 import { DAEMON_SETS } from './stage.ts';
 import type { World } from './world.ts';
 
@@ -29,18 +29,6 @@ const DEFINITION = {
     ],
   },
 };
-
-function gateway(name: string, nodeName: string, spec: object = {}) {
-  const endpoints = [{ nodeName, type: 'proxy' }];
-  const status = { activeEndpoints: endpoints };
-  return {
-    apiVersion: 'raven.openyurt.io/v1beta1',
-    kind: 'Gateway',
-    metadata: { name },
-    spec: { endpoints, ...spec },
-    status,
-  };
-}
 
 /** Makes the Service from the exposed Gateways and raven-cfg in kube-system, and waits for DNS to follow. */
 export async function reconcileRaven({ cluster, dns }: World) {

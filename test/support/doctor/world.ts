@@ -30,7 +30,8 @@ async function createWorld(stage: Stage) {
     const { checks } = JSON.parse(stdout);
     const withStatus = (wanted: string) => checks.filter((check) => check.status === wanted);
     expect(status).toBe(withStatus('fail').length > 0 ? 1 : 0);
-    return { checks, withStatus, of: (id: string) => checks.find((check) => check.id === id) };
+    const failures = withStatus('fail').map(({ id, cause }) => `${id} ${cause}`);
+    return { checks, withStatus, failures, of: (id: string) => checks.find((check) => check.id === id) };
   }
 
   /** Pastes a command into a shell that knows no cluster, while rollouts go on. */

@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { fail, judge, toResult, warn } from '../../../src/doctor/checks/check.ts';
-import { dnsConfig } from '../../../src/doctor/checks/dns-config.ts';
+import { fail, judge, warn } from '../../../src/doctor/checks/check.ts';
+import { dnsConfig } from '../../../src/doctor/checks/dns/config.ts';
 import { UnavailableError } from '../../../src/doctor/evidence/evidence.ts';
 import { sample } from '../../../src/doctor/evidence/nodes.ts';
 import { kubectl, shellWord } from '../../../src/doctor/fixes/fixes.ts';
-import { askTargets } from '../../../src/doctor/gather/dns-replies.ts';
-import { ForwardError } from '../../../src/doctor/gather/port-forward.ts';
+import { ForwardError } from '../../../src/doctor/gather/dns/port-forward.ts';
+import { askTargets } from '../../../src/doctor/gather/dns/replies.ts';
 import { formatReport, wantsColor } from '../../../src/doctor/report.ts';
 import { corefilePath } from '../../../src/inspect/coredns/coredns.ts';
 import { toDnsServer } from '../../../src/inspect/coredns/dns-servers.ts';
@@ -42,17 +42,17 @@ describe('verdicts', () => {
   const unavailable = () => {
     throw new UnavailableError('No right.');
   };
-  const statusOf = (...probes) => judge({ id: 'x', probes, passed: () => 'Fine.' }, {}).status;
+  const statusOf = (...probes) => judge({ id: 'x', probes, passed: () => 'Fine.' }, {}).findings[0].status;
 
   test('evidence that is lacking never passes, and hides no fault', () => {
     expect(statusOf(() => undefined)).toBe('pass');
     expect(statusOf(() => undefined, unavailable)).toBe('skip');
-    expect(statusOf(unavailable, () => warn('a', 'b'))).toBe('warn');
+    expect(statusOf(unavailable, () => warn('no-leader', 'a', 'b'))).toBe('warn');
     expect(
       statusOf(
         unavailable,
-        () => warn('a', 'b'),
-        () => fail('a', 'b'),
+        () => warn('no-leader', 'a', 'b'),
+        () => fail('no-leader', 'a', 'b'),
       ),
     ).toBe('fail');
   });
@@ -60,7 +60,7 @@ describe('verdicts', () => {
   test('no text can add a line or an escape to the report', () => {
     fc.assert(
       fc.property(fc.string({ unit: 'binary-ascii' }), (text) => {
-        const result = judge({ id: 'x', probes: [() => fail(text, `fix ${text}`)] }, {});
+        const result = judge({ id: 'x', probes: [() => fail('no-leader', text, `fix ${text}`)] }, {});
         expect(formatReport([result], 'text', false).match(/\p{Cc}/gu)).toEqual(Array(4).fill('\n'));
       }),
     );
@@ -70,7 +70,9 @@ describe('verdicts', () => {
     const terminal = { isTTY: true };
     expect([wantsColor(terminal, {}), wantsColor({}, {})]).toEqual([true, false]);
     expect([wantsColor(terminal, { NO_COLOR: '1' }), wantsColor(terminal, { TERM: 'dumb' })]).toEqual([false, false]);
-    expect(formatReport([toResult('x', [fail('a', 'b')])], 'text', true)).toContain('\u001b[31mfail');
+    expect(formatReport([{ id: 'x', findings: [fail('no-leader', 'a', 'b')] }], 'text', true)).toContain(
+      '\u001b[31mfail',
+    );
   });
 });
 
@@ -91,7 +93,7 @@ describe("dns-config, on a cluster's own CoreDNS", () => {
     const program = { workload: toWorkload('DaemonSet', object), container: object.spec.template.spec.containers[0] };
     const settings = settingsFrom();
     const server = toDnsServer(program, { name: 'coredns', text }, settings);
-    const { status, message } = judge(dnsConfig, {
+    const [{ status, cause = '', message }] = judge(dnsConfig, {
       settings,
       options: { dnsServer: [] },
       installation: () => ({}),
@@ -100,8 +102,8 @@ describe("dns-config, on a cluster's own CoreDNS", () => {
       services: () => [],
       dnsConfigMaps: () => new Map(),
       state: () => ({ nodes: [] }),
-    });
-    return `${status}: ${message}`;
+    }).findings;
+    return `${status} ${cause}: ${message}`;
   }
 
   test.each([
@@ -116,24 +118,36 @@ describe("dns-config, on a cluster's own CoreDNS", () => {
       /^pass/,
     ],
     ['a long cache for another zone', [root(hosts(), 'cache 300 cluster.local')], /^pass/],
-    ['a cache with no time', [root(hosts(), 'cache')], /^warn.* 3600 s/],
-    ['a long cache of misses', [root(hosts(), 'cache 30 {\ndenial 9984 600\n}')], /^warn.* 600 s/],
-    ['a hosts block in a comment', [root('# hosts /etc/edge/tunnel-nodes')], /^fail.*no hosts block/],
+    ['a cache with no time', [root(hosts(), 'cache')], /^warn long-cache.* 3600 s/],
+    ['a long cache of misses', [root(hosts(), 'cache 30 {\ndenial 9984 600\n}')], /^warn long-cache.* 600 s/],
+    [
+      'a hosts block in a comment',
+      [root('# hosts /etc/edge/tunnel-nodes')],
+      /^fail records-not-served.*no hosts block/,
+    ],
     [
       'a hosts block for the cluster domain only',
       [`cluster.local {\n${hosts()}\n}\n${root()}`],
-      /^fail.*no hosts block/,
+      /^fail records-not-served.*no hosts block/,
     ],
-    ['a mistyped file', [root(hosts('ttl 5', '/etc/edge/tunnel-node'))], /^fail.*no hosts block/],
-    ['another ConfigMap', [root(hosts()), { configMap: { name: 'other' } }], /^fail.*not mounted there/],
-    ['no mount', [root(hosts()), { emptyDir: {} }, { mountPath: '/tmp' }], /^fail.*not mounted there/],
+    ['a mistyped file', [root(hosts('ttl 5', '/etc/edge/tunnel-node'))], /^fail records-not-served.*no hosts block/],
+    [
+      'another ConfigMap',
+      [root(hosts()), { configMap: { name: 'other' } }],
+      /^fail records-not-served.*not mounted there/,
+    ],
+    [
+      'no mount',
+      [root(hosts()), { emptyDir: {} }, { mountPath: '/tmp' }],
+      /^fail records-not-served.*not mounted there/,
+    ],
     [
       'subPath',
       [root(hosts()), undefined, { mountPath: '/etc/edge/tunnel-nodes', subPath: 'tunnel-nodes' }],
-      /^fail.*subPath/,
+      /^fail records-frozen.*subPath/,
     ],
-    ['reload 0', [root(hosts('ttl 5\nreload 0s'))], /^fail.*never reloads/],
-    ['a brace too few', ['.:53 {\nerrors'], /^fail.*does not parse \(line 1/],
+    ['reload 0', [root(hosts('ttl 5\nreload 0s'))], /^fail records-frozen.*reload 0/],
+    ['a brace too few', ['.:53 {\nerrors'], /^fail records-not-served.*does not parse \(line 1/],
     ['an import of files', [root('import /etc/custom/*')], /^skip.*imports other files/],
   ])('%s', (_, args, verdict) => expect(judgeCoreDns(...args)).toMatch(verdict));
 

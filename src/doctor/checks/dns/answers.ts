@@ -1,0 +1,71 @@
+import { servesRecords } from '../../../inspect/coredns/dns-servers.ts';
+import { HOST_WRITER_SELECTOR } from '../../../inspect/host-resolver.ts';
+import { sameAddresses } from '../../../lib/addresses.ts';
+import { truncate } from '../../../lib/text.ts';
+import type { DnsReplies } from '../../evidence/calls.ts';
+import { type Evidence, podsOf } from '../../evidence/evidence.ts';
+import { kubectl } from '../../fixes/fixes.ts';
+import { about, type Check, count, type Found, fail, listed, skip } from '../check.ts';
+import { workloadDown } from '../pods.ts';
+
+const ON_HOST = 'A host resolver is asked only when doctor runs on its host.';
+
+export const dnsAnswers: Check = {
+  id: 'dns-answers',
+  skipReason({ options, dnsServers }): string | undefined {
+    if (options.dnsServer.length > 0 || dnsServers().some(servesRecords)) return undefined;
+    return 'No CoreDNS is known to serve the records. Name a server with --dns-server.';
+  },
+  probes: [noReplica, wrongReplies],
+  passed({ dnsReplies, dnsServers, state }): string {
+    const { followed, plan } = state();
+    const names = followed?.name ?? `${dnsReplies()[0]?.asked.length} of ${count(plan.records.records.size, 'name')}`;
+    const note = dnsServers().some(({ workload }) => workload.hostAddress) ? ` ${ON_HOST}` : '';
+    return `${count(dnsReplies().length, 'DNS server')} answered as planned for ${names}.${note}`;
+  },
+};
+
+function noReplica(evidence: Evidence): Found[] {
+  const servers = evidence.options.dnsServer.length > 0 ? [] : evidence.dnsServers().filter(servesRecords);
+  return servers.flatMap(({ workload }) =>
+    podsOf(evidence, workload).some(({ ready }) => ready) ? [] : workloadDown(evidence, workload),
+  );
+}
+
+function wrongReplies(evidence: Evidence): Found | Found[] {
+  const all = evidence.dnsReplies();
+  if (all.length === 0) return skip(`No DNS server was asked. ${ON_HOST}`);
+  return all.map((replies) =>
+    about(replies.pod ? `pod/${replies.pod}` : replies.target, judgeReplies(replies, evidence)),
+  );
+}
+
+function judgeReplies(replies: DnsReplies, evidence: Evidence): Found {
+  const { target, asked, answers, error } = replies;
+  if (asked.length === 0) return skip('The plan has no name to ask for.');
+  for (const [name, { addresses, rcode }] of answers) {
+    const planned = evidence.state().plan.records.records.get(name) ?? [];
+    if (sameAddresses(addresses, planned)) continue;
+    const answer = listed(addresses) || (rcode === 'NOERROR' ? 'no address' : rcode);
+    const message = `${target} answers ${answer} for ${name}, and not ${listed(planned)}.`;
+    return fail('dns-wrong-answer', message, fixFor(replies, evidence));
+  }
+  if (error === undefined) return undefined;
+  const why = truncate(error.message, 300);
+  if (error.kind === 'port-forward')
+    return skip(`${target} was not asked (${why}). That needs the right to get pods/portforward, and its kubelet.`);
+  const message = `${target} does not answer for ${asked.find((name) => !answers.has(name))}: ${why}.`;
+  return fail('dns-no-answer', message, fixFor(replies, evidence));
+}
+
+function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string {
+  if (!server) return 'Make that server serve the records over TCP, or correct --dns-server.';
+  if (error?.kind === 'refused' && server.workload.hostAddress === undefined)
+    return "Set the DNS Service's targetPort to the port that the Corefile serves.";
+  // Its records are on the host, where a new CoreDNS would find the same.
+  if (!error && server.workload.hostAddress !== undefined)
+    return `Restart the writer of its records: ${kubectl(evidence, server.workload.namespace, 'delete', 'pods', '-l', HOST_WRITER_SELECTOR)}`;
+  const remove = kubectl(evidence, server.workload.namespace, 'delete', `pod/${pod}`);
+  if (server.records.state === 'served' && server.records.live) return remove;
+  return `A mounted ConfigMap lags by a minute or two, unless the controller has --refresh-pods. If it lasts, run: ${remove}`;
+}

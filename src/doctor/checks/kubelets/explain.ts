@@ -1,0 +1,123 @@
+// Why a call to a kubelet failed. The steps follow the call: to an address, through TLS, and on to the node.
+import { canonicalAddress } from '../../../lib/addresses.ts';
+import { lacksCertificate, refusesCertificate } from '../../evidence/calls.ts';
+import { orElse } from '../../evidence/evidence.ts';
+import { nameserverOf, ourNameservers } from '../../evidence/nameservers.ts';
+import { lookupName } from '../../evidence/nodes.ts';
+import { approveRequest, renewTunnelCertificates } from '../../fixes/certificates.ts';
+import { setupApiServer } from '../../fixes/fixes.ts';
+import { listed } from '../check.ts';
+import { type Explanation, errorText, type Failure, foundBy, statusOf } from './failure.ts';
+import { directRoute, tunnelRoute } from './routes.ts';
+
+/** Of a CONNECT that a proxy refuses, Go gives only the words of the status. */
+const PROXY_ERROR =
+  /^proxyconnect |^(Forbidden|Not Found|Bad Gateway|Service Unavailable|Gateway Time-?out|Proxy Authentication Required)$/i;
+const CONNECTED_TO = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
+
+export function explain(failure: Failure): Explanation {
+  const { node, tunnelled } = failure;
+  const steps = [
+    proxy,
+    lookup,
+    wrongAddress,
+    servingCertificate,
+    kubeletRefusal,
+    tunnelled ? tunnelRoute : directRoute,
+  ];
+  for (const step of steps) {
+    const explanation = step(failure);
+    if (explanation) return explanation;
+  }
+  const fix = `Look for that text in the logs of kube-apiserver${tunnelled ? ', the tunnel server' : ''} and the kubelet of ${node.name}.`;
+  return foundBy(failure, ['node-addresses']) ?? ['unknown-reply', fix];
+}
+
+function proxy(failure: Failure): Explanation | undefined {
+  if (/^No (agent|backend) available/i.test(errorText(failure)))
+    return ['egress-selector', 'Start the Konnectivity agents, or give the "cluster" entry proxyProtocol: Direct.'];
+  if (!PROXY_ERROR.test(errorText(failure))) return undefined;
+  const fix = "In kube-apiserver's environment, add the nodes' Hostnames, or their domain, to NO_PROXY.";
+  return foundBy(failure, ['apiserver-flags'], 'https-proxy') ?? ['https-proxy', fix];
+}
+
+/** Go goes on to the next nameserver after a failure, and names only the last. So its error does not say who is at fault. */
+function lookup(failure: Failure): Explanation | undefined {
+  const { evidence, reply, works } = failure;
+  // A nameserver that drops packets can take longer than we wait.
+  if (reply.kind === 'silence' && !works.direct && !works.tunnel) return foundBy(failure, ['dns-answers'], 'pod-down');
+  if (!errorText(failure).startsWith('lookup ')) return undefined;
+  const found = foundBy(failure, ['apiserver-resolver', 'dns-config', 'dns-answers', 'node-addresses', 'records']);
+  if (found) return found;
+  const used = orElse(() => evidence.apiServers().map(({ spec }) => nameserverOf(spec, evidence)), []);
+  const ours = orElse(() => ourNameservers(evidence), []).find((address) => used.includes(address));
+  const fix = ours
+    ? `Let the control plane reach our DNS at ${ours}, port 53. A ClusterIP needs kube-proxy there.`
+    : 'See which nameserver kube-apiserver asks first. If it is ours, let the control plane reach it. If not, see docs/setup.md.';
+  return ['lookup-fails', fix];
+}
+
+function wrongAddress(failure: Failure): Explanation | undefined {
+  const { evidence, node, reply } = failure;
+  const { records } = evidence.state().plan.records;
+  const planned = records.get(lookupName(node)) ?? records.get(node.name);
+  const used = canonicalAddress(CONNECTED_TO.exec(errorText(failure))?.[1] ?? '');
+  if (!used || !planned || planned.includes(used)) return undefined;
+  // With an address in the URL, there was no lookup.
+  if (reply.kind === 'error' && canonicalAddress(reply.host)) {
+    const found = foundBy(failure, ['node-addresses']) ?? foundBy(failure, ['apiserver-flags'], 'hostname-not-first');
+    return found ?? ['hostname-not-first', setupApiServer(evidence, undefined)];
+  }
+  const fix = `Its record is ${listed(planned)}. Remove ${lookupName(node)} from /etc/hosts on the control-plane hosts, and restart kube-apiserver.`;
+  return foundBy(failure, ['apiserver-resolver', 'dns-answers', 'records']) ?? ['hosts-entry', fix];
+}
+
+/** The tunnel server ends TLS, so for a tunnelled node the certificate is the server's. */
+function servingCertificate(failure: Failure): Explanation | undefined {
+  const { evidence, node, reply, tunnelled } = failure;
+  if (errorText(failure).includes('x509: certificate has expired')) {
+    const renew = tunnelled ? renewTunnelCertificates(evidence) : approveRequest(evidence, node.name);
+    return ['serving-certificate', `Check the control plane's clock first. ${renew}`];
+  }
+  if (lacksCertificate(reply)) {
+    const server = tunnelled
+      ? "Approve the tunnel server's CSR if it is pending. If not, the kubelet may lack one. "
+      : '';
+    return ['serving-certificate', server + approveRequest(evidence, node.name)];
+  }
+  if (!refusesCertificate(reply)) return undefined;
+  if (!tunnelled)
+    return [
+      'serving-certificate',
+      `Give the kubelet of ${node.name} a certificate for its Hostname, from kube-apiserver's kubelet CA.`,
+    ];
+  const found = foundBy(failure, ['apiserver-flags'], 'kubelet-ca');
+  return found ?? ['kubelet-ca', setupApiServer(evidence, undefined, '--kubelet-ca=remove')];
+}
+
+/** The tunnel server calls the kubelet with a client certificate of its own. */
+function kubeletRefusal(failure: Failure): Explanation | undefined {
+  const { evidence, node, reply, tunnelled, works } = failure;
+  const status = statusOf(failure);
+  const caller = tunnelled ? 'the tunnel server' : 'kube-apiserver';
+  // Not a command: the user's name would come from the kubelet, which may lie.
+  if (status === 403)
+    return [
+      'kubelet-forbids',
+      `Bind the ClusterRole system:kubelet-api-admin to the user in the client certificate of ${caller}.`,
+    ];
+  if (reply.kind === 'status' && status === 500 && reply.text.includes('Authorization error'))
+    return ['kubelet-forbids', `Restore the connection from ${node.name} to the API server, and check its YurtHub.`];
+  if (status !== 401 && !/remote error: tls: .*certificate/.test(errorText(failure))) return undefined;
+
+  const byTunnel = tunnelled && status === 401;
+  const othersAccept = byTunnel ? works.tunnel : !tunnelled && works.direct;
+  const fixes = [
+    othersAccept && `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`,
+    byTunnel && renewTunnelCertificates(evidence),
+    !othersAccept &&
+      !(byTunnel && works.direct) &&
+      "Check that kube-apiserver's --kubelet-client-certificate has not expired, and is from the kubelets' client CA.",
+  ];
+  return ['client-certificate', fixes.filter(Boolean).join(' ')];
+}

@@ -1,0 +1,106 @@
+import { groupBy } from '../../../lib/collections.ts';
+import { truncate } from '../../../lib/text.ts';
+import { KUBELET_DEADLINE_MS, type KubeletCall, type Reply } from '../../evidence/calls.ts';
+import type { Evidence } from '../../evidence/evidence.ts';
+import { siteOf } from '../../evidence/sites.ts';
+import { type Check, count, type Finding, type Found, fail, listed, type Result, skip, warn } from '../check.ts';
+import { explain } from './explain.ts';
+
+const MAX_SITES_NAMED = 20;
+
+export const kubeletReach: Check = {
+  id: 'kubelet-reach',
+  skipReason: ({ kubeletCalls }) => (kubeletCalls().length > 0 ? undefined : 'No node is Ready.'),
+  probes: [failedCalls, offlineSites, notCalled, nothingProved],
+  passed(evidence): string {
+    const reached = callsThat('reached', evidence);
+    const nodes = count(evidence.state().nodes.length, 'node');
+    const sites = allSites(evidence).size;
+    const inSites = sites > 0 ? `, in ${sitesOf(reached).size} of ${count(sites, 'site')}` : '';
+    const names = listed(reached.map(({ node }) => node.name));
+    return `kube-apiserver reached every kubelet that it called, on ${reached.length} of ${nodes}${inSites}: ${names}.`;
+  },
+};
+
+/** One finding for each node, summed up by the cause and by whether the node's whole site fails. */
+function failedCalls(evidence: Evidence, earlier: readonly Result[]): Finding[] {
+  const { carries } = evidence.state().tunnel;
+  const reached = callsThat('reached', evidence);
+  const works = {
+    tunnel: reached.some(({ node }) => carries(node)),
+    direct: reached.some(({ node }) => !carries(node)),
+  };
+  const [sites, reachedSites] = [allSites(evidence), sitesOf(reached)];
+  // Those through the tunnel come first, since they are what users ask about.
+  const calls = evidence.kubeletCalls().toSorted((a, b) => Number(carries(b.node)) - Number(carries(a.node)));
+  const failures = calls.flatMap(({ node, site, result }) => {
+    if (result.kind !== 'failed') return [];
+    const { reply } = result;
+    const [cause, fix] = explain({ evidence, earlier, node, reply, tunnelled: carries(node), works });
+    const message = `The call to ${node.name}${node.offline ? ', which is not Ready,' : ''} failed: ${quoteReply(reply)}.`;
+    const lostSite = site !== undefined && sites.has(site) && !reachedSites.has(site) ? site : undefined;
+    return [
+      { ...fail(cause, message, fix), subject: `node/${node.name}`, site, lostSite, name: lostSite ?? node.name },
+    ];
+  });
+
+  const groups = [...groupBy(failures, ({ cause, lostSite }) => `${cause} ${lostSite !== undefined}`).values()];
+  // Lost sites first, and then the cause that affects the most.
+  groups.sort((a, b) => Number(Boolean(b[0].lostSite)) - Number(Boolean(a[0].lostSite)) || b.length - a.length);
+  return groups.flatMap((members) => {
+    const { lostSite } = members[0];
+    if (members.length === 1 && !lostSite) return members;
+    const names = [...new Set(members.map(({ name }) => name))].sort();
+    const scope = lostSite ? count(sites.size, 'site') : count(reached.length + failures.length, 'called node');
+    const summary = `${names.length} of ${scope} cannot be reached: ${listed(names, MAX_SITES_NAMED)}.`;
+    return members.map((finding) => ({ ...finding, summary }));
+  });
+}
+
+/** One node that is offline is routine. A whole site is worth knowing of, and no call would show it. */
+function offlineSites(evidence: Evidence): Finding[] {
+  const [sites, called] = [allSites(evidence), sitesOf(evidence.kubeletCalls())];
+  const offline = [...sites].filter((site) => !called.has(site)).sort();
+  const summary = `${offline.length} of ${count(sites.size, 'site')} are offline: ${listed(offline, MAX_SITES_NAMED)}.`;
+  const fix = "Check the site's power, and its network link to the control plane.";
+  return offline.map((site) => {
+    const finding = warn('site-offline', `No kubelet in ${site} reports that it is Ready.`, fix);
+    return { ...finding, subject: `site/${site}`, site, summary };
+  });
+}
+
+function notCalled({ kubeletCalls }: Evidence): Found[] {
+  return kubeletCalls().map(({ node, site, result }) => {
+    if (result.kind !== 'not-called') return undefined;
+    return { ...skip(`${node.name} was not called: ${result.why}.`), subject: `node/${node.name}`, site };
+  });
+}
+
+function nothingProved({ kubeletCalls, state }: Evidence): Found {
+  const { nodes, tunnel } = state();
+  const needsTunnel = nodes.some(tunnel.carries);
+  const calls = kubeletCalls().filter(({ node }) => !needsTunnel || tunnel.carries(node));
+  if (calls.length === 0) return skip('No tunnelled node is Ready, so the tunnel was not tried.');
+  if (calls.some(({ result }) => result.kind !== 'no-pod')) return undefined;
+  const names = listed(calls.map(({ node }) => node.name));
+  return skip(`You can see no pod on ${names}, and only a pod's log shows that a kubelet is reached.`);
+}
+
+function quoteReply(reply: Reply): string {
+  if (reply.kind === 'silence') return `no answer in ${KUBELET_DEADLINE_MS / 1000} s`;
+  return truncate(reply.kind === 'error' ? reply.text : `HTTP ${reply.status} ${reply.text}`.trim(), 300);
+}
+
+function callsThat(kind: KubeletCall['result']['kind'], { kubeletCalls }: Evidence): KubeletCall[] {
+  return kubeletCalls().filter(({ result }) => result.kind === kind);
+}
+
+function sitesOf(calls: readonly KubeletCall[]): Set<string> {
+  return new Set(calls.flatMap(({ site }) => site ?? []));
+}
+
+/** None under --node: one node says little of its site. */
+function allSites({ state, settings }: Evidence): Set<string> {
+  const { followed, nodes } = state();
+  return new Set(followed ? [] : nodes.flatMap((node) => siteOf(node, settings.profile) ?? []));
+}

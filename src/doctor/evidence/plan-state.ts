@@ -1,0 +1,50 @@
+// The plan, as the checks see it.
+import { UserError } from '../../lib/errors.ts';
+import { matchesSelector } from '../../lib/selector.ts';
+import { quote } from '../../lib/text.ts';
+import { diffRecords, parseHosts } from '../../plan/records/hosts.ts';
+import { findRoutes } from '../../plan/records/routes.ts';
+import type { Tunnel } from '../../plan/records/tunnel.ts';
+import type { PlanSettings } from '../../plan/settings.ts';
+import type { Snapshot } from '../../plan/snapshot.ts';
+import { type Plan, plan } from '../../plan/whole-plan.ts';
+import { type ExaminedNode, lookupName, type NodeChoice } from './nodes.ts';
+
+export interface PlanState {
+  readonly snapshot: Snapshot;
+  readonly plan: Plan;
+  /** It carries a node if the name that kube-apiserver looks up leads there. */
+  readonly tunnel: Tunnel;
+  readonly allNodes: readonly ExaminedNode[];
+  /** The node that --node names. */
+  readonly followed: ExaminedNode | undefined;
+  /** That node, or those that --selector matches, or else all. */
+  readonly nodes: readonly ExaminedNode[];
+  /** The names whose published records differ from the plan. */
+  readonly staleNames: readonly string[];
+}
+
+export function toPlanState(
+  snapshot: Snapshot,
+  allNodes: readonly ExaminedNode[],
+  settings: PlanSettings,
+  { node, selector }: NodeChoice,
+): PlanState {
+  const followed = allNodes.find(({ name }) => name === node);
+  if (node !== undefined && !followed) throw new UserError(`--node: the cluster has no node ${node}.`);
+  const selected = selector ? allNodes.filter(({ labels }) => matchesSelector(selector, labels)) : allNodes;
+  if (selector && selected.length === 0) throw new UserError(`--selector: no node matches ${quote(selector.text)}.`);
+
+  const routes = findRoutes(snapshot, settings);
+  const planned = plan(snapshot, settings);
+  const { added, changed, removed } = diffRecords(parseHosts(snapshot.output?.text ?? ''), planned.records.records);
+  return {
+    snapshot,
+    plan: planned,
+    tunnel: { ...routes.tunnel, carries: (each) => routes.isTunnelled(lookupName(each), each) },
+    allNodes,
+    followed,
+    nodes: followed ? [followed] : selected,
+    staleNames: [...added, ...changed, ...removed],
+  };
+}

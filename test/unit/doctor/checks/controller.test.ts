@@ -1,0 +1,172 @@
+import { describe } from 'vitest';
+import { testFaults } from '../../../support/doctor/evidence.ts';
+import { apiServerPod, clusterDns, OURS, service, TUNNEL_SERVER } from '../../../support/doctor/objects.ts';
+import { cloudNode, controlPlane, edgeNode, recordsConfigMap } from '../../../support/objects.ts';
+
+const builtInLeads = (c) => {
+  c.container(TUNNEL_SERVER).args.shift();
+  c.lease.manager = TUNNEL_SERVER;
+};
+const writtenAt = (time: string) => (c) => {
+  c.evidence.outputWriters = { claims: [{ manager: TUNNEL_SERVER, time }], others: [] };
+};
+
+describe('controller', () => {
+  testFaults([
+    [
+      'nobody holds the Lease',
+      (c) => Object.assign(c.lease, { renewed: false, holder: '' }),
+      ['fail controller no-leader'],
+      /rollout restart/,
+    ],
+    [
+      'the Deployment has a value that the controller refuses',
+      (c) => {
+        c.lease.renewed = false;
+        c.container(OURS).args.push('--hostname-aliases=some');
+      },
+      ['fail controller no-leader'],
+      /Correct --hostname-aliases in/,
+    ],
+    [
+      'the built-in controller waits for the Lease',
+      (c) => c.container(TUNNEL_SERVER).args.push('--enable-dns-controller'),
+      ['warn controller built-in-controller'],
+      /--enable-dns-controller=false/,
+    ],
+    [
+      'it has written the records in our term',
+      writtenAt('2030-01-03T00:00:00Z'),
+      ['fail controller built-in-controller'],
+    ],
+    ['records that were adopted from it are no fault', writtenAt('2030-01-01T00:00:00Z'), []],
+    [
+      'another program writes them',
+      (c) => {
+        c.evidence.outputWriters = { claims: [], others: ['argocd'] };
+      },
+      ['fail controller other-writer'],
+      /"argocd"/,
+    ],
+    [
+      'it stays on while we are not installed',
+      (c) => {
+        builtInLeads(c);
+        c.remove('Deployment', OURS);
+        c.put(...clusterDns());
+      },
+      ['fail controller not-installed', 'fail dns-config records-not-served'],
+      /^(?![^]*enable-dns-controller).*Install tunnel-dns-controller.*\n.*Install tunnel-dns-controller/,
+    ],
+    [
+      'it stays on while we are scaled to zero',
+      (c) => {
+        builtInLeads(c);
+        c.find('Deployment', OURS).spec.replicas = 0;
+        c.remove('Pod', 'ours-1');
+        c.remove('Pod', 'ours-2');
+      },
+      ['fail controller pod-down', 'fail dns-answers pod-down'],
+      /^(?![^]*enable-dns-controller).*scale deployment\/tunnel-dns-controller --replicas=1/,
+    ],
+  ]);
+});
+
+describe('records', () => {
+  const withOtherKey = (bytes: number) => (c) => {
+    c.objects = c.objects.filter(({ kind, metadata }) => kind !== 'Node' || metadata.name === 'cloud-1');
+    c.put(recordsConfigMap('', { data: { 'tunnel-nodes': '127.1.0.1\tcloud-1', other: 'x'.repeat(bytes) } }));
+  };
+  testFaults([
+    ['near the limit', withOtherKey(1_000_000), ['warn records records-too-large'], /95%/],
+    ['past it', withOtherKey(1024 * 1024), ['fail records records-too-large'], /Move every key but tunnel-nodes/],
+  ]);
+});
+
+describe('node-addresses', () => {
+  const reporting =
+    (...pairs: [string, string][]) =>
+    (c) => {
+      c.find('Node', 'edge-2').status.addresses = pairs.map(([type, address]) => ({ type, address }));
+      c.find('Node', 'edge-2').status.conditions = [{ type: 'Ready', status: 'True' }];
+    };
+  const INTERNAL = ['InternalIP', '127.168.1.2'];
+  const shadow = service('shop-2', { ports: [{ port: 80 }] });
+
+  testFaults([
+    ['no Hostname', reporting(INTERNAL), ['fail node-addresses no-hostname']],
+    ['a Hostname that is an IP', reporting(INTERNAL, ['Hostname', '127.168.1.2']), ['fail node-addresses no-hostname']],
+    [
+      'a typo in the edge selector',
+      (c) => c.flags.push('--edge-selector=edge=True'),
+      ['fail node-addresses edge-selector'],
+    ],
+    [
+      'a Hostname that is no name',
+      reporting(INTERNAL, ['Hostname', 'edge 2\n']),
+      ['fail node-addresses hostname-not-published'],
+      /"edge 2\\n"/,
+    ],
+    [
+      "another node's name as Hostname",
+      reporting(INTERNAL, ['Hostname', 'cloud-1']),
+      ['fail node-addresses hostname-not-published'],
+    ],
+    [
+      'Hostnames are turned off',
+      (c) => c.flags.push('--hostname-aliases=none'),
+      ['fail node-addresses hostname-not-published'],
+      /--hostname-aliases is none/,
+    ],
+    [
+      'an edge node with no InternalIP',
+      reporting(['Hostname', 'edge-2']),
+      ['fail node-addresses node-no-address'],
+      /no InternalIP/,
+    ],
+    [
+      'a cloud node with no address',
+      (c) => c.put(cloudNode('cloud-2')),
+      ['fail node-addresses node-no-address'],
+      /cloud-2/,
+    ],
+    [
+      'a protected name',
+      (c) =>
+        c.put(
+          controlPlane(cloudNode('cloud-1', '127.1.0.1')),
+          apiServerPod({ flags: ['--etcd-servers=https://edge-1:2379'], host: 'cloud-1' }),
+        ),
+      ['fail node-addresses name-protected', 'warn apiserver-resolver boot-hazard'],
+    ],
+    [
+      'two Ready nodes share an address',
+      (c) => c.put(cloudNode('cloud-0', '127.1.0.1')),
+      ['fail node-addresses shared-address'],
+      /--node-ip/,
+    ],
+    [
+      'one of them is left over',
+      (c) => {
+        c.put(cloudNode('cloud-0', '127.1.0.1'));
+        c.find('Node', 'cloud-0').status.conditions = [{ type: 'Ready', status: 'Unknown' }];
+      },
+      ['warn node-addresses shared-address'],
+    ],
+    ['edge nodes may share one', (c) => c.put(edgeNode('edge-3')), []],
+    [
+      'a Service shadows a name for pods',
+      (c) => c.put(shadow),
+      ['warn node-addresses service-shadows-node'],
+      /Service kube-system\/shop-2 in place of node edge-2/,
+    ],
+    [
+      'and for kube-apiserver',
+      (c) => {
+        c.put(shadow);
+        c.find('Pod', 'kube-apiserver').spec.dnsConfig.searches = ['kube-system.svc.cluster.local'];
+      },
+      ['fail node-addresses service-shadows-node'],
+    ],
+  ]);
+});

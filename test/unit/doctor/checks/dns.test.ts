@@ -1,0 +1,145 @@
+import { describe } from 'vitest';
+import { testFaults } from '../../../support/doctor/evidence.ts';
+import { DNS_IP, HOST_RESOLVER_IP } from '../../../support/doctor/isolated-rig.ts';
+import { apiServerPod, clusterDns, OURS, workload } from '../../../support/doctor/objects.ts';
+import { TUNNEL_IP } from '../../../support/objects.ts';
+
+const CLUSTER_DNS_IP = '127.96.0.54';
+const UNWIRED = { dnsPolicy: undefined, dnsConfig: undefined };
+
+const editCorefile = (from: string | RegExp, to: string) => (c) => {
+  const { data } = c.find('ConfigMap', `${OURS}-corefile`);
+  data.Corefile = data.Corefile.replace(from, to);
+};
+
+function addClusterDns(c, plugins?: string) {
+  editCorefile('10.96.0.10', CLUSTER_DNS_IP)(c);
+  c.put(...clusterDns(plugins));
+}
+
+describe('dns-config, on our own CoreDNS', () => {
+  testFaults([
+    [
+      'a missing mount',
+      (c) => c.podSpec(OURS).containers[1].volumeMounts.shift(),
+      ['fail dns-config records-not-served'],
+      /not mounted there/,
+    ],
+    [
+      'a missing hosts block',
+      editCorefile(/hosts \/[^}]*\}/, ''),
+      ['fail dns-config records-not-served'],
+      /no hosts block reads them/,
+    ],
+    ['a missing Service', (c) => c.remove('Service', 'tunnel-dns'), ['fail dns-config dns-service-missing']],
+    ['a long TTL', editCorefile(/ttl \d+/, ''), ['warn dns-config long-cache'], /TTL of 3600 s/],
+    ['a long cache', editCorefile('errors', 'cache 300'), ['warn dns-config long-cache'], /300 s/],
+    [
+      "the cluster's DNS is at another address",
+      (c) => c.put(...clusterDns()),
+      ['fail dns-config cluster-dns-wrong'],
+      /dns\.clusterDNS=127\.96\.0\.54/,
+    ],
+    ['it is at that address', (c) => addClusterDns(c), []],
+    [
+      'it has another domain',
+      (c) => addClusterDns(c, 'kubernetes corp.local in-addr.arpa'),
+      ['warn dns-config cluster-dns-wrong'],
+      /--cluster-domain=corp\.local/,
+    ],
+  ]);
+});
+
+describe("kube-apiserver's flags", () => {
+  const flags = ['--kubelet-preferred-address-types', 'InternalIP,Hostname'];
+  testFaults([
+    [
+      'Hostname is not first',
+      (c) => c.put(apiServerPod({ flags })),
+      ['fail apiserver-flags hostname-not-first'],
+      /"InternalIP" before Hostname/,
+    ],
+    [
+      'but iptables mode runs on that host',
+      (c) => c.put(apiServerPod({ flags, host: 'cloud-1' })),
+      ['warn apiserver-flags hostname-not-first'],
+    ],
+  ]);
+});
+
+describe("kube-apiserver's resolver", () => {
+  const ETCD_BY_NAME = ['--etcd-servers=https://etcd-1:2379'];
+  const wiredTo = (...nameservers: string[]) => apiServerPod({ dnsConfig: { nameservers } });
+  const aliasing = (name: string) => apiServerPod({ hostAliases: [{ ip: TUNNEL_IP, hostnames: ['etcd', name] }] });
+
+  testFaults([
+    [
+      'our DNS is only its second nameserver',
+      (c) => c.put(wiredTo('127.0.0.2', DNS_IP)),
+      ['fail apiserver-resolver wrong-nameserver'],
+      /asks 127\.0\.0\.2 first/,
+    ],
+    [
+      "it asks its host's, and iptables mode makes calls work",
+      (c) => c.put(apiServerPod({ ...UNWIRED, host: 'cloud-1' })),
+      ['warn apiserver-resolver wrong-nameserver'],
+    ],
+    [
+      'an alias is wrong',
+      (c) => c.put(aliasing('cloud-1')),
+      ['fail apiserver-resolver hosts-entry'],
+      /give cloud-1 the address 127\.96\.0\.10/,
+    ],
+    ['an alias is right for now', (c) => c.put(aliasing('edge-1')), ['warn apiserver-resolver hosts-entry']],
+    [
+      'a ClusterIP, with etcd known by name',
+      (c) => c.put(apiServerPod({ flags: ETCD_BY_NAME })),
+      ['warn apiserver-resolver boot-hazard'],
+      /hostResolver\.enabled=true/,
+    ],
+    [
+      'the same, beside a host resolver',
+      (c) => {
+        c.installHostResolver('master');
+        c.put(apiServerPod({ flags: ETCD_BY_NAME }));
+      },
+      ['warn apiserver-resolver boot-hazard'],
+      /--nameserver 127\.0\.10\.53/,
+    ],
+    [
+      'a ClusterIP, with etcd known by address',
+      (c) => c.put(apiServerPod({ flags: ['--etcd-servers=https://127.0.0.1:2379'] })),
+      [],
+    ],
+    [
+      'its host lacks the host resolver',
+      (c) => c.installHostResolver('another'),
+      ['warn apiserver-resolver host-resolver-down'],
+    ],
+    [
+      'and it asks that one',
+      (c) => {
+        c.installHostResolver('another');
+        c.put(wiredTo(HOST_RESOLVER_IP));
+      },
+      ['fail apiserver-resolver host-resolver-down'],
+      /no ready pod on master/,
+    ],
+  ]);
+});
+
+describe('metrics-server', () => {
+  const metricsServer = (args: string[] = [], spec = {}) => workload('Deployment', 'metrics-server', { args }, spec);
+  testFaults([
+    [
+      'asks a DNS that lacks the records',
+      (c) => {
+        addClusterDns(c);
+        c.put(metricsServer());
+      },
+      ['warn scrapers scraper-misses-tunnel'],
+      /asks 127\.96\.0\.54.*"nameservers":\["127\.96\.0\.53"\]/,
+    ],
+    ['asks our DNS', (c) => c.put(metricsServer([], { dnsPolicy: 'None', dnsConfig: { nameservers: [DNS_IP] } })), []],
+  ]);
+});
