@@ -7,6 +7,7 @@ const SOURCE = resolve(import.meta.dirname, '../src');
 const LAYERS = [
   ['main.ts'],
   ['cli'],
+  ['wiring/agent'],
   ['controller', 'doctor', 'wiring/apiserver', 'wiring/coredns', 'preview'],
   ['doctor/gather', 'doctor/checks'],
   ['doctor/fixes'],

@@ -4,6 +4,7 @@ import { KubeError } from '../kube/errors.ts';
 import { messageOf, UserError } from '../lib/errors.ts';
 import { flushOutput, print } from '../lib/output.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
+import { agentCommand } from './agent.ts';
 import { checkUnwiredCommand } from './check-unwired.ts';
 import { buildCommand, type CommandSpec, epilogueOf } from './command.ts';
 import { doctorCommand } from './doctor.ts';
@@ -45,6 +46,7 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
   add(program, doctorCommand);
   const setup = program.command('setup').description(SETUP_SUMMARY);
   for (const spec of setupCommands) add(setup, spec);
+  add(program, agentCommand);
   add(program, checkUnwiredCommand);
   // run is the default command, so a new user expects its flags here.
   program.addHelpText('after', () => `\n${run.helpInformation()}${epilogueOf(runCommand)}`);

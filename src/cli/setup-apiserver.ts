@@ -46,7 +46,7 @@ const ACTION_FLAGS = {
   kubeadmPatch: { kind: value.boolean, default: 'false', help: 'print that patch instead of the manifest' },
 } as const satisfies FlagTable;
 
-const FLAGS = { ...PATCH_FLAGS, ...ACTION_FLAGS, ...CLUSTER_FLAGS } as const;
+export const FLAGS = { ...PATCH_FLAGS, ...ACTION_FLAGS, ...CLUSTER_FLAGS } as const;
 
 export const setupApiServerCommand: CommandSpec = {
   name: 'apiserver',

@@ -8,7 +8,7 @@ import { truncate } from '../lib/text.ts';
 import type { Records } from './records/hosts.ts';
 import type { PlanSettings } from './settings.ts';
 
-const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+export const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
 /** The NodeRestriction admission plugin lets no kubelet set a label with this prefix. */
 export const TRUST_LABEL = 'node-restriction.kubernetes.io/trust-hostname';

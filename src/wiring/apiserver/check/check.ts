@@ -112,7 +112,7 @@ async function wantWired(
 ): Promise<Wanted> {
   const plan = await planWiring(manifest, request, askDns, note);
   const hazards = [
-    ...podHazards(plan, note),
+    ...podHazards(plan, request.unattended ? undefined : note),
     ...folders.flatMap((folder) => patchHazards(folder, note)),
     ...(askDns ? await nameHazards(plan, note) : []),
   ];

@@ -28,6 +28,8 @@ export interface ClusterChoice extends KubeconfigChoice {
   readonly nameserver?: string;
   /** A caller's own client, which takes the place of the kubeconfig. */
   readonly client?: KubeClient;
+  /** Nobody reads the warnings, so what cannot be checked is refused. */
+  readonly unattended?: boolean;
   /** Ends the reads. */
   readonly signal?: AbortSignal;
 }
@@ -48,6 +50,7 @@ export async function readClusterFacts(
     return await readFacts(choice.client ?? connect({ ...choice, kubeconfig }), choice, pod, withNodes, note);
   } catch (error) {
     if (!(error instanceof UserError || error instanceof KubeError || error instanceof DeadlineError)) throw error;
+    if (choice.unattended) throw new Refusal('cluster_unreadable', `${messageOf(error)}.`);
     if (required) throw new Refusal('cluster_unreadable', `${messageOf(error)}\n${waysToGoOn(error)}`);
     note(`warning: going on without the cluster: ${messageOf(error)}`);
     return NO_CLUSTER;
@@ -63,7 +66,7 @@ function waysToGoOn(error: Error): string {
 
 async function readFacts(
   client: KubeClient,
-  { namespace, nameserver, signal: stop }: ClusterChoice,
+  { namespace, nameserver, unattended, signal: stop }: ClusterChoice,
   pod: V1Pod,
   withNodes: boolean,
   note: Note,
@@ -77,7 +80,7 @@ async function readFacts(
   // The right to list the namespace's Services is enough to go on.
   const optional = <T>(what: string, listing: Promise<T>): Promise<T | undefined> =>
     listing.catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
+      if (unattended || !hasStatus(error, 403)) throw error;
       note(`warning: going on without knowing ${what}: ${error.message}.`);
       return undefined;
     });

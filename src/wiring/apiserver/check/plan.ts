@@ -14,6 +14,7 @@ import { notesFor, whyEditWillNotLast } from './notes.ts';
 export interface WiringRequest extends HostPaths, ClusterChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
   readonly dropNameserver: readonly string[];
   readonly resolvConf?: string;
+  readonly hostsFile?: string;
   /** A folder that should get our patch. One that has it already is kept up to date without this. */
   readonly kubeadmPatches?: string;
 }
@@ -69,7 +70,13 @@ export async function planWiring(
   const patched = await usingFile('--manifest', request.manifest, () =>
     patchManifest(text, { ...request, nameserver, obsolete, host }),
   );
-  const plan = { ...patched, nameserver, host, hostsFile: hostNetwork ? readHostsFile() : [], cluster };
+  const plan = {
+    ...patched,
+    nameserver,
+    host,
+    hostsFile: hostNetwork ? readHostsFile(request.hostsFile) : [],
+    cluster,
+  };
   for (const line of notesFor(plan, request.dropNameserver)) note(line);
   return plan;
 }

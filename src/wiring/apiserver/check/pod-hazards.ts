@@ -14,8 +14,8 @@ import { isClusterIp } from './nameservers.ts';
 import { listed } from './notes.ts';
 import type { WiringPlan } from './plan.ts';
 
-/** Where the harm cannot be known for certain, it goes to `note` as a warning. */
-export function podHazards(plan: WiringPlan, note: Note): Cause[] {
+/** Where the harm cannot be known for certain, it goes to `note` as a warning. With no `note` it is a hazard. */
+export function podHazards(plan: WiringPlan, note: Note | undefined): Cause[] {
   const checks = [unreachableNameserver, clusterIpBeforeEtcd, unresolvableEtcd, httpsProxy, egressProxy, mountedFile];
   return checks.flatMap((check) => check(plan, note) ?? []);
 }
@@ -57,19 +57,19 @@ function unresolvableEtcd(plan: WiringPlan): Cause | undefined {
   return { id: 'etcd_unresolvable', message };
 }
 
-function httpsProxy({ original, cluster: { nodes } }: WiringPlan, note: Note): Cause | undefined {
+function httpsProxy({ original, cluster: { nodes } }: WiringPlan, note: Note | undefined): Cause | undefined {
   const names = nodes?.map(({ hostname }) => hostname);
   const proxied = proxiedCalls(containerOf(original), names);
   if (!proxied) return undefined;
   const message =
     `The pod sets ${proxied.variable}, so calls to ${nodes ? listed(proxied.names) : 'each node that NO_PROXY does not name'} ` +
     `go to the proxy, and kubectl logs fails. A CIDR in NO_PROXY matches no name. ${proxied.fix}`;
-  if (proxied.certain) return { id: 'https_proxy', message };
+  if (proxied.certain || !note) return { id: 'https_proxy', message };
   note(`warning: ${message}`);
   return undefined;
 }
 
-function egressProxy({ original }: WiringPlan, note: Note): Cause | undefined {
+function egressProxy({ original }: WiringPlan, note: Note | undefined): Cause | undefined {
   const container = containerOf(original);
   const file = flagValue(container, EGRESS_FLAG);
   if (file === undefined) return undefined;
@@ -77,7 +77,10 @@ function egressProxy({ original }: WiringPlan, note: Note): Cause | undefined {
   const harm =
     'sends "cluster" traffic through a proxy such as Konnectivity, the nodes\' names are resolved at its far end, ' +
     'and our DNS is not asked. This wiring needs "proxyProtocol: Direct" there.';
-  if (proxied === undefined) note(`warning: the file of --${EGRESS_FLAG} cannot be read from here. If it ${harm}`);
+  const doubt = `file of --${EGRESS_FLAG} cannot be read from here. If it ${harm}`;
+  if (proxied === undefined && !note)
+    return { id: 'egress_proxy', message: `The ${doubt} Run "setup apiserver" on the host.` };
+  if (proxied === undefined) note?.(`warning: the ${doubt}`);
   return proxied ? { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` } : undefined;
 }
 

@@ -38,8 +38,8 @@ export async function readResolvConf(chosenFile: string | undefined, hostNetwork
 }
 
 /** The kubelet copies this file into each pod that is in the host's network. */
-export function readHostsFile(): HostsEntry[] {
-  return wordsOfLines(readIfPossible(HOSTS_FILE, MAX_HOSTS_KIB)).flatMap(([ip, ...names]) => hostsEntries(ip, names));
+export function readHostsFile(path: string = HOSTS_FILE): HostsEntry[] {
+  return wordsOfLines(readIfPossible(path, MAX_HOSTS_KIB)).flatMap(([ip, ...names]) => hostsEntries(ip, names));
 }
 
 export function hostsEntries(ip: string | undefined, names: readonly string[]): HostsEntry[] {

@@ -1,4 +1,4 @@
-// Asks this host's own kube-apiserver how it is. No load balancer is in between, and no credentials are needed.
+// Asks one kube-apiserver how it is. No load balancer is in between, and no credentials are needed.
 import { get } from 'node:https';
 import type { TLSSocket } from 'node:tls';
 import type { V1Pod } from '@kubernetes/client-node';
@@ -33,16 +33,20 @@ export function endpointOf(pod: V1Pod): Endpoint {
   };
 }
 
-/** `closed` means that nothing listens, while a server that is `silent` may only be busy. */
-export function probe({ host, port }: Endpoint): Promise<Reply | 'closed' | 'silent'> {
+/** For this host's own. `closed` means that nothing listens, while a server that is `silent` may only be busy. */
+export function probe(endpoint: Endpoint): Promise<Reply | 'closed' | 'silent'> {
+  // This fails before any packet is sent where the address is another host's, as in a copy of a manifest.
+  return probeRemote(endpoint, endpoint.host);
+}
+
+export function probeRemote({ host, port }: Endpoint, localAddress?: string): ReturnType<typeof probe> {
   const options = {
     host,
     port,
     path: '/readyz',
-    // This fails before any packet is sent where the address is another host's, as in a copy of a manifest.
-    localAddress: host,
+    localAddress,
     servername: LOOPBACK_NAME,
-    // No CA signs that certificate. Nothing secret is sent, and the connection never leaves the host.
+    // No CA signs that certificate. Nothing secret is sent, and only the status is read.
     rejectUnauthorized: false,
     agent: false,
     signal: AbortSignal.timeout(TIMEOUT_MS),

@@ -1,0 +1,146 @@
+// What the agent does next, from the host's files, its own memory and the cluster. No I/O.
+import type { HostReport, WiringMode, WiringStatus } from '../../inspect/apiserver/wiring-state.ts';
+import type { Cause } from '../apiserver/causes.ts';
+import type { Change, Verdict } from '../apiserver/check/check.ts';
+import type { Outcome } from '../apiserver/transaction/transaction.ts';
+import type { Memory } from './memory.ts';
+
+const MAX_ROUNDS = 3;
+/** A change that lasted this long ends a series of rounds. */
+const LASTING_MS = 7 * 24 * 3_600_000;
+/** These refusals end by themselves, as on a first install. */
+const PASSING: readonly Cause['id'][] = ['nameserver_silent', 'cluster_unreadable'];
+
+/** The times are in milliseconds since 1970. */
+export interface HostFacts {
+  /** When another program last changed the static pods. */
+  readonly changedAt: number;
+  /** When the host's nameservers last changed. 0 until it is wired, since only a second restart is worth a wait. */
+  readonly resolverChangedAt: number;
+  /** kube-apiserver's. */
+  readonly image: string | undefined;
+}
+
+/** A control-plane host. Ours is among them, without its report. */
+export interface Server {
+  readonly node: string;
+  readonly ready: boolean;
+  readonly report?: HostReport;
+}
+
+export interface Situation {
+  readonly mode: WiringMode;
+  readonly retry: number;
+  readonly quietPeriod: number;
+  readonly time: number;
+  readonly verdict: Verdict;
+  readonly host: HostFacts;
+  readonly memory: Memory;
+  readonly installing: boolean;
+  readonly servers: readonly Server[];
+  readonly lock: 'free' | 'ours' | { readonly holder: string };
+}
+
+export type Decision =
+  | { readonly step: 'rest'; readonly status: WiringStatus }
+  /** Everything is checked once more while we hold the lock. */
+  | { readonly step: 'lock' }
+  | { readonly step: 'write'; readonly status: WiringStatus; readonly change: Change };
+
+const GOALS: Readonly<Record<WiringMode, WiringStatus>> = {
+  auto: { state: 'wired', reason: '', message: 'kube-apiserver is wired.' },
+  undo: { state: 'unwired', reason: '', message: 'kube-apiserver has none of our changes.' },
+};
+
+export function decide(situation: Situation): Decision {
+  const { verdict, mode, lock } = situation;
+  const rest = (status: WiringStatus): Decision => ({ step: 'rest', status });
+  if (verdict.status === 'unchanged') return rest(GOALS[mode]);
+  if (verdict.status === 'refused') return rest(whileOthersWrite(situation) ?? refusal(verdict.causes));
+
+  const { change } = verdict;
+  const obstacle = givenUp(situation, change) ?? whileOthersWrite(situation) ?? forOtherHosts(situation);
+  if (obstacle) return rest(obstacle);
+  if (lock === 'free') return { step: 'lock' };
+  return { step: 'write', change, status: waiting('restarting', 'The change is being made.') };
+}
+
+/** Whether the other hosts must stop. They go on once this one has reached the goal, by whatever means. */
+export function halts({ verdict, memory, mode }: Situation): boolean {
+  return verdict.status !== 'unchanged' && memory.failed.some((failed) => failed.halts && failed.mode === mode);
+}
+
+export function restarts({ manifest }: Change): boolean {
+  return manifest.before !== manifest.after;
+}
+
+export function beforeRestart(situation: Situation, { id }: Change): Memory {
+  const { memory, mode, time } = situation;
+  const rounds = { goal: goalOf(situation), count: roundsSoFar(situation) + 1, at: time };
+  return { ...memory, rounds, failed: [...memory.failed, { id, mode, reason: 'aborted', halts: true }] };
+}
+
+export function afterRestart(memory: Memory, id: string, outcome: Outcome): Memory {
+  const others = memory.failed.filter((failed) => failed.id !== id);
+  if (outcome.status === 'written') return { ...memory, failed: others.map((failed) => ({ ...failed, halts: false })) };
+  if (outcome.status !== 'restored') return { ...memory, failed: others };
+  const reason = outcome.failure;
+  return { ...memory, failed: memory.failed.map((failed) => (failed.id === id ? { ...failed, reason } : failed)) };
+}
+
+function givenUp(situation: Situation, change: Change): WiringStatus | undefined {
+  const { failed, retry } = situation.memory;
+  const askAgain = `Once the cause is gone, set apiserver.retry to ${retry + 1}.`;
+  const reason = failed.find(({ id }) => id === change.id)?.reason;
+  if (reason) {
+    const message = `kube-apiserver did not come back with the change (${reason}), so the old files are back. ${askAgain}`;
+    return { state: 'restored', reason, message };
+  }
+  if (!restarts(change) || roundsSoFar(situation) < MAX_ROUNDS) return undefined;
+  const message =
+    `kube-apiserver was restarted ${MAX_ROUNDS} times, and needs the change again. ` +
+    `Something keeps rewriting its manifest or the host's nameservers. ${askAgain}`;
+  return { state: 'refused', reason: 'contested', message };
+}
+
+/** An upgrade changes the image, and so is not taken for a tool that undoes us. */
+function goalOf({ mode, host }: Situation): string {
+  return `${mode} ${host.image}`;
+}
+
+function roundsSoFar(situation: Situation): number {
+  const { rounds } = situation.memory;
+  const { changedAt, resolverChangedAt } = situation.host;
+  if (rounds?.goal !== goalOf(situation)) return 0;
+  return Math.max(changedAt, resolverChangedAt) - rounds.at < LASTING_MS ? rounds.count : 0;
+}
+
+/** Helm would lose its API server, and kubeadm would take our restart for its own. */
+function whileOthersWrite({ installing, host, mode, time, quietPeriod }: Situation): WiringStatus | undefined {
+  if (installing) return waiting('installing', 'Waiting for the install or upgrade of the chart to end.');
+  const changedAt = Math.max(host.changedAt, mode === 'auto' ? host.resolverChangedAt : 0);
+  if (time - changedAt >= quietPeriod) return undefined;
+  return waiting('quiet_period', "The host's static pods or nameservers have changed within apiserver.quietPeriod.");
+}
+
+function forOtherHosts({ servers, mode, retry, time, quietPeriod, lock }: Situation): WiringStatus | undefined {
+  const failed = servers.find(({ report }) => report?.halts && report.mode === mode && report.retry >= retry);
+  if (failed) return waiting('halted', `The change has failed on ${failed.node}, so no other host makes it.`);
+  if (typeof lock === 'object') return waiting('locked', `It is the turn of ${lock.holder}.`);
+  const busy = servers.find(({ report }) => report && time - report.changedAt < quietPeriod);
+  if (busy)
+    return waiting('quiet_period', `The static pods of ${busy.node} have changed within apiserver.quietPeriod.`);
+  const down = servers.find(({ ready }) => !ready);
+  return down && waiting('apiserver_not_ready', `The kube-apiserver of ${down.node} does not pass /readyz.`);
+}
+
+function refusal(causes: readonly Cause[]): WiringStatus {
+  const reason = causes[0]?.id ?? 'manifest_unusable';
+  const inChart = reason === 'kubelet_ca' ? ' In the chart, that flag is apiserver.kubeletCa.' : '';
+  const message = causes.map((cause) => cause.message.replace(/\s+/g, ' ')).join(' ') + inChart;
+  return { state: PASSING.includes(reason) ? 'waiting' : 'refused', reason, message };
+}
+
+function waiting(reason: string, message: string): WiringStatus {
+  return { state: 'waiting', reason, message };
+}
