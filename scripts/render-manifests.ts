@@ -1,8 +1,10 @@
 // Renders the plain manifests from the chart. A test fails while the two differ.
 import { writeFileSync } from 'node:fs';
 import {
+  AGENT_MANIFESTS,
   HOST_RESOLVER_MANIFESTS,
   MANIFESTS,
+  renderAgentManifests,
   renderHostResolverManifests,
   renderManifests,
 } from '../test/support/chart.ts';
@@ -11,4 +13,5 @@ import { requireTools } from '../test/support/require-tools.ts';
 requireTools(['helm']);
 writeFileSync(MANIFESTS, await renderManifests());
 writeFileSync(HOST_RESOLVER_MANIFESTS, await renderHostResolverManifests());
-console.log(`Wrote ${MANIFESTS} and ${HOST_RESOLVER_MANIFESTS}`);
+writeFileSync(AGENT_MANIFESTS, await renderAgentManifests());
+console.log(`Wrote ${MANIFESTS}, ${HOST_RESOLVER_MANIFESTS} and ${AGENT_MANIFESTS}`);

@@ -98,6 +98,32 @@ dns:
     limits:
       memory: 170Mi
 
+# An agent on each control-plane host, which edits kube-apiserver's static pod. See docs/setup.md.
+apiserver:
+  # manual: no agent. You run `setup apiserver` on each host.
+  # auto: turns the host resolver on, and keeps kube-apiserver wired to it. This restarts kube-apiserver, one host at a
+  #   time, and the agent's write access to the static pods is as good as root on those hosts.
+  # undo: takes our changes out again. Do this before you uninstall.
+  wiring: manual
+  # How long the static pods must have been unchanged before a write. kubeadm waits up to 5 minutes for each that it replaces.
+  quietPeriod: 5m
+  # How long the new kube-apiserver may take to be ready, before the old manifest is restored.
+  timeout: 5m
+  # Raise it to have the agents try again where they have given up.
+  retry: 0
+  # remove or keep, for a kube-apiserver with --kubelet-certificate-authority. Without a choice, such a host is refused.
+  kubeletCa: ""
+  manifest: /etc/kubernetes/manifests/kube-apiserver.yaml
+  # The folder that you give to kubeadm's --patches.
+  kubeadmPatches: /etc/kubernetes/patches
+  serviceAccount:
+    create: true
+    # Empty for the name of the agent's DaemonSet.
+    name: ""
+    annotations: {}
+  podAnnotations: {}
+  podLabels: {}
+
 # A resolver for kube-apiserver on each control-plane host: two DaemonSets on the host's network, CoreDNS and the writer
 # of its records. They share the images, `controller`, `extraArgs`, `extraEnv`, `hostAliases`, the resources, the
 # security contexts, `dns.ttl` and `dns.queryLog`.

@@ -1,12 +1,13 @@
 // What the chart renders. chart-install.test.ts gives it to an API server.
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { parse } from 'yaml';
 import { flagName } from '../../src/config/flags.ts';
 import { SETTINGS_FLAGS } from '../../src/config/settings.ts';
 import { VERSION } from '../../src/lib/product.ts';
 import {
+  AGENT_MANIFESTS,
   CHART,
   HOST_RESOLVER_MANIFESTS,
   helm,
@@ -15,13 +16,15 @@ import {
   RELEASE,
   readHostResolverManifests,
   readManifests,
+  renderAgentManifests,
   renderChart,
   renderHostResolverManifests,
   renderManifests,
   selects,
 } from '../support/chart.ts';
-import { scratch } from '../support/process.ts';
+import { runProcess, scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
+import { toolPath } from '../support/tools.ts';
 
 const chartFile = (name: string) => parse(readFileSync(join(CHART, name), 'utf8'));
 
@@ -29,6 +32,7 @@ describe('the chart', () => {
   test('the plain manifests are what it renders: if not, run `npm run manifests`', async () => {
     expect(readFileSync(MANIFESTS, 'utf8')).toBe(await renderManifests());
     expect(readFileSync(HOST_RESOLVER_MANIFESTS, 'utf8')).toBe(await renderHostResolverManifests());
+    expect(readFileSync(AGENT_MANIFESTS, 'utf8')).toBe(await renderAgentManifests());
   });
 
   test("it lints, and has the program's version", async () => {
@@ -38,7 +42,8 @@ describe('the chart', () => {
 
   test("it has a value for each flag that a pod can use, with the flag's own default", () => {
     const { hostAliases, ...values } = chartFile('values.yaml').controller;
-    const elsewhere = /^(kubeconfig|context|namespace|hostAlias|hostsFile|hostsFileOnly|.*BindAddress)$/;
+    const elsewhere =
+      /^(kubeconfig|context|namespace|hostAlias|hostsFile|hostsFileOnly|wiringConfigmap|.*BindAddress)$/;
     const flags = Object.entries(SETTINGS_FLAGS).filter(([key]) => !elsewhere.test(key));
     expect(hostAliases).toEqual([]);
     expect(Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value)]))).toEqual(
@@ -65,6 +70,8 @@ describe('the chart', () => {
     ['address', { hostResolver: { address: '0.0.0.0' } }],
     ['address', { hostResolver: { address: '127.0.10.53 ' } }],
     ['recordsPath', { hostResolver: { recordsPath: '/var/../etc' } }],
+    ['wiring', { apiserver: { wiring: 'on' } }],
+    ['manifest', { apiserver: { manifest: '/etc/kube-apiserver.yaml' } }],
     ['probes', { hostResolver: { ports: { probes: 80 } } }],
     ['my-team', { monitoring: { alerts: { ruleLabels: { 'my-team': 'edge' } } } }],
   ])('a bad %s is refused by name', async ([name, values]) => {
@@ -96,7 +103,7 @@ describe('the chart', () => {
   });
 
   test('`helm template` gives no hook, which kubectl would apply at once', async () => {
-    expect(JSON.stringify((await renderChart({ hostResolver: { enabled: true } })).objects)).not.toContain('helm.sh/');
+    expect(JSON.stringify((await renderChart({ apiserver: { wiring: 'auto' } })).objects)).not.toContain('helm.sh/');
   });
 
   test('with dns off there is no CoreDNS, Service or hosts file', async () => {
@@ -314,5 +321,50 @@ describe('the host resolver', () => {
     ['which can write', { serviceAccount: { name: 'tunnel-dns-controller' } }],
   ])('a harmful value is refused: %s', async ([message, values]) => {
     await expect(render(values)).rejects.toThrow(message);
+  });
+});
+
+describe('the agent', () => {
+  const podOf = async (apiserver: object) =>
+    (await renderChart({ apiserver })).find('DaemonSet', 'tunnel-dns-controller-agent')?.spec.template.spec;
+
+  test('it is never on unasked', async () => {
+    expect(JSON.stringify((await renderChart({ hostResolver: { enabled: true } })).objects)).not.toMatch(
+      /agent|wiring/,
+    );
+  });
+
+  test.for([
+    ['auto', ['agent']],
+    ['undo', ['agent', 'agent-undo']],
+  ] as const)('the plain manifests give the same objects as %s', async ([wiring, components]) => {
+    const folder = scratch();
+    cpSync(dirname(MANIFESTS), join(folder, 'base'), { recursive: true });
+    const overlay = { resources: ['base', 'base/host-resolver'], components: components.map((name) => `base/${name}`) };
+    writeFileSync(join(folder, 'kustomization.yaml'), JSON.stringify(overlay));
+    const { stdout, stderr } = await runProcess(toolPath('kubectl'), ['kustomize', folder]);
+    const byName = ({ objects }) => Object.fromEntries(objects.map((each) => [each.kind + each.metadata.name, each]));
+    expect(byName(objectsIn(stdout)), stderr).toEqual(
+      byName(objectsIn(await renderManifests({ apiserver: { wiring } }))),
+    );
+  });
+
+  test('it can write to three folders of the host, and outlasts a wait and a restore when it is stopped', async () => {
+    const values = {
+      manifest: '/srv/k8s/pods/api.yaml',
+      kubeadmPatches: '/srv/patches/',
+      timeout: '10m',
+      kubeletCa: 'keep',
+    };
+    const { containers, volumes, terminationGracePeriodSeconds } = await podOf({ wiring: 'auto', ...values });
+    const writable = containers[0].volumeMounts.filter(({ readOnly }) => !readOnly);
+    const paths = writable.map(({ name }) => volumes.find((volume) => volume.name === name).hostPath.path);
+    expect(paths).toEqual(['/srv/k8s/tunnel-dns-controller-backups', '/srv/k8s/pods', '/srv/patches']);
+    expect(containers[0].args).toEqual(expect.arrayContaining(['--timeout=600s', '--kubelet-ca=keep']));
+    expect(terminationGracePeriodSeconds).toBeGreaterThan(1200);
+  });
+
+  test('a folder of patches that would bring the PKI along is refused', async () => {
+    await expect(podOf({ wiring: 'auto', kubeadmPatches: '/etc/kubernetes' })).rejects.toThrow('holds the static pods');
   });
 });

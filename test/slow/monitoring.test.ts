@@ -23,7 +23,7 @@ const ON = { enabled: true };
 const TARGET = { job: 'tunnel-dns-controller-metrics', namespace: 'kube-system' };
 
 const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
-const EXPOSED = { hostResolver: { ...ON, exposeMetrics: true } };
+const EXPOSED = { hostResolver: { ...ON, exposeMetrics: true }, apiserver: { wiring: 'auto' } };
 
 async function renderMonitoring(values: object = {}, alerts: object = {}, serviceMonitor: object = {}) {
   const monitoring = { serviceMonitor: { ...ON, ...serviceMonitor }, dashboard: ON, alerts: { ...ON, ...alerts } };
@@ -173,6 +173,9 @@ const apiServers = (wired: string, unwired: string) => [
   series('apiservers', wired, { prefers_hostname: 'true' }),
   series('apiservers', unwired, { prefers_hostname: 'false' }),
 ];
+
+const wiring = (node: string, state: string, reason: string, values: string) =>
+  ['a', 'b'].map((pod) => series('wiring', values, { node, state, reason, pod }));
 
 /** What kube-state-metrics says of a node, of the resolver on it if `ready` is given, and of the writer. */
 function host(node: string, roles: string[], ready?: string, writerReady = '1x60') {
@@ -324,6 +327,31 @@ const SCENARIOS: Scenario[] = [
     to: 39,
   },
   {
+    name: 'a host waits for its turn, and is wired',
+    input: [LEADER, ...wiring('cp-1', 'waiting', 'locked', '1x19 stale'), ...wiring('cp-1', 'wired', '', '_x20 1x40')],
+  },
+  {
+    name: 'a change is restored and halts another host, until the first host leaves',
+    input: [
+      LEADER,
+      ...wiring('cp-1', 'restored', 'not_ready', '1x29 stale'),
+      ...wiring('cp-2', 'waiting', 'halted', '1x60'),
+    ],
+    alertname: 'TunnelDNSWiringStopped',
+    from: 10,
+    to: 29,
+  },
+  {
+    name: 'a host waits for one thing after another',
+    input: [
+      LEADER,
+      ...wiring('cp-1', 'waiting', 'quiet_period', '1x29 stale'),
+      ...wiring('cp-1', 'waiting', 'apiserver_not_ready', '_x30 1x30'),
+    ],
+    alertname: 'TunnelDNSWiringWaiting',
+    from: 60,
+  },
+  {
     name: 'the log is blocked',
     input: [LEADER, series('log_lines_dropped_total', '0x9 1+1x50')],
     alertname: 'TunnelDNSLogLinesDropped',
@@ -362,7 +390,7 @@ const firing = (at: string, alertname?: string, value = 1) => ({
 });
 
 function unitTest({ name, input, dns = [entries('3x60')], alertname, from, to = 60, count }: Scenario) {
-  const checks = Array.from({ length: 60 }, (_, minute) =>
+  const checks = Array.from({ length: 61 }, (_, minute) =>
     firing(`${minute}m`, minute >= from && minute <= to ? alertname : undefined, count),
   );
   return { name, interval: '1m', input_series: [...input, ...dns], promql_expr_test: checks };

@@ -10,6 +10,7 @@ import { toolPath } from './tools.ts';
 export const CHART = join(ROOT, 'deploy/chart');
 export const MANIFESTS = join(ROOT, 'deploy/manifests/tunnel-dns-controller.yaml');
 export const HOST_RESOLVER_MANIFESTS = join(ROOT, 'deploy/manifests/host-resolver/host-resolver.yaml');
+export const AGENT_MANIFESTS = join(ROOT, 'deploy/manifests/agent/agent.yaml');
 export const RELEASED_CHART = join(RELEASED, 'chart');
 export const RELEASED_HOST_RESOLVER_CHART = join(RELEASED, 'chart-with-host-resolver');
 export const RELEASE = 'tunnel-dns-controller';
@@ -52,6 +53,12 @@ export const renderManifests = async (values: object = {}) => withoutHelm(await 
 export async function renderHostResolverManifests(values: object = {}) {
   const enabled = ['--set=hostResolver.enabled=true', '--show-only=templates/host-resolver/*.yaml'];
   return withoutHelm(await template(values, ...enabled));
+}
+
+/** The text of what `apiserver.wiring` adds to both. */
+export async function renderAgentManifests() {
+  const templates = ['rbac', 'daemon-set'].map((name) => `--show-only=templates/agent/${name}.yaml`);
+  return withoutHelm(await template({ apiserver: { wiring: 'auto' } }, ...templates));
 }
 
 function withoutHelm(rendered: string) {

@@ -63,10 +63,10 @@ export async function startRig(options: RigOptions = {}) {
     await untilReady(apiServer, api);
   }
 
-  function launchApiServer(securePort: number, etcdServer: string) {
+  function launchApiServer(securePort: number, etcdServer: string, address = '127.0.0.1') {
     const args = [
       `--etcd-servers=${etcdServer}`,
-      '--bind-address=127.0.0.1',
+      `--bind-address=${address}`,
       `--secure-port=${securePort}`,
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
@@ -128,6 +128,7 @@ export async function startRig(options: RigOptions = {}) {
     /** For other credentials, such as `{ token }`. */
     kubeconfigFor,
     startApiServer,
+    launchApiServer,
     /** Another server of the same cluster, which reaches etcd at `etcdServer`. */
     async startSecondApiServer(etcdServer: string) {
       const secondPort = await freePort();

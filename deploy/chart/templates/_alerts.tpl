@@ -9,10 +9,7 @@
 {{- $jobs = append $jobs $hosts }}
 {{- end }}
 {{- $refused := "no_node_address|node_name_refused|hostname_refused|name_protected|name_taken|tunnel_bypassed" }}
-{{- /* Helm has no other way to turn a duration into seconds. A bare number is seconds already. */}}
-{{- $period := regexReplaceAll "^([0-9]+)$" (.Values.controller.dnsSyncPeriod | toJson | trimAll "\"") "${1}s" }}
-{{- $start := toDate "2006" "2000" }}
-{{- $periodSeconds := sub (mustDateModify $period $start | unixEpoch) (unixEpoch $start) }}
+{{- $periodSeconds := include "tunnel-dns.seconds" .Values.controller.dnsSyncPeriod }}
 - alert: TunnelDNSNotAnswering
   enabled: {{ .Values.dns.enabled }}
   expr: |-
@@ -35,6 +32,7 @@
   severity: warning
   summary: {{`Control-plane host {{ $labels.node }} has no ready writer, so its resolver does not follow the nodes.`}}
 - alert: TunnelDNSAPIServerNotWired
+  enabled: {{ ne .Values.apiserver.wiring "undo" }}
   {{- /* ALERTS keeps it firing once the last wired kube-apiserver is more than a week ago. */}}
   expr: |-
     max by (namespace, job) (tunnel_dns_apiservers{ {{- $ours }}, prefers_hostname="false"}) > 0
@@ -45,6 +43,21 @@
   for: 15m
   severity: critical
   summary: {{`Hostname is not the preferred address type of {{ $value }} of the kube-apiservers, so their calls miss the tunnel.`}}
+- alert: TunnelDNSWiringStopped
+  enabled: {{ ne .Values.apiserver.wiring "manual" }}
+  expr: |-
+    max by (namespace, job, node, state, reason) (tunnel_dns_wiring{ {{- $ours }}, state=~"refused|restored"})
+  for: 10m
+  severity: warning
+  summary: {{`The change to kube-apiserver on {{ $labels.node }} was {{ $labels.state }} ({{ $labels.reason }}), and needs a person.`}}
+- alert: TunnelDNSWiringWaiting
+  enabled: {{ ne .Values.apiserver.wiring "manual" }}
+  {{- /* A halted host waits for one that has an alert of its own. */}}
+  expr: |-
+    max by (namespace, job, node) (tunnel_dns_wiring{ {{- $ours }}, state="waiting", reason!="halted"})
+  for: 1h
+  severity: warning
+  summary: {{`The change to kube-apiserver on {{ $labels.node }} has been waiting for an hour.`}}
 - alert: TunnelDNSNoLeader
   expr: |-
     absent(tunnel_dns_leader{ {{- $ours -}} } == 1)

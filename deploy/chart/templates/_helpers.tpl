@@ -86,9 +86,19 @@ and Kubernetes would read one as an empty label or as a limit of zero.
 
 {{/* `helm upgrade --reuse-values` hides each default that values.yaml has gained. Name a key of each release here. */}}
 {{- define "tunnel-dns.requireDefaults" -}}
-{{- range list "address" "recordsPath" "ports" "apiServer" "serviceAccount" }}
-{{- if not (hasKey ($.Values.hostResolver | default dict) .) }}
-{{- fail (printf "The value hostResolver.%s is missing. If you set it to null, do not. If you gave --reuse-values, which hides the defaults of a newer chart, give --reset-then-reuse-values (Helm 3.14 or later) or your values file instead." .) }}
+{{- $host := list "hostResolver.address" "hostResolver.recordsPath" "hostResolver.ports" "hostResolver.apiServer" "hostResolver.serviceAccount" }}
+{{- $agent := list "apiserver.wiring" "apiserver.quietPeriod" "apiserver.timeout" "apiserver.manifest" "apiserver.kubeadmPatches" "apiserver.serviceAccount" }}
+{{- range concat $host $agent }}
+{{- $path := splitList "." . }}
+{{- if not (hasKey (get $.Values (first $path) | default dict) (last $path)) }}
+{{- fail (printf "The value %s is missing. If you set it to null, do not. If you gave --reuse-values, which hides the defaults of a newer chart, give --reset-then-reuse-values (Helm 3.14 or later) or your values file instead." .) }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* Takes a duration. Helm has no other way to turn one into seconds. A bare number is seconds already. */}}
+{{- define "tunnel-dns.seconds" -}}
+{{- $duration := regexReplaceAll "^([0-9]+)$" (toJson . | trimAll "\"") "${1}s" }}
+{{- $start := toDate "2006" "2000" }}
+{{- sub (mustDateModify $duration $start | unixEpoch) (unixEpoch $start) }}
 {{- end }}

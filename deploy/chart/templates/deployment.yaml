@@ -45,6 +45,10 @@ spec:
             {{- if $dns }}
             - --hosts-file={{ include "tunnel-dns.hostsFile" . }}
             {{- end }}
+            {{- $agent := include "tunnel-dns.agent" . | fromYaml }}
+            {{- if $agent.enabled }}
+            - --wiring-configmap={{ $agent.reports }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -3,9 +3,13 @@ The host resolver is two DaemonSets, which share a folder on each host. The writ
 each upgrade. CoreDNS serves what the writer left, and so goes on answering while the writer is replaced or broken.
 */}}
 
-{{/* Not empty where the host resolver is on. */}}
+{{/* Not empty where the host resolver is on. `undo` keeps one that may be in use, and adds none where Helm sees none. */}}
 {{- define "tunnel-dns.hostResolver.enabled" -}}
-{{- if .Values.hostResolver.enabled }}true{{ end }}
+{{- if or .Values.hostResolver.enabled (eq .Values.apiserver.wiring "auto") }}true
+{{- else if eq .Values.apiserver.wiring "undo" }}
+{{- $running := lookup "apps/v1" "DaemonSet" .Values.namespace (print (include "tunnel-dns.name" .) "-host-resolver") }}
+{{- if or $running (not (lookup "v1" "Namespace" "" "kube-system")) }}true{{ end }}
+{{- end }}
 {{- end }}
 
 {{/* The values under `hostResolver`, and the names that follow from them. */}}
