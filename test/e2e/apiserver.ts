@@ -3,9 +3,13 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../support/process.ts';
 import { eventually, fixture, inNamespace } from './cluster.ts';
-import { settings } from './settings.ts';
+import { required, settings } from './settings.ts';
 
-const original = readFileSync(settings.E2E_APISERVER_RESOLV_CONF);
+const files = required({
+  E2E_STATIC_POD_DIR: "the kubelet's folder of static pods",
+  E2E_APISERVER_RESOLV_CONF: 'the file that kube-apiserver sees as /etc/resolv.conf',
+});
+const original = readFileSync(files.E2E_APISERVER_RESOLV_CONF);
 
 /** Returns what `setup apiserver` printed, and the resolv.conf that the kubelet made of it. */
 export async function wireApiServer() {
@@ -15,7 +19,7 @@ export async function wireApiServer() {
   writeFileSync(hostResolvConf, 'nameserver 127.0.0.2\nsearch default.svc.cluster.local\n');
   const manifest = await system.run('setup', 'apiserver', `--manifest=${draft}`, `--resolv-conf=${hostResolvConf}`);
 
-  const path = join(settings.E2E_STATIC_POD_DIR, 'e2e-apiserver.yaml');
+  const path = join(files.E2E_STATIC_POD_DIR, 'e2e-apiserver.yaml');
   const mirrors = async () => (await system.get('pods', '--namespace=default', '--selector=e2e=static')).items;
   writeFileSync(path, manifest);
   try {
@@ -23,7 +27,7 @@ export async function wireApiServer() {
       'the static pod',
       async () => (await mirrors())[0].status.containerStatuses[0].state.terminated.message,
     );
-    writeFileSync(settings.E2E_APISERVER_RESOLV_CONF, resolvConf);
+    writeFileSync(files.E2E_APISERVER_RESOLV_CONF, resolvConf);
     return { manifest, resolvConf };
   } finally {
     rmSync(path);
@@ -31,4 +35,4 @@ export async function wireApiServer() {
   }
 }
 
-export const unwireApiServer = () => writeFileSync(settings.E2E_APISERVER_RESOLV_CONF, original);
+export const unwireApiServer = () => writeFileSync(files.E2E_APISERVER_RESOLV_CONF, original);

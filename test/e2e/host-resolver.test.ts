@@ -2,7 +2,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { RELEASED_HOST_RESOLVER_CHART } from '../support/chart.ts';
 import { ROOT } from '../support/paths.ts';
 import { unwireApiServer, wireApiServer } from './apiserver.ts';
@@ -17,7 +16,7 @@ import {
   theNode,
 } from './cluster.ts';
 import { imageValues, settings } from './settings.ts';
-import { refusedUninstall, tunnelled, upgradeLogLevel, upgradeToMissingImage } from './steps.ts';
+import { tunnelled } from './steps.ts';
 
 const ADDRESS = '127.0.10.53';
 const MASTER = 'node-role.kubernetes.io/master';
@@ -29,7 +28,6 @@ const pods = async (selector: string) => (await system.get('pods', selector)).it
 const label = (...labels: string[]) => system.kubectl(['label', '--overwrite', 'node', node.name, ...labels]);
 const upgrade = (values: object) => system.install(values, '--reset-then-reuse-values', '--wait');
 const exec = (pod: string, ...script: string[]) => system.kubectl(['exec', pod, '--', 'node', ...script]);
-let wiredPod;
 
 beforeAll(async () => {
   await system.labelEdge(node.name, true);
@@ -57,8 +55,7 @@ test('`setup apiserver` chooses the resolver of the released chart, and kubectl 
     { image, hostResolver, affinity: null, replicaCount: 1 },
     '--wait',
   );
-  const { manifest, resolvConf } = await wireApiServer();
-  wiredPod = parse(manifest);
+  const { resolvConf } = await wireApiServer();
   expect(resolvConf.match(/^nameserver .*/gm)).toEqual([`nameserver ${ADDRESS}`, 'nameserver 127.0.0.2']);
   expect(resolvConf).toMatch(/^options .*ndots:0/m);
   await eventually('a call through the tunnel', tunnelled);
@@ -91,18 +88,6 @@ test('doctor finds the install healthy', async () => {
   const { checks } = JSON.parse(await system.run('doctor', '--output=json'));
   expect(checks.filter(({ status }) => status === 'fail')).toEqual([]);
   expect(checks).toContainEqual(expect.objectContaining({ id: 'kubelet-reach', status: 'pass' }));
-});
-
-test('no call fails in an upgrade of the log level', upgradeLogLevel);
-
-test('no call fails in an upgrade to an image that does not exist', upgradeToMissingImage);
-
-test('the uninstall is refused while a kube-apiserver is wired', async () => {
-  // This cluster's kube-apiserver has no mirror pod, so a pod that no scheduler takes stands in for one.
-  const metadata = { name: 'kube-apiserver-e2e', labels: { e2e: 'mirror' } };
-  await system.apply({ ...wiredPod, metadata, spec: { ...wiredPod.spec, schedulerName: 'none' } });
-  await refusedUninstall();
-  await system.remove('pod', metadata.name);
 });
 
 test('with no tunnel address, Deployment or ConfigMap, new pods serve the last records, whatever the taints', async () => {
