@@ -1,70 +1,88 @@
 import { createColors } from 'picocolors';
+import { groupBy } from '../lib/collections.ts';
+import { PRODUCT } from '../lib/product.ts';
 import { printable } from '../lib/text.ts';
 import { CAUSES } from './checks/causes.ts';
-import { type Finding, type Result, STATUSES } from './checks/check.ts';
+import { type Finding, type Result, type Status, worstFirst } from './checks/check.ts';
 
 const COLORS = { fail: 'red', warn: 'yellow', skip: 'dim', pass: 'green' } as const;
-const TOTALS = { fail: 'failed', warn: 'warned', skip: 'skipped', pass: 'passed' } as const;
-/** For each check, in text. JSON has them all. */
-const MAX_SHOWN = 5;
+/** For each cause, in text. JSON has them all. */
+const MAX_SHOWN = 3;
+const INDENT = ' '.repeat('fail  '.length);
+const WIDTH = 80 - INDENT.length;
+const COMMAND = new RegExp(`(?<=^|: )(?:kubectl|${PRODUCT}) .*`);
+const SHELL_WORD = /(?:'[^']*'|\\.|\S)+/g;
 
 export function wantsColor(output: { isTTY?: boolean }, env: Readonly<Record<string, string | undefined>>): boolean {
   return output.isTTY === true && !env.NO_COLOR && env.TERM !== 'dumb';
 }
 
 export function formatReport(results: readonly Result[], format: 'text' | 'json', color: boolean): string {
-  return format === 'text' ? formatText(results, color) : formatJson(results);
+  return format === 'text'
+    ? formatText(results, color)
+    : `${JSON.stringify({ checks: results.map(toJson) }, null, 2)}\n`;
 }
 
-function sentence({ cause, summary, message }: Finding): string {
-  return printable([cause && CAUSES[cause], summary, message].filter(Boolean).join(' '));
-}
-
-function formatJson(results: readonly Result[]): string {
-  const fields = (finding: Finding): object => ({
-    status: finding.status,
-    cause: finding.cause,
-    message: sentence(finding),
-    fix: printable(finding.fix ?? '').trim(),
+function toJson({ id, findings: all }: Result): object {
+  const fields = ({ status, cause, message, fix = '' }: Finding, before?: string, after?: string): object => ({
+    status,
+    cause,
+    message: printable([cause && CAUSES[cause], before, message, after].filter(Boolean).join(' ')),
+    fix: printable(fix).trim(),
   });
-  const checks = results.map(({ id, findings: all }) => {
-    const [worst] = all;
-    const more = worst.cause ? all.filter(({ status }) => status === worst.status).length - 1 : 0;
-    const findings = all
-      .filter(({ status }) => status !== 'pass')
-      .map((each) => ({
-        subject: printable(each.subject ?? 'cluster'),
-        site: each.site,
-        ...fields({ ...each, summary: undefined }),
-      }));
-    return { id, ...fields(worst), message: sentence(worst) + (more > 0 ? ` (and ${more} more)` : ''), findings };
-  });
-  return `${JSON.stringify({ checks }, null, 2)}\n`;
+  const [worst] = all;
+  const more = worst.cause ? all.filter(({ status }) => status === worst.status).length - 1 : 0;
+  const findings = all
+    .filter(({ status }) => status !== 'pass')
+    .map((each) => ({ subject: printable(each.subject ?? 'cluster'), site: each.site, ...fields(each) }));
+  return { id, ...fields(worst, worst.summary, more > 0 ? `(and ${more} more)` : ''), findings };
 }
 
-/** No line is wrapped, so that a fix can be copied whole. */
+/** One block for each cause, whichever checks found it. Then what was skipped, and how much passed. */
 function formatText(results: readonly Result[], color: boolean): string {
   const paint = createColors(color);
-  const width = Math.max(...results.map(({ id }) => id.length));
-  const detail = (label: string, text: string): string => `      ${paint.bold(label.padStart(width))}  ${text}`;
-  const lines = results.flatMap((result) => {
-    const all = result.findings.filter(
-      ({ cause, summary }, index, list) => index === 0 || (cause && (!summary || summary !== list[index - 1]?.summary)),
-    );
-    const shown = all
-      .slice(0, MAX_SHOWN)
-      .flatMap((finding) => [
-        `${paint[COLORS[finding.status]](finding.status)}  ${result.id.padEnd(width)}  ${sentence(finding)}`,
-        ...(finding.fix === undefined ? [] : [detail('fix:', printable(finding.fix))]),
-      ]);
-    const hidden = all.length - MAX_SHOWN;
-    return hidden > 0 ? [...shown, detail('', `And ${hidden} more: --output json lists them all.`)] : shown;
+  const block = (status: Status, lines: string[]): string =>
+    `${paint[COLORS[status]](status)}  ${lines.join(`\n${INDENT}`)}\n`;
+  const withStatus = (status: Status): Result[] => results.filter(({ findings }) => findings[0].status === status);
+
+  const findings = results.flatMap((result) => result.findings).sort(worstFirst);
+  const faults = [...groupBy(findings, ({ cause }) => cause)].map(([cause, same]) =>
+    block(same[0].status, [paint.bold(CAUSES[cause]), ...details(same), `See docs/troubleshooting.md#${cause}`]),
+  );
+  const skips = [...groupBy(withStatus('skip'), (result) => result.findings[0].message)].map(([why, checks]) =>
+    block('skip', wrap(`${checks.map(({ id }) => id).join(', ')}: ${why}`)),
+  );
+  const passed = withStatus('pass').length;
+  const passes = passed > 0 ? block('pass', [`${passed} of ${results.length} checks.`]) : '';
+  return [...faults, skips.join('') + passes].filter(Boolean).join('\n');
+}
+
+/** What was seen, and after it each fix once. */
+function details(findings: readonly Finding[]): string[] {
+  const distinct = [...groupBy(findings, ({ summary, message }) => summary ?? message).values()].map(
+    ([first]) => first,
+  );
+  const lines = [...groupBy(distinct.slice(0, MAX_SHOWN), ({ fix }) => fix)].flatMap(([fix, same]) => {
+    const seen = same.flatMap(({ summary, message }) => wrap([summary, message].filter(Boolean).join(' ')));
+    const [command = ''] = COMMAND.exec(fix) ?? [];
+    const advice = fix.slice(0, fix.length - command.length);
+    return [...seen, ...wrap(`Fix: ${advice}`), ...wrapCommand(command)];
   });
-  const totals = STATUSES.flatMap((status) => {
-    const amount = results.filter((result) => result.findings[0].status === status).length;
-    return amount === 0 ? [] : [`${amount} ${TOTALS[status]}`];
-  });
-  const failures = results.filter(({ findings }) => findings[0].status === 'fail');
-  const advice = failures.length > 1 ? ` Start with ${failures[0]?.id}: the others may follow from it.` : '';
-  return `${lines.join('\n')}\n\n${totals.join(', ')}.${advice}\n`;
+  const hidden = distinct.length - MAX_SHOWN;
+  return hidden > 0 ? [...lines, `And ${hidden} more: --output json lists them all.`] : lines;
+}
+
+function wrap(text: string, word = /\S+/g, width = WIDTH): string[] {
+  const lines: string[] = [];
+  for (const next of printable(text).match(word) ?? []) {
+    const fits = `${lines.at(-1)} ${next}`.length <= width && lines.length > 0;
+    lines.push(fits ? `${lines.pop()} ${next}` : next);
+  }
+  return lines;
+}
+
+/** Only between words, and with a backslash, so that it can be pasted. */
+function wrapCommand(command: string): string[] {
+  const lines = wrap(command, SHELL_WORD, WIDTH - '   \\'.length);
+  return lines.map((line, index) => `  ${line}${index < lines.length - 1 ? ' \\' : ''}`);
 }

@@ -33,17 +33,12 @@ describe('a healthy cluster', () => {
     expect(new Set(proxy.calls(selects).map(({ query }) => query.get('resourceVersion')))).toEqual(new Set(['0']));
   });
 
-  test('prints a line for each check, with no colour in a pipe', async ({ world }) => {
+  test('prints one line, with no colour in a pipe', async ({ world }) => {
     const { status, stdout } = await runProgram(['doctor'], {
       env: { KUBECONFIG: world.rig.kubeconfig, FORCE_COLOR: '1', CI: '1' },
     });
     expect(status).toBe(0);
-    expect(stdout.split('\n').map((line) => line.split(/ +/, 2).join(' '))).toEqual([
-      ...IDS.map((id) => `pass ${id}`),
-      '',
-      '14 passed.',
-      '',
-    ]);
+    expect(stdout).toBe('pass  14 of 14 checks.\n');
   });
 
   test('--node follows one node', async ({ world }) => {
@@ -60,7 +55,7 @@ describe('a healthy cluster', () => {
 
   test("an environment variable wins over the Deployment's flag", async ({ world }) => {
     const env = { KUBECONFIG: world.rig.kubeconfig, TUNNEL_DNS_SYNC_PORTS: 'false' };
-    expect((await runProgram(['doctor'], { env })).stdout).toMatch(/^skip +ports .*--sync-ports is false/m);
+    expect((await runProgram(['doctor'], { env })).stdout).toMatch(/^skip +ports: .*--sync-ports is false/m);
   });
 });
 

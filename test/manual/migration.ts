@@ -63,5 +63,13 @@ await step(page.blocks('3. Uninstall'), { controllerRuns: false });
 await step(page.blocks('4. Turn the built-in controller on'));
 assert.equal(await cluster.leaseHolder(), BUILT_IN);
 
+// The tests of doctor under Raven run these.
+page.blocks("Turn Raven's controller off");
+page.blocks("Turn Raven's controller on");
+assert.deepEqual(
+  page.blocks('Retire raven-proxy-dns'),
+  page.blocks('5. Retire yurt-tunnel-dns').map((text) => text.replaceAll('yurt-tunnel-dns', 'raven-proxy-dns')),
+);
+
 page.assertAllRead();
 process.exit(0);

@@ -34,7 +34,7 @@ describe('only a reply from a kubelet is a pass', () => {
 
   test("the tunnel's replies are told apart after kube-apiserver has passed them on", async ({ world }) => {
     await world.join(
-      ...[401, 403, 404, 500, 503].map((status) => edgeNode(`says-${status}`)),
+      ...[401, 403, 404, 405, 500, 503].map((status) => edgeNode(`says-${status}`)),
       edgeNode('says-nothing'),
     );
     world.tunnel.answer = (host) => {
@@ -46,6 +46,7 @@ describe('only a reply from a kubelet is a pass', () => {
       'node/says-401': 'client-certificate',
       'node/says-403': 'kubelet-forbids',
       'node/says-404': 'wrong-kubelet',
+      'node/says-405': 'debugging-handlers-off',
       'node/says-500': 'unknown-reply',
       'node/says-503': 'agent-down',
       'node/says-nothing': 'agent-down',
@@ -90,7 +91,7 @@ describe('certificates', () => {
   });
 });
 
-describe('a node that is dialled at its own address', () => {
+describe('a node that is called at its own address', () => {
   test('an edge node lacks its label', async ({ world }) => {
     await world.cluster.label('edge-1', { [EDGE_LABEL]: null });
     await expect.poll(() => world.dns.lookup('edge-1')).toEqual(['127.168.1.2']);
@@ -174,7 +175,7 @@ describe('sites', () => {
 
     // One node's agent is down in site-01, whose other nodes answer.
     const { stdout } = await runProgram(['doctor', `--kubeconfig=${world.rig.kubeconfig}`]);
-    expect(stdout.match(/10 of 60 sites|call to site-[\d-]+/g)).toEqual([
+    expect(stdout.replace(/\s+/g, ' ').match(/10 of 60 sites|call to site-[\d-]+/g)).toEqual([
       '10 of 60 sites',
       'call to site-07-0',
       'call to site-01-0',

@@ -1,5 +1,6 @@
 // Each test breaks a working Raven in one way.
 import { describe, expect, onTestFinished } from 'vitest';
+import { readPage } from '../manual/pages.ts';
 import { QUICK_ELECTION, startController } from '../support/controller.ts';
 import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { expectFailure } from '../support/doctor/expectations.ts';
@@ -98,4 +99,17 @@ test.for([
     `--controllers=-gateway-dns-controller,${String(kept)}`,
     '--v=2',
   ]);
+});
+
+test("the docs' commands turn Raven's controller on and off, and keep the rest of the list", async ({ world }) => {
+  const follow = (heading: string) =>
+    world.paste(
+      `set -e; export KUBECONFIG=${world.rig.kubeconfig}\n${readPage('docs/migration.md').blocks(heading)[0]}`,
+    );
+  await follow("Turn Raven's controller on");
+  expect(await world.argsOf('yurt-manager')).toEqual(['--controllers=-nodelifecycle,*']);
+  await expectFailure(world, 'controller built-in-controller');
+  await follow("Turn Raven's controller off");
+  expect(await world.argsOf('yurt-manager')).toEqual(['--controllers=-gateway-dns-controller,-nodelifecycle,*']);
+  await expectHealthy(world);
 });

@@ -1,9 +1,9 @@
 // The first half of the chain, from the API server to the records. Each test breaks a working set-up in one way.
 
 import { describe, expect } from 'vitest';
-import { CONFIG, LEASE, OUTPUT, SERVICE } from '../support/cluster.ts';
+import { CONFIG, LEASE, OUTPUT, PODS, SERVICE } from '../support/cluster.ts';
 import { DEPLOYMENTS, SLICES } from '../support/doctor/deployments.ts';
-import { expectFailure, expectFixWorks, expectPass } from '../support/doctor/expectations.ts';
+import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
 import { NO_HANDSHAKE } from '../support/doctor/kubelet.ts';
 import { OURS, TUNNEL_SERVER } from '../support/doctor/objects.ts';
 import { RBAC } from '../support/doctor/stage.ts';
@@ -89,6 +89,31 @@ describe('controller', () => {
     await expectFailure(world, 'controller no-leader');
   });
 
+  test('just after a reinstall, the old Lease is waited out', async ({ world }) => {
+    await world.controller().stop();
+    const spec = { holderIdentity: 'uninstalled', leaseDurationSeconds: 15 };
+    await world.cluster.patch(`${LEASE}?fieldManager=${OURS}`, { spec });
+    await world.cluster.create(edgeNode('edge-3'));
+    await addArgs(world, '--log-level=warn');
+    await world.sync();
+    expect(await world.cluster.leaseHolder()).toBe('uninstalled');
+    expect((await world.doctor()).failures).toEqual([]);
+  });
+
+  test('one of our pods cannot pull its image', async ({ world }) => {
+    const [{ metadata }] = await world.podsOf(OURS);
+    const state = { waiting: { reason: 'ImagePullBackOff' } };
+    await world.cluster.patch(`${PODS}/${metadata.name}/status`, {
+      status: {
+        conditions: [{ type: 'Ready', status: 'False' }],
+        containerStatuses: [{ name: 'main', image: 'main', imageID: '', ready: false, restartCount: 0, state }],
+      },
+    });
+    const { message, fix } = await expectWarning(world, 'controller pod-down');
+    expect(message).toMatch(new RegExp(`${metadata.name} .*ImagePullBackOff`));
+    await world.paste(/run: (.*)/.exec(fix)[1]);
+  });
+
   test("a live holder passes, however far its clock is from the user's", async ({ world }) => {
     await world.controller().stop();
     renewAs(world, OURS, () => new Date(Date.now() - 86_400_000));
@@ -130,7 +155,7 @@ describe('records', () => {
   });
 
   test('immutable', async ({ world }) => {
-    await world.cluster.patch(OUTPUT, { immutable: true });
+    await world.cluster.patch(OUTPUT, PODS, { immutable: true });
     await expectFixWorks(world, await expectFailure(world, 'records records-immutable'));
   });
 });

@@ -1,9 +1,10 @@
+import { groupBy } from '../../lib/collections.ts';
 import { capped } from '../../lib/text.ts';
 import { type Evidence, UnavailableError } from '../evidence/evidence.ts';
 import type { Cause } from './causes.ts';
 
 /** The worst first. They are public. */
-export const STATUSES = ['fail', 'warn', 'skip', 'pass'] as const;
+const STATUSES = ['fail', 'warn', 'skip', 'pass'] as const;
 export type Status = (typeof STATUSES)[number];
 
 export interface Finding {
@@ -66,10 +67,8 @@ export function judge(check: Check, evidence: Evidence, earlier: readonly Result
     return found.length > 0 ? found : { status: 'pass', message: check.passed?.(evidence) ?? '' };
   }).map((finding) => ({ subject: check.subject?.(evidence), ...finding }));
   // Several probes may see the same fault, or lack the same evidence.
-  const distinct = new Map(
-    findings.map((finding) => [`${finding.status} ${finding.subject} ${finding.message}`, finding]),
-  );
-  return { id: check.id, findings: [...distinct.values()].sort(worstFirst) as [Finding] };
+  const same = groupBy(findings.sort(worstFirst), ({ subject, message }) => `${subject} ${message}`);
+  return { id: check.id, findings: [...same.values()].map(([worst]) => worst) as [Finding] };
 }
 
 export function worstFirst(a: Finding, b: Finding): number {

@@ -1,10 +1,9 @@
-import { isHostWriter } from '../../inspect/host-resolver.ts';
 import { findEnabledBuiltIn } from '../../inspect/openyurt/built-in-controller.ts';
 import { isOpenYurtWriter } from '../../inspect/openyurt/openyurt.ts';
-import { titleOf } from '../../inspect/pods/programs.ts';
+import { isOfChart, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { quote } from '../../lib/text.ts';
-import { type Evidence, isNotInstalled, orElse } from '../evidence/evidence.ts';
+import { type Evidence, isNotInstalled, orElse, podsOf } from '../evidence/evidence.ts';
 import { INSTALL, restartController } from '../fixes/fixes.ts';
 import { turnOffBuiltIn } from '../fixes/set-flags.ts';
 import { type Check, type Finding, type Found, fail, type Probe, skip, warn } from './check.ts';
@@ -32,11 +31,16 @@ function notInstalled(evidence: Evidence): Found {
   return fail('not-installed', message, INSTALL);
 }
 
+/** Only a warning: where a pod's loss breaks something, the check of that thing fails. */
 function podsDown(evidence: Evidence): Found[] {
-  const writers = evidence
-    .workloads()
-    .filter(({ podLabels, readyReplicas, desiredPods = 0 }) => isHostWriter(podLabels) && readyReplicas < desiredPods);
-  return writers
+  const installed = orElse(evidence.installation, undefined)?.workload ?? [];
+  const lacksPods = (workload: Workload): boolean => {
+    const pods = podsOf(evidence, workload);
+    return pods.some(({ ready }) => !ready) || pods.length < (workload.desiredPods ?? 0);
+  };
+  return [installed, evidence.workloads().filter(isOfChart)]
+    .flat()
+    .filter(lacksPods)
     .flatMap((workload) => workloadDown(evidence, workload))
     .map((finding) => ({ ...finding, status: 'warn' }));
 }
@@ -49,12 +53,13 @@ function noLeader(evidence: Evidence): Found | Found[] {
   if (!leaderElect)
     return workload ? undefined : skip('With no Lease and no Deployment, nothing shows whether it runs.');
 
-  const { holder, waitedMs } = evidence.lease();
+  const { holder, waitedMs, termMs } = evidence.lease();
   const lease = leaseTitle(evidence);
   if (holder === '') return fail('no-leader', `Nobody holds ${lease}.`, restartController(evidence));
   if (waitedMs <= leaderElectRetryPeriod) return skip(`${lease} is renewed too rarely to wait for.`);
   const message = `${quote(holder)} has not renewed ${lease} in ${Math.round(waitedMs / 1000)} s.`;
-  return fail('no-leader', message, restartController(evidence));
+  const wait = `Wait up to ${termMs / 1000} s for the Lease to run out, and run doctor again.`;
+  return fail('no-leader', message, workload && termMs > waitedMs ? wait : restartController(evidence));
 }
 
 function heldByAnother(evidence: Evidence): Found | Found[] {

@@ -4,7 +4,8 @@ import { groupBy } from '../../lib/collections.ts';
 import { quote } from '../../lib/text.ts';
 import type { ProblemReason } from '../../plan/problems.ts';
 import { type Evidence, orElse } from '../evidence/evidence.ts';
-import { type ExaminedNode, lookupName } from '../evidence/nodes.ts';
+import { type ExaminedNode, lookupName, UNINITIALIZED_TAINT } from '../evidence/nodes.ts';
+import { kubectl } from '../fixes/fixes.ts';
 import type { Cause } from './causes.ts';
 import { about, type Check, count, type Found, fail, warn } from './check.ts';
 
@@ -17,8 +18,9 @@ const CAUSE_OF: Partial<Record<ProblemReason, Cause>> = {
   hostname_refused: 'hostname-not-published',
 };
 
+/** A node that waits for its addresses has no other fault yet. */
 const ofEachNode = (probe: (node: ExaminedNode, evidence: Evidence) => Found) => (evidence: Evidence) =>
-  evidence.state().nodes.map((node) => about(`node/${node.name}`, probe(node, evidence)));
+  evidence.state().nodes.map((node) => about(`node/${node.name}`, uninitialized(node) ?? probe(node, evidence)));
 
 export const nodeAddresses: Check = {
   id: 'node-addresses',
@@ -33,9 +35,9 @@ export const nodeAddresses: Check = {
 };
 
 /** The plan's own rules, for the chosen nodes. */
-function planProblems({ state }: Evidence): Found[] {
-  const { plan, allNodes, nodes, tunnel } = state();
-  const chosen = new Set(nodes);
+function planProblems(evidence: Evidence): Found[] {
+  const { plan, allNodes, nodes, tunnel } = evidence.state();
+  const chosen = new Set(nodes.filter((node) => !node.uninitialized));
   const byName = new Map(allNodes.map((node) => [node.name, node]));
   const uses = allNodes.flatMap((node) => (tunnel.carries(node) ? [] : node.addresses.map((ip) => ({ node, ip }))));
   const byAddress = groupBy(uses, ({ ip }) => ip);
@@ -48,11 +50,18 @@ function planProblems({ state }: Evidence): Found[] {
       const finding = users.filter((node) => !node.offline).length > 1 ? fail : warn;
       return about(`address/${subject}`, finding('shared-address', message, fix));
     }
-    const finding = fail(CAUSE_OF[reason] ?? 'plan-problem', message, fix);
+    const onThisCluster = fix.replace(': kubectl', () => `: ${kubectl(evidence, undefined)}`);
+    const finding = fail(CAUSE_OF[reason] ?? 'plan-problem', message, onThisCluster);
     const node = byName.get(subject);
     if (!node) return finding;
     return chosen.has(node) ? about(`node/${subject}`, finding) : undefined;
   });
+}
+
+function uninitialized(node: ExaminedNode): Found {
+  if (!node.uninitialized) return undefined;
+  const message = `Node ${node.name} has no address yet, and has the taint ${UNINITIALIZED_TAINT}.`;
+  return fail('node-uninitialized', message, 'Wait. If it lasts, read the log of the cloud-controller-manager.');
 }
 
 function noInternalIp(node: ExaminedNode, { state }: Evidence): Found {

@@ -54,7 +54,7 @@ export interface ClusterFacts {
   dnsServers: readonly DnsServer[];
   /** What the cluster's own CoreDNS and node-local-dns mount. */
   dnsConfigMaps: ConfigMapData;
-  /** Of each workload that serves the records, by its title. */
+  /** Of our workloads, the tunnel server and each CoreDNS that serves the records, by its title. */
   pods: ReadonlyMap<string, readonly PodFacts[]>;
   apiServers: readonly V1Pod[];
   /** Each metrics-server. */
@@ -87,6 +87,8 @@ export interface LeaseState {
   readonly since: string | undefined;
   readonly renewed: boolean;
   readonly waitedMs: number;
+  /** How long a standby waits for a holder that has stopped. */
+  readonly termMs: number;
 }
 
 export interface OutputWriters {

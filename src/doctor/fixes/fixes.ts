@@ -5,6 +5,7 @@ import { flagName } from '../../config/flags.ts';
 import { isKubeadms, KUBEADM_MANIFEST } from '../../inspect/apiserver/apiserver.ts';
 import type { DnsServer } from '../../inspect/coredns/dns-servers.ts';
 import { badSettings } from '../../inspect/installation.ts';
+import type { PodFacts } from '../../inspect/pods/pod-status.ts';
 import { objectOf, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { PROFILES } from '../../plan/profiles.ts';
@@ -32,12 +33,15 @@ export function inCorefile({ workload, corefileName }: DnsServer): string {
   return `in ConfigMap ${workload.namespace}/${corefileName}`;
 }
 
-/** For a workload that has no working pod. */
-export function startPods(evidence: Evidence, workload: Workload): string {
+/** For a workload that lacks pods, or for one of its pods that is not ready. */
+export function startPods(evidence: Evidence, workload: Workload, pod?: PodFacts): string {
   const { namespace, replicas } = workload;
   if (replicas === 0) return kubectl(evidence, namespace, 'scale', objectOf(workload), '--replicas=1');
-  const describe = kubectl(evidence, namespace, 'describe', objectOf(workload));
-  return correctSettings(evidence, workload) ?? `To see why, run: ${describe}`;
+  const object = pod ? `pod/${pod.name}` : objectOf(workload);
+  const words = pod?.crashed ? ['logs', object, '-c', pod.crashed, '--previous'] : ['describe', object];
+  return (
+    correctSettings(evidence, workload) ?? `Correct that. For details, run: ${kubectl(evidence, namespace, ...words)}`
+  );
 }
 
 /** For a write that the controller should have made. */

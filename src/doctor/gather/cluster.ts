@@ -3,8 +3,9 @@ import type { Given } from '../../config/flags.ts';
 import type { Settings } from '../../config/settings.ts';
 import { servesRecords } from '../../inspect/coredns/dns-servers.ts';
 import { type Installation, layeredSettings, namesNoTunnel, withoutOtherInstalls } from '../../inspect/installation.ts';
-import { detectProfile } from '../../inspect/openyurt/openyurt.ts';
+import { detectProfile, findYurt } from '../../inspect/openyurt/openyurt.ts';
 import { gatewayFacts } from '../../inspect/openyurt/raven.ts';
+import { isOfChart } from '../../inspect/pods/programs.ts';
 import { CONFIG_MAPS, GATEWAYS, SERVICES } from '../../kube/resources.ts';
 import { PROFILES } from '../../plan/profiles.ts';
 import type { ClusterFacts } from '../evidence/evidence.ts';
@@ -41,24 +42,24 @@ export function readCluster(
   settings: Settings,
   installed: Installation | undefined,
   choice: NodeChoice,
+  leaderSeen?: Promise<unknown>,
 ): Pending<ClusterFacts> {
   const { namespace, profile } = settings;
   const workloads = readWorkloads(reader, namespace).then((all) => withoutOtherInstalls(all, installed));
   const services = reader.list(SERVICES, { namespace });
-  const state = readPlanState(reader, settings, choice);
+  const state = readPlanState(reader, settings, choice, leaderSeen);
   const dnsServers = workloads.then((found) => readDnsServers(reader, found, settings));
+  const withPods = Promise.all([workloads, dnsServers]).then(([all, servers]) => {
+    const programs = [installed, findYurt('server', all), ...servers.filter(servesRecords)];
+    return [...all.filter(isOfChart), ...programs.flatMap((program) => program?.workload ?? [])];
+  });
   const nodes = state.then(({ allNodes }) => allNodes).catch(() => []);
   return {
     workloads,
     services,
     state,
     dnsServers,
-    pods: dnsServers.then((found) =>
-      readPods(
-        reader,
-        found.filter(servesRecords).map(({ workload }) => workload),
-      ),
-    ),
+    pods: withPods.then((found) => readPods(reader, found)),
     dnsConfigMaps: dnsServers.then(async (found) => readDnsConfigMaps(reader, found, await workloads, settings)),
     systemServices: namespace === 'kube-system' ? services : reader.list(SERVICES, { namespace: 'kube-system' }),
     serviceNames: reader

@@ -24,7 +24,14 @@ export async function gather(
 ): Promise<Evidence> {
   const installed = await installation.catch(() => undefined);
   const settings = await findSettings(reader, given, installed);
-  const cluster = readCluster(reader, settings, installed, options);
+  const lease = awaitRenewal(reader, settings, settings.leaderElect && Boolean(installed?.workload.readyReplicas));
+  const cluster = readCluster(
+    reader,
+    settings,
+    installed,
+    options,
+    lease.catch(() => undefined),
+  );
   // The calls have no common deadline: with --all they take as long as the cluster is large.
   const calls = inTime(cluster.state).then((state) =>
     callKubelets(reader, state, { ...options, ...settings }, onProgress),
@@ -36,7 +43,7 @@ export async function gather(
       ...cluster,
       installation,
       deniedRights: installation.then((found) => reviewRights(reader, found)),
-      lease: awaitRenewal(reader, settings),
+      lease,
       outputWriters: watchOutput(reader, settings),
       dnsReplies: askDnsServers(reader, options.dnsServer, settings, cluster),
     }),

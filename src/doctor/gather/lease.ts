@@ -2,7 +2,7 @@
 
 import type { Settings } from '../../config/settings.ts';
 import { managersOf } from '../../kube/field-managers.ts';
-import { LEASES, type Lease } from '../../kube/resources.ts';
+import { LEASES } from '../../kube/resources.ts';
 import { now, sleep } from '../../lib/time.ts';
 import type { LeaseState } from '../evidence/evidence.ts';
 import { Reader } from './reader.ts';
@@ -10,24 +10,22 @@ import { Reader } from './reader.ts';
 const POLL_MS = 200;
 const MAX_WAIT_MS = 30_000;
 
-export async function awaitRenewal(reader: Reader, settings: Settings): Promise<LeaseState> {
+/** With a standby, it waits until that may take over: an uninstall leaves the Lease held. */
+export async function awaitRenewal(reader: Reader, settings: Settings, hasStandby: boolean): Promise<LeaseState> {
   const ref = { namespace: settings.namespace, name: settings.leaderElectResourceName };
   const first = await reader.get(LEASES, ref);
-  if (!settings.leaderElect && !first?.spec?.holderIdentity) return stateOf(first, false, 0);
-
-  // Two of our own periods, or for a holder with other settings, the part of its term in which any would renew.
   const termMs = 1000 * (first?.spec?.leaseDurationSeconds ?? 0);
-  const waitedMs = Math.min(MAX_WAIT_MS, Math.max(2 * settings.leaderElectRetryPeriod + 1_000, termMs / 3));
+  const twoPeriodsMs = 2 * settings.leaderElectRetryPeriod + 1_000;
+  // A holder with other settings would renew within a third of its term.
+  const neededMs = hasStandby ? termMs + twoPeriodsMs : Math.max(twoPeriodsMs, termMs / 3);
+  const waitedMs = settings.leaderElect || first?.spec?.holderIdentity ? Math.min(MAX_WAIT_MS, neededMs) : 0;
   const deadline = now() + waitedMs;
   for (;;) {
     await sleep(POLL_MS);
     const lease = await reader.get(LEASES, ref);
-    const renewed = Boolean(lease?.spec?.holderIdentity) && lease?.spec?.renewTime !== first?.spec?.renewTime;
-    if (renewed || now() >= deadline) return stateOf(lease, renewed, waitedMs);
+    const { holderIdentity: holder = '', renewTime, acquireTime: since } = lease?.spec ?? {};
+    const renewed = holder !== '' && renewTime !== first?.spec?.renewTime;
+    const manager = lease && managersOf(lease, ['spec', 'renewTime'])[0];
+    if (renewed || now() >= deadline) return { holder, manager, since, renewed, waitedMs, termMs };
   }
-}
-
-function stateOf(lease: Lease | undefined, renewed: boolean, waitedMs: number): LeaseState {
-  const manager = lease && managersOf(lease, ['spec', 'renewTime'])[0];
-  return { holder: lease?.spec?.holderIdentity ?? '', manager, since: lease?.spec?.acquireTime, renewed, waitedMs };
 }

@@ -7,14 +7,20 @@ import { examineNode, type NodeChoice } from '../evidence/nodes.ts';
 import { type PlanState, toPlanState } from '../evidence/plan-state.ts';
 import { CALL, type Reader, SETTLE_MS } from './reader.ts';
 
-/** A difference counts only if a second read finds it too: nodes may be joining while we read. */
-export async function readPlanState(reader: Reader, settings: PlanSettings, choice: NodeChoice): Promise<PlanState> {
+/** A difference counts only if a second read finds it too: nodes may be joining, or the leader changing. */
+export async function readPlanState(
+  reader: Reader,
+  settings: PlanSettings,
+  choice: NodeChoice,
+  leaderSeen?: Promise<unknown>,
+): Promise<PlanState> {
   const read = async (): Promise<PlanState> => {
     const nodes = await reader.map(NODES, {}, (object) => examineNode(object, settings));
     return toPlanState(await readSnapshot(reader.client, settings, CALL, { nodes }), nodes, settings, choice);
   };
   const first = await read();
   if (first.plan.output.action !== 'write' && !first.plan.ports.ports) return first;
+  await leaderSeen;
   await sleep(SETTLE_MS);
   const second = await read();
   const staleBefore = new Set(first.staleNames);

@@ -48,6 +48,11 @@ export function isOurs({ podLabels }: Workload): boolean {
   return podLabels['app.kubernetes.io/name'] === PRODUCT || isHostResolver(podLabels);
 }
 
+/** Any workload of the chart, whether or not it runs CoreDNS. */
+export function isOfChart({ podLabels }: Workload): boolean {
+  return podLabels['app.kubernetes.io/name']?.startsWith(PRODUCT) === true;
+}
+
 /** As kubectl names it. */
 export function objectOf({ kind, name }: Workload): string {
   return `${kind.toLowerCase()}/${name}`;

@@ -39,7 +39,14 @@ function healthyCluster() {
     flags: [] as string[],
     /** By the node's name: `[status, text]`, 'silence' or 'no-pod'. Other kubelets are reached. */
     replies: {},
-    lease: { holder: 'ours-1_id', manager: OURS, since: '2030-01-02T00:00:00Z', renewed: true, waitedMs: 5_000 },
+    lease: {
+      holder: 'ours-1_id',
+      manager: OURS,
+      since: '2030-01-02T00:00:00Z',
+      renewed: true,
+      waitedMs: 20_000,
+      termMs: 15_000,
+    },
     /** Replaces pieces of the evidence. */
     evidence: {},
     find: (kind: string, name: string) =>

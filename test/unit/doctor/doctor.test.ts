@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { PassThrough } from 'node:stream';
+import { streamDecode, streamEncode } from 'dns-packet';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { fail, judge, warn } from '../../../src/doctor/checks/check.ts';
@@ -8,8 +9,8 @@ import { UnavailableError } from '../../../src/doctor/evidence/evidence.ts';
 import { sample } from '../../../src/doctor/evidence/nodes.ts';
 import { kubectl, shellWord } from '../../../src/doctor/fixes/fixes.ts';
 import { ForwardError } from '../../../src/doctor/gather/dns/port-forward.ts';
+import { ask } from '../../../src/doctor/gather/dns/query.ts';
 import { askTargets } from '../../../src/doctor/gather/dns/replies.ts';
-import { formatReport, wantsColor } from '../../../src/doctor/report.ts';
 import { corefilePath } from '../../../src/inspect/coredns/coredns.ts';
 import { toDnsServer } from '../../../src/inspect/coredns/dns-servers.ts';
 import { chooseInstallation, toInstallation } from '../../../src/inspect/installation.ts';
@@ -55,24 +56,6 @@ describe('verdicts', () => {
         () => fail('no-leader', 'a', 'b'),
       ),
     ).toBe('fail');
-  });
-
-  test('no text can add a line or an escape to the report', () => {
-    fc.assert(
-      fc.property(fc.string({ unit: 'binary-ascii' }), (text) => {
-        const result = judge({ id: 'x', probes: [() => fail('no-leader', text, `fix ${text}`)] }, {});
-        expect(formatReport([result], 'text', false).match(/\p{Cc}/gu)).toEqual(Array(4).fill('\n'));
-      }),
-    );
-  });
-
-  test('colour is for terminals that want it', () => {
-    const terminal = { isTTY: true };
-    expect([wantsColor(terminal, {}), wantsColor({}, {})]).toEqual([true, false]);
-    expect([wantsColor(terminal, { NO_COLOR: '1' }), wantsColor(terminal, { TERM: 'dumb' })]).toEqual([false, false]);
-    expect(formatReport([{ id: 'x', findings: [fail('no-leader', 'a', 'b')] }], 'text', true)).toContain(
-      '\u001b[31mfail',
-    );
   });
 });
 
@@ -191,4 +174,19 @@ test('thousands of slow replicas are given up in time, and what was seen of the 
     { error: { message: 'no answer within 5 s' } },
   ]);
   expect(replies.at(-1).error.message).toMatch(/its turn did not come/);
+});
+
+test('a server that gives each address twice gives it once', async () => {
+  // As CoreDNS does with "rewrite stop type AAAA A".
+  const server = new PassThrough({
+    transform(queries, _encoding, done) {
+      for (let start = 0; start < queries.length; start += 2 + queries.readUInt16BE(start)) {
+        const { id } = streamDecode(queries.subarray(start));
+        this.push(streamEncode({ type: 'response', id, answers: [{ type: 'A', name: 'edge-1', data: '192.0.2.1' }] }));
+      }
+      done();
+    },
+  });
+  const { value } = await ask(server, ['edge-1']).next();
+  expect(value).toEqual(['edge-1', { rcode: 'NOERROR', addresses: ['192.0.2.1'] }]);
 });

@@ -1,14 +1,16 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import { apiServerContainer, preferredAddressTypes } from '../../../inspect/apiserver/apiserver.ts';
 import { bootHazard } from '../../../inspect/apiserver/boot-hazard.ts';
 import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
 import { titleOf } from '../../../inspect/pods/programs.ts';
 import { canonicalAddress } from '../../../lib/addresses.ts';
 import { normalizeName } from '../../../lib/names.ts';
-import { type Evidence, podsOf } from '../../evidence/evidence.ts';
+import { type Evidence, podsOf, tunnelledResults } from '../../evidence/evidence.ts';
 import { hostResolverOf, nameserverOf, ourNameservers, serverAt } from '../../evidence/nameservers.ts';
 import { lookupName } from '../../evidence/nodes.ts';
 import { setupApiServer, startPods } from '../../fixes/fixes.ts';
 import { type Check, count, type Found, fail, listed, skip, warn } from '../check.ts';
+import { podDown } from '../pods.ts';
 import { hasIptablesMode, ofEachPod, skipReason, titleOfPod } from './pods.ts';
 
 export const apiserverResolver: Check = {
@@ -26,7 +28,10 @@ function otherNameserver(pod: V1Pod, evidence: Evidence): Found {
   const asks = { own: used, cluster: "the cluster's DNS", host: "its host's nameserver" }[resolverOf(pod.spec)];
   const message = `${titleOfPod(pod)} asks ${asks} first, and our DNS is at ${ours[0]}.`;
   const fix = setupApiServer(evidence, pod);
-  if (!hasIptablesMode(pod, evidence)) return fail('wrong-nameserver', message, fix);
+  // With Hostname first, a lookup comes before iptables. Only a call shows that the site's own DNS knows the nodes.
+  const looksUp = preferredAddressTypes(apiServerContainer(pod) ?? {})[0] === 'Hostname';
+  const resolves = resolverOf(pod.spec) !== 'own' && tunnelledResults(evidence).some(({ kind }) => kind === 'reached');
+  if (!hasIptablesMode(pod, evidence) || (looksUp && !resolves)) return fail('wrong-nameserver', message, fix);
   return warn('wrong-nameserver', `${message} It relies on the tunnel server's iptables mode on that host.`, fix);
 }
 
@@ -37,12 +42,13 @@ function noHostResolver(pod: V1Pod, evidence: Evidence): Found {
   const local = podsOf(evidence, resolver).find(({ node }) => node === host);
   if (local?.ready) return undefined;
   // Until kube-apiserver asks it, nothing is lost.
-  const finding = nameserverOf(pod.spec, evidence) === resolver.hostAddress ? fail : warn;
+  const status = nameserverOf(pod.spec, evidence) === resolver.hostAddress ? 'fail' : 'warn';
+  if (local) return { ...podDown(evidence, resolver, local), status };
   const lacksLabel = evidence.state().allNodes.some(({ name, controlPlane }) => name === host && !controlPlane);
   const fix = lacksLabel
     ? `Give ${host} the label node-role.kubernetes.io/control-plane: the host resolver runs only on such nodes.`
     : startPods(evidence, resolver);
-  return finding('host-resolver-down', `${titleOf(resolver)} has no ready pod on ${host}.`, fix);
+  return { ...fail('host-resolver-down', `${titleOf(resolver)} has no pod on ${host}.`, fix), status };
 }
 
 function serviceBeforeEtcd(pod: V1Pod, evidence: Evidence): Found {

@@ -1,11 +1,14 @@
 // Why a call to a kubelet failed. The steps follow the call: to an address, through TLS, and on to the node.
+import { apiServerContainer } from '../../../inspect/apiserver/apiserver.ts';
+import { flagValue, shellWords } from '../../../inspect/pods/command-line.ts';
 import { canonicalAddress } from '../../../lib/addresses.ts';
 import { lacksCertificate, refusesCertificate } from '../../evidence/calls.ts';
-import { orElse } from '../../evidence/evidence.ts';
-import { nameserverOf, ourNameservers } from '../../evidence/nameservers.ts';
+import { type Evidence, orElse, podsOf } from '../../evidence/evidence.ts';
+import { hostResolverOf, nameserverOf, ourNameservers } from '../../evidence/nameservers.ts';
 import { lookupName } from '../../evidence/nodes.ts';
 import { approveRequest, renewTunnelCertificates } from '../../fixes/certificates.ts';
 import { setupApiServer } from '../../fixes/fixes.ts';
+import type { Cause } from '../causes.ts';
 import { listed } from '../check.ts';
 import { type Explanation, errorText, type Failure, foundBy, statusOf } from './failure.ts';
 import { directRoute, tunnelRoute } from './routes.ts';
@@ -13,9 +16,28 @@ import { directRoute, tunnelRoute } from './routes.ts';
 /** Of a CONNECT that a proxy refuses, Go gives only the words of the status. */
 const PROXY_ERROR =
   /^proxyconnect |^(Forbidden|Not Found|Bad Gateway|Service Unavailable|Gateway Time-?out|Proxy Authentication Required)$/i;
+export const EGRESS_FLAG = 'egress-selector-config-file';
+const EGRESS_FIX = `To use the tunnel, give the "cluster" entry in --${EGRESS_FLAG} proxyProtocol: Direct. To use Konnectivity, start its server and agents.`;
 const CONNECTED_TO = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
 
+/** The causes that say only that the call got nowhere. */
+const VAGUE: readonly Cause[] = ['lookup-fails', 'tunnel-unreachable', 'kubelet-unreachable', 'unknown-reply'];
+
 export function explain(failure: Failure): Explanation {
+  const { evidence, tunnelled, works } = failure;
+  const [cause, fix] = followCall(failure);
+  const routeWorks = tunnelled ? works.tunnel : works.direct;
+  if (!egressSelector(evidence) || !VAGUE.includes(cause) || routeWorks) return [cause, fix];
+  return ['egress-selector', `${EGRESS_FIX} If it is Direct already: ${fix}`];
+}
+
+/** The file of the first kube-apiserver that has one. The API does not show what is in it. */
+export function egressSelector({ apiServers }: Evidence): string | undefined {
+  const flags = orElse(apiServers, []).map((pod) => ({ args: shellWords(apiServerContainer(pod) ?? {}) }));
+  return flags.map((each) => flagValue(each, EGRESS_FLAG)).find(Boolean);
+}
+
+function followCall(failure: Failure): Explanation {
   const { node, tunnelled } = failure;
   const steps = [
     proxy,
@@ -34,8 +56,7 @@ export function explain(failure: Failure): Explanation {
 }
 
 function proxy(failure: Failure): Explanation | undefined {
-  if (/^No (agent|backend) available/i.test(errorText(failure)))
-    return ['egress-selector', 'Start the Konnectivity agents, or give the "cluster" entry proxyProtocol: Direct.'];
+  if (/^No (agent|backend) available/i.test(errorText(failure))) return ['egress-selector', EGRESS_FIX];
   if (!PROXY_ERROR.test(errorText(failure))) return undefined;
   const fix = "In kube-apiserver's environment, add the nodes' Hostnames, or their domain, to NO_PROXY.";
   return foundBy(failure, ['apiserver-flags'], 'https-proxy') ?? ['https-proxy', fix];
@@ -51,6 +72,12 @@ function lookup(failure: Failure): Explanation | undefined {
   if (found) return found;
   const used = orElse(() => evidence.apiServers().map(({ spec }) => nameserverOf(spec, evidence)), []);
   const ours = orElse(() => ourNameservers(evidence), []).find((address) => used.includes(address));
+  const resolver = ours === undefined ? undefined : hostResolverOf(evidence);
+  if (resolver && resolver.hostAddress === ours) {
+    const pods = orElse(() => podsOf(evidence, resolver), []).map(({ name, node }) => `${name} on ${node}`);
+    const fix = `Check the pod on the host of the kube-apiserver that you reach: ${listed(pods)}. Its status may lag, so run doctor on that host, which asks it.`;
+    return ['host-resolver-down', fix];
+  }
   const fix = ours
     ? `Let the control plane reach our DNS at ${ours}, port 53. A ClusterIP needs kube-proxy there.`
     : 'See which nameserver kube-apiserver asks first. If it is ours, let the control plane reach it. If not, see docs/setup.md.';
@@ -100,6 +127,11 @@ function kubeletRefusal(failure: Failure): Explanation | undefined {
   const { evidence, node, reply, tunnelled, works } = failure;
   const status = statusOf(failure);
   const caller = tunnelled ? 'the tunnel server' : 'kube-apiserver';
+  if (status === 405)
+    return [
+      'debugging-handlers-off',
+      `Set enableDebuggingHandlers: true for the kubelet of ${node.name}, and restart it.`,
+    ];
   // Not a command: the user's name would come from the kubelet, which may lie.
   if (status === 403)
     return [

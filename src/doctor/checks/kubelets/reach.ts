@@ -1,10 +1,10 @@
 import { groupBy } from '../../../lib/collections.ts';
-import { truncate } from '../../../lib/text.ts';
+import { quote, truncate } from '../../../lib/text.ts';
 import { KUBELET_DEADLINE_MS, type KubeletCall, type Reply } from '../../evidence/calls.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
 import { siteOf } from '../../evidence/sites.ts';
 import { type Check, count, type Finding, type Found, fail, listed, type Result, skip, warn } from '../check.ts';
-import { explain } from './explain.ts';
+import { EGRESS_FLAG, egressSelector, explain } from './explain.ts';
 
 const MAX_SITES_NAMED = 20;
 
@@ -31,13 +31,15 @@ function failedCalls(evidence: Evidence, earlier: readonly Result[]): Finding[] 
     direct: reached.some(({ node }) => !carries(node)),
   };
   const [sites, reachedSites] = [allSites(evidence), sitesOf(reached)];
+  const selector = egressSelector(evidence);
+  const egress = selector ? ` kube-apiserver has --${EGRESS_FLAG}=${quote(selector)}.` : '';
   // Those through the tunnel come first, since they are what users ask about.
   const calls = evidence.kubeletCalls().toSorted((a, b) => Number(carries(b.node)) - Number(carries(a.node)));
   const failures = calls.flatMap(({ node, site, result }) => {
     if (result.kind !== 'failed') return [];
     const { reply } = result;
     const [cause, fix] = explain({ evidence, earlier, node, reply, tunnelled: carries(node), works });
-    const message = `The call to ${node.name}${node.offline ? ', which is not Ready,' : ''} failed: ${quoteReply(reply)}.`;
+    const message = `The call to ${node.name}${node.offline ? ', which is not Ready,' : ''} failed: ${quoteReply(reply)}.${egress}`;
     const lostSite = site !== undefined && sites.has(site) && !reachedSites.has(site) ? site : undefined;
     return [
       { ...fail(cause, message, fix), subject: `node/${node.name}`, site, lostSite, name: lostSite ?? node.name },

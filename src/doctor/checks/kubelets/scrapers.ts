@@ -2,7 +2,7 @@
 import { ADDRESS_TYPES_FLAG, preferredAddressTypes } from '../../../inspect/apiserver/apiserver.ts';
 import { addressesOf, servesRecords } from '../../../inspect/coredns/dns-servers.ts';
 import { shellWords } from '../../../inspect/pods/command-line.ts';
-import { searchDomainsOf } from '../../../inspect/pods/pod-dns.ts';
+import { resolverOf, searchDomainsOf } from '../../../inspect/pods/pod-dns.ts';
 import { objectOf, type Program, titleOf } from '../../../inspect/pods/programs.ts';
 import { quote } from '../../../lib/text.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
@@ -32,10 +32,11 @@ function missesTunnel(scraper: Program, evidence: Evidence): Found {
   const prefersName = types[0] === 'Hostname';
   const nameserver = nameserverOf(workload.pod, evidence);
   const resolves = serverAt(nameserver, evidence) !== undefined;
-  if (prefersName && (resolves || !isKnownCoreDns(nameserver, evidence))) return undefined;
+  const asksHost = resolverOf(workload.pod) === 'host';
+  if (prefersName && !asksHost && (resolves || !isKnownCoreDns(nameserver, evidence))) return undefined;
 
   const fault = prefersName
-    ? `asks ${nameserver}, which does not serve the records`
+    ? `asks ${asksHost ? "its host's nameserver" : nameserver}, which does not serve the records`
     : `has ${quote(types[0] ?? '')} before Hostname in --${ADDRESS_TYPES_FLAG}`;
   // Turning verification off is the operator's decision, so no fix does it.
   const skipsTls = args.some((word) => /^--kubelet-insecure-tls(=true)?$/.test(word));

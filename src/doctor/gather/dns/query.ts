@@ -23,7 +23,7 @@ export async function* ask(connection: Duplex, names: readonly string[]): AsyncG
     const [answer, half] = [toAnswer(packet), halves.get(name)];
     halves.set(name, answer);
     if (!half) continue;
-    yield [name, { rcode: half.rcode, addresses: [...half.addresses, ...answer.addresses] }];
+    yield [name, { rcode: half.rcode, addresses: validAddresses([...half.addresses, ...answer.addresses]) }];
     if (--unanswered === 0) return;
   }
   throw new Error('the connection was closed');

@@ -170,3 +170,79 @@ describe('node-addresses', () => {
     ],
   ]);
 });
+
+describe('our pods', () => {
+  const withContainer = (name: string, status: object) => (c) => {
+    c.find('Pod', name).status = {
+      phase: 'Running',
+      containerStatuses: [{ name: 'controller', ready: false, ...status }],
+    };
+  };
+  const crashing = {
+    state: { waiting: { reason: 'CrashLoopBackOff' } },
+    lastState: { terminated: { reason: 'OOMKilled', exitCode: 137 } },
+  };
+  const unschedulable = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no free ports' };
+
+  testFaults([
+    [
+      'one of two cannot pull its image',
+      withContainer('ours-2', { state: { waiting: { reason: 'ErrImagePull', message: 'not found' } } }),
+      ['warn controller pod-down'],
+      /ours-2 on cloud-1 .*ErrImagePull: not found.*describe pod\/ours-2$/,
+    ],
+    [
+      'one crashes',
+      withContainer('ours-2', crashing),
+      ['warn controller pod-down'],
+      /CrashLoopBackOff.*137.*OOMKilled.*logs pod\/ours-2 -c controller --previous$/,
+    ],
+    [
+      'one has no node',
+      (c) => {
+        c.find('Pod', 'ours-2').status = { conditions: [unschedulable] };
+      },
+      ['warn controller pod-down'],
+      /Unschedulable: no free ports/,
+    ],
+    [
+      'one that was evicted has been replaced',
+      (c) => {
+        c.find('Pod', 'ours-2').status = { phase: 'Failed' };
+        c.startPod('ours-3', c.find('Deployment', OURS));
+      },
+      [],
+    ],
+    [
+      "a host's writer crashes",
+      (c) => {
+        c.installHostResolver('master');
+        c.startPod('writer', c.find('DaemonSet', `${OURS}-host-writer`), 'master');
+        withContainer('writer', crashing)(c);
+      },
+      ['warn controller pod-down'],
+      /writer on master .*CrashLoopBackOff/,
+    ],
+    [
+      'the old Lease lasts longer than doctor waits',
+      (c) => Object.assign(c.lease, { renewed: false, waitedMs: 30_000, termMs: 120_000 }),
+      ['fail controller no-leader'],
+      /^(?!.*restart).*Wait up to 120 s/,
+    ],
+  ]);
+});
+
+describe('a node that waits for its cloud provider', () => {
+  const spec = { taints: [{ key: 'node.cloudprovider.kubernetes.io/uninitialized', effect: 'NoSchedule' }] };
+  const status = { addresses: [], conditions: [{ type: 'Ready', status: 'True' }] };
+  testFaults([
+    [
+      'in the cloud',
+      (c) => c.put({ ...cloudNode('new'), spec }),
+      ['fail node-addresses node-uninitialized'],
+      /^(?!.*--node-ip).*cloud-controller-manager/,
+    ],
+    ['at the edge', (c) => c.put({ ...edgeNode('new'), spec, status }), ['fail node-addresses node-uninitialized']],
+    ['with an address already', (c) => c.put({ ...cloudNode('new', '127.1.0.2'), spec }), []],
+  ]);
+});

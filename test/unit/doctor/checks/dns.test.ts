@@ -1,10 +1,11 @@
 import { describe } from 'vitest';
-import { testFaults } from '../../../support/doctor/evidence.ts';
+import { goError, testFaults } from '../../../support/doctor/evidence.ts';
 import { DNS_IP, HOST_RESOLVER_IP } from '../../../support/doctor/isolated-rig.ts';
 import { apiServerPod, clusterDns, OURS, workload } from '../../../support/doctor/objects.ts';
 import { TUNNEL_IP } from '../../../support/objects.ts';
 
 const CLUSTER_DNS_IP = '127.96.0.54';
+const NO_HOST = goError('dial tcp: lookup edge-1 on 192.0.2.53:53: no such host');
 const UNWIRED = { dnsPolicy: undefined, dnsConfig: undefined };
 
 const editCorefile = (from: string | RegExp, to: string) => (c) => {
@@ -72,7 +73,52 @@ describe("kube-apiserver's resolver", () => {
   const wiredTo = (...nameservers: string[]) => apiServerPod({ dnsConfig: { nameservers } });
   const aliasing = (name: string) => apiServerPod({ hostAliases: [{ ip: TUNNEL_IP, hostnames: ['etcd', name] }] });
 
+  const viaHostResolver = (c) => {
+    c.installHostResolver('master');
+    c.put(wiredTo(HOST_RESOLVER_IP));
+    c.replies['edge-1'] = NO_HOST;
+  };
+
   testFaults([
+    [
+      'its nameserver is dead, which iptables mode cannot help',
+      (c) => c.put(apiServerPod({ host: 'cloud-1', dnsConfig: { nameservers: ['127.96.0.99'] } })),
+      ['fail apiserver-resolver wrong-nameserver'],
+    ],
+    [
+      "it asks its host's, and no call shows that iptables mode helps",
+      (c) => {
+        c.put(apiServerPod({ ...UNWIRED, host: 'cloud-1' }));
+        c.replies = { 'edge-1': 'no-pod', 'edge-2': 'no-pod' };
+      },
+      ['fail apiserver-resolver wrong-nameserver'],
+    ],
+    [
+      'it looks up no name, and iptables mode runs',
+      (c) =>
+        c.put(apiServerPod({ ...UNWIRED, host: 'cloud-1', flags: ['--kubelet-preferred-address-types=InternalIP'] })),
+      ['warn apiserver-flags hostname-not-first', 'warn apiserver-resolver wrong-nameserver'],
+    ],
+    [
+      'the host resolver is down, and its pod still seems ready',
+      viaHostResolver,
+      ['fail kubelet-reach host-resolver-down'],
+      /^(?!.*kube-proxy).*resolver on master/,
+    ],
+    [
+      'its pod is not ready',
+      (c) => {
+        viaHostResolver(c);
+        c.find('Pod', 'resolver').status = {};
+      },
+      [
+        'warn controller pod-down',
+        'fail dns-answers pod-down',
+        'fail apiserver-resolver pod-down',
+        'fail kubelet-reach pod-down',
+      ],
+      /Pod kube-system\/resolver on master/,
+    ],
     [
       'our DNS is only its second nameserver',
       (c) => c.put(wiredTo('127.0.0.2', DNS_IP)),
@@ -123,7 +169,7 @@ describe("kube-apiserver's resolver", () => {
         c.put(wiredTo(HOST_RESOLVER_IP));
       },
       ['fail apiserver-resolver host-resolver-down'],
-      /no ready pod on master/,
+      /no pod on master/,
     ],
   ]);
 });
@@ -131,6 +177,12 @@ describe("kube-apiserver's resolver", () => {
 describe('metrics-server', () => {
   const metricsServer = (args: string[] = [], spec = {}) => workload('Deployment', 'metrics-server', { args }, spec);
   testFaults([
+    [
+      "has hostNetwork, and so its host's nameserver",
+      (c) => c.put(metricsServer([], { hostNetwork: true })),
+      ['warn scrapers scraper-misses-tunnel'],
+      /its host's nameserver.*"nameservers":\["127\.96\.0\.53"\]/,
+    ],
     [
       'asks a DNS that lacks the records',
       (c) => {

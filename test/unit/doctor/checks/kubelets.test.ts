@@ -49,6 +49,8 @@ test.for([
   [{ 'cloud-1': [404] }, 'wrong-kubelet', /--node-ip/],
   [{ 'cloud-1': [503] }, 'wrong-kubelet', /\/etc\/hosts/],
   [{ 'cloud-1': CLOUD_TIMEOUT }, 'kubelet-unreachable', /Start the kubelet of cloud-1.*If it is an edge node/],
+  [tunnel([405]), 'debugging-handlers-off', /enableDebuggingHandlers/],
+  [{ 'cloud-1': [405] }, 'debugging-handlers-off', /cloud-1/],
   [tunnel([502]), 'unknown-reply', /logs of kube-apiserver, the tunnel server/],
 ])('%j is %s', ([replies, cause, fix]) => {
   const found = diagnose((c) => Object.assign(c.replies, replies));
@@ -139,5 +141,24 @@ describe('the rest of the evidence', () => {
       ['fail kubelet-reach agent-down'],
       /1 of 1 site cannot be reached: shop\..*no answer in 12 s/,
     ],
+  ]);
+});
+
+describe('kube-apiserver has an egress selector', () => {
+  const calls = (replies) => (c) => {
+    c.put(apiServerPod({ flags: ['--egress-selector-config-file=/etc/egress.yaml'] }));
+    c.replies = replies;
+  };
+  const named = /--egress-selector-config-file="\/etc\/egress\.yaml"/;
+  testFaults([
+    ['and calls work', calls({}), []],
+    [
+      'whose socket is missing',
+      calls(tunnel(goError('dial unix /run/k.socket: connect: no such file or directory'))),
+      ['fail kubelet-reach egress-selector'],
+      named,
+    ],
+    ['and calls hang', calls(tunnel('silence')), ['fail kubelet-reach egress-selector'], named],
+    ['and the tunnel itself answers', calls(tunnel([503])), ['fail kubelet-reach agent-down'], named],
   ]);
 });
