@@ -56,6 +56,7 @@ export async function resetCluster(stage: Stage) {
     Object.assign(kubelet, { answer: 200, calls: [], runtimeFault: undefined, noHandshake: undefined });
   const rbac = ['roles', 'rolebindings'].flatMap((kind) => [
     `${RBAC}/namespaces/kube-system/${kind}?${OUR_LABEL}`,
+    `${RBAC}/namespaces/default/${kind}?${OUR_LABEL}`,
     `${RBAC}/cluster${kind}?${OUR_LABEL}`,
   ]);
   await Promise.all([
