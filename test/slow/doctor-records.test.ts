@@ -90,12 +90,11 @@ describe('controller', () => {
   });
 
   test('just after a reinstall, the old Lease is waited out', async ({ world }) => {
-    await world.controller().stop();
+    await world.scale(OURS, 0);
     const spec = { holderIdentity: 'uninstalled', leaseDurationSeconds: 15 };
     await world.cluster.patch(`${LEASE}?fieldManager=${OURS}`, { spec });
     await world.cluster.create(edgeNode('edge-3'));
-    await addArgs(world, '--log-level=warn');
-    await world.sync();
+    await world.scale(OURS, 2);
     expect(await world.cluster.leaseHolder()).toBe('uninstalled');
     expect((await world.doctor()).failures).toEqual([]);
   });

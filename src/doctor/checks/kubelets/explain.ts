@@ -10,7 +10,7 @@ import { approveRequest, renewTunnelCertificates } from '../../fixes/certificate
 import { setupApiServer } from '../../fixes/fixes.ts';
 import type { Cause } from '../causes.ts';
 import { listed } from '../check.ts';
-import { type Explanation, errorText, type Failure, foundBy, statusOf } from './failure.ts';
+import { type Explanation, errorText, type Failure, foundEarlier, foundInNode, statusOf } from './failure.ts';
 import { directRoute, tunnelRoute } from './routes.ts';
 
 /** Of a CONNECT that a proxy refuses, Go gives only the words of the status. */
@@ -20,6 +20,15 @@ export const EGRESS_FLAG = 'egress-selector-config-file';
 const EGRESS_FIX = `To use the tunnel, give the "cluster" entry in --${EGRESS_FLAG} proxyProtocol: Direct. To use Konnectivity, start its server and agents.`;
 const CONNECTED_TO = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
 
+const NO_DNS: readonly Cause[] = [
+  'wrong-nameserver',
+  'pod-down',
+  'host-resolver-down',
+  'records-not-served',
+  'dns-service-missing',
+  'dns-no-answer',
+];
+const OLD_DNS: readonly Cause[] = ['records-frozen', 'records-stale', 'dns-wrong-answer'];
 /** The causes that say only that the call got nowhere. */
 const VAGUE: readonly Cause[] = ['lookup-fails', 'tunnel-unreachable', 'kubelet-unreachable', 'unknown-reply'];
 
@@ -52,23 +61,23 @@ function followCall(failure: Failure): Explanation {
     if (explanation) return explanation;
   }
   const fix = `Look for that text in the logs of kube-apiserver${tunnelled ? ', the tunnel server' : ''} and the kubelet of ${node.name}.`;
-  return foundBy(failure, ['node-addresses']) ?? ['unknown-reply', fix];
+  return foundInNode(failure) ?? ['unknown-reply', fix];
 }
 
 function proxy(failure: Failure): Explanation | undefined {
   if (/^No (agent|backend) available/i.test(errorText(failure))) return ['egress-selector', EGRESS_FIX];
   if (!PROXY_ERROR.test(errorText(failure))) return undefined;
   const fix = "In kube-apiserver's environment, add the nodes' Hostnames, or their domain, to NO_PROXY.";
-  return foundBy(failure, ['apiserver-flags'], 'https-proxy') ?? ['https-proxy', fix];
+  return foundEarlier(failure, 'https-proxy') ?? ['https-proxy', fix];
 }
 
 /** Go goes on to the next nameserver after a failure, and names only the last. So its error does not say who is at fault. */
 function lookup(failure: Failure): Explanation | undefined {
   const { evidence, reply, works } = failure;
   // A nameserver that drops packets can take longer than we wait.
-  if (reply.kind === 'silence' && !works.direct && !works.tunnel) return foundBy(failure, ['dns-answers'], 'pod-down');
+  if (reply.kind === 'silence' && !works.direct && !works.tunnel) return foundEarlier(failure, 'pod-down');
   if (!errorText(failure).startsWith('lookup ')) return undefined;
-  const found = foundBy(failure, ['apiserver-resolver', 'dns-config', 'dns-answers', 'node-addresses', 'records']);
+  const found = foundEarlier(failure, ...NO_DNS) ?? foundInNode(failure) ?? foundEarlier(failure, ...OLD_DNS);
   if (found) return found;
   const used = orElse(() => evidence.apiServers().map(({ spec }) => nameserverOf(spec, evidence)), []);
   const ours = orElse(() => ourNameservers(evidence), []).find((address) => used.includes(address));
@@ -92,11 +101,11 @@ function wrongAddress(failure: Failure): Explanation | undefined {
   if (!used || !planned || planned.includes(used)) return undefined;
   // With an address in the URL, there was no lookup.
   if (reply.kind === 'error' && canonicalAddress(reply.host)) {
-    const found = foundBy(failure, ['node-addresses']) ?? foundBy(failure, ['apiserver-flags'], 'hostname-not-first');
+    const found = foundInNode(failure) ?? foundEarlier(failure, 'hostname-not-first');
     return found ?? ['hostname-not-first', setupApiServer(evidence, undefined)];
   }
   const fix = `Its record is ${listed(planned)}. Remove ${lookupName(node)} from /etc/hosts on the control-plane hosts, and restart kube-apiserver.`;
-  return foundBy(failure, ['apiserver-resolver', 'dns-answers', 'records']) ?? ['hosts-entry', fix];
+  return foundEarlier(failure, 'hosts-entry', 'wrong-nameserver', ...OLD_DNS) ?? ['hosts-entry', fix];
 }
 
 /** The tunnel server ends TLS, so for a tunnelled node the certificate is the server's. */
@@ -118,7 +127,7 @@ function servingCertificate(failure: Failure): Explanation | undefined {
       'serving-certificate',
       `Give the kubelet of ${node.name} a certificate for its Hostname, from kube-apiserver's kubelet CA.`,
     ];
-  const found = foundBy(failure, ['apiserver-flags'], 'kubelet-ca');
+  const found = foundEarlier(failure, 'kubelet-ca');
   return found ?? ['kubelet-ca', setupApiServer(evidence, undefined, '--kubelet-ca=remove')];
 }
 

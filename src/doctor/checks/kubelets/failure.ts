@@ -3,7 +3,7 @@ import type { Reply } from '../../evidence/calls.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
 import type { ExaminedNode } from '../../evidence/nodes.ts';
 import type { Cause } from '../causes.ts';
-import type { Result } from '../check.ts';
+import type { Finding, Result } from '../check.ts';
 
 export interface Failure {
   readonly evidence: Evidence;
@@ -35,11 +35,21 @@ export function isUnreachable(failure: Failure): boolean {
   return isTimeout(failure) || errorText(failure).includes('connection refused');
 }
 
-/** The first failure of these checks that may bear on this node. One fault then has one cause and one fix. */
-export function foundBy({ earlier, node }: Failure, checks: readonly string[], only?: Cause): Explanation | undefined {
-  const found = checks
-    .flatMap((check) => earlier.find(({ id }) => id === check)?.findings ?? [])
-    .filter(({ status, cause }) => status === 'fail' && (only === undefined || cause === only))
-    .find(({ subject = '' }) => !/^(node|address)\//.test(subject) || subject === `node/${node.name}`);
-  return found?.cause && [found.cause, found.fix ?? ''];
+/** An earlier check's failure with one of these causes, the first that fits. One fault then has one cause and one fix. */
+export function foundEarlier({ earlier }: Failure, ...causes: Cause[]): Explanation | undefined {
+  // A pod of the controller that is down breaks no call, unless a check of DNS misses it too.
+  const findings = earlier.flatMap((result) => (result.id === 'controller' ? [] : result.findings));
+  return explanationIn(causes.flatMap((wanted) => findings.filter(({ cause }) => cause === wanted)));
+}
+
+/** What is wrong with the node's own name or addresses. */
+export function foundInNode({ earlier, node }: Failure): Explanation | undefined {
+  return explanationIn(
+    earlier.flatMap(({ findings }) => findings).filter(({ subject }) => subject === `node/${node.name}`),
+  );
+}
+
+function explanationIn(findings: readonly Finding[]): Explanation | undefined {
+  const { cause, fix = '' } = findings.find(({ status }) => status === 'fail') ?? {};
+  return cause && [cause, fix];
 }

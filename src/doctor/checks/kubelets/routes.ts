@@ -5,32 +5,50 @@ import { orElse } from '../../evidence/evidence.ts';
 import { whyProxyIsOff } from '../../evidence/tunnel.ts';
 import { kubectl } from '../../fixes/fixes.ts';
 import { switchOnProxy } from '../../fixes/raven.ts';
+import { addKubeletPort } from '../../fixes/tunnel-service.ts';
 import { listed } from '../check.ts';
-import { type Explanation, errorText, type Failure, foundBy, isTimeout, isUnreachable, statusOf } from './failure.ts';
+import {
+  type Explanation,
+  errorText,
+  type Failure,
+  foundEarlier,
+  foundInNode,
+  isTimeout,
+  isUnreachable,
+  statusOf,
+} from './failure.ts';
+
+const NO_SERVICE = ['tunnel-service-missing', 'tunnel-no-address'] as const;
 
 export function tunnelRoute(failure: Failure): Explanation | undefined {
   const { node, works } = failure;
   const [status, text] = [statusOf(failure), errorText(failure)];
-  const lacksPort = isUnreachable(failure) && foundBy(failure, ['tunnel-service'], 'tunnel-port-missing');
-  if (lacksPort) return lacksPort;
+  const ports = orElse(failure.evidence.tunnelService, undefined)?.spec?.ports;
+  if (isUnreachable(failure) && ports && !ports.some(({ port }) => port === node.kubeletPort))
+    return ['tunnel-port-missing', addKubeletPort(failure.evidence, node.kubeletPort)];
   if (status === 503 || (isTimeout(failure) && works.tunnel)) {
     const fix = `See that ${node.name} can reach the tunnel server, that its tunnel agent runs, and that its kubelet runs and has a serving certificate.`;
-    return gatewayDown(failure) ?? foundBy(failure, ['tunnel-endpoints'], 'server-count') ?? ['agent-down', fix];
+    return gatewayDown(failure) ?? foundEarlier(failure, 'server-count') ?? ['agent-down', fix];
   }
   if (status === 400) {
     const fix = `See that ${node.name} has an InternalIP, and look in the tunnel server's log for errors in reading pods and nodes.`;
-    return gatewayDown(failure) ?? foundBy(failure, ['node-addresses']) ?? ['tunnel-refuses', fix];
+    return gatewayDown(failure) ?? foundInNode(failure) ?? ['tunnel-refuses', fix];
   }
   if (status === 404) return ['wrong-kubelet', giveOwnAddress(failure)];
   if (/HTTP response to HTTPS client|does not look like a TLS handshake/.test(text)) {
     const fix = `Send port ${node.kubeletPort} of the tunnel's Service to the server's port for HTTPS.`;
-    return foundBy(failure, ['tunnel-service'], 'tunnel-port-wrong') ?? ['tunnel-port-wrong', fix];
+    return foundEarlier(failure, 'tunnel-port-wrong') ?? ['tunnel-port-wrong', fix];
   }
   if (!isUnreachable(failure) && !/EOF$|connection reset/.test(text)) return undefined;
   const fix = isUnreachable(failure)
     ? "Let the control plane reach its nameservers and the tunnel's address. Without kube-proxy there, give the controller --tunnel-address."
     : "Read the tunnel server's log, with --previous too, and check any load balancer in front of it.";
-  return foundBy(failure, ['tunnel-service', 'tunnel-endpoints']) ?? ['tunnel-unreachable', fix];
+  return (
+    foundEarlier(failure, ...NO_SERVICE, 'tunnel-server-down', 'tunnel-port-wrong', 'tunnel-server-loopback') ?? [
+      'tunnel-unreachable',
+      fix,
+    ]
+  );
 }
 
 /** Raven reaches a node in a Gateway through that Gateway's proxy endpoint, and not through the node's own agent. */
@@ -61,7 +79,7 @@ export function directRoute(failure: Failure): Explanation | undefined {
   if (!isUnreachable(failure)) return undefined;
   if (evidence.settings.profile === 'raven' && !node.labelledCloud && !node.controlPlane) {
     if (whyProxyIsOff(evidence)) return ['raven-proxy-off', switchOnProxy(evidence)];
-    const found = foundBy(failure, ['tunnel-service']);
+    const found = foundEarlier(failure, ...NO_SERVICE);
     if (found) return found;
   }
   const fix = `Start the kubelet of ${node.name}, and open its port ${node.kubeletPort} to the control plane.`;

@@ -1,7 +1,7 @@
 // Each reply has the text that Go, the tunnel or the kubelet gives.
 import { describe, expect, test } from 'vitest';
 import { diagnose, goError, testFaults, unavailable } from '../../../support/doctor/evidence.ts';
-import { apiServerPod, edgeNodeIn, OURS, POOL } from '../../../support/doctor/objects.ts';
+import { apiServerPod, clusterDns, edgeNodeIn, OURS, POOL } from '../../../support/doctor/objects.ts';
 import { cloudNode, controlPlane, TUNNEL_IP } from '../../../support/objects.ts';
 
 const NO_HOST = goError('dial tcp: lookup edge-1 on 192.0.2.53:53: no such host');
@@ -60,6 +60,30 @@ test.for([
 
 describe('the rest of the evidence', () => {
   testFaults([
+    [
+      'a port that only another node needs explains nothing',
+      (c) => {
+        c.replies = { 'edge-1': 'silence', 'edge-2': 'no-pod' };
+        c.find('Node', 'edge-2').status.daemonEndpoints = { kubeletEndpoint: { Port: 10351 } };
+      },
+      ['fail tunnel-service tunnel-port-missing', 'fail kubelet-reach tunnel-unreachable'],
+    ],
+    [
+      'nor does a wrong edge selector',
+      (c) => {
+        c.replies = tunnel([502]);
+        c.flags.push('--edge-selector=a=b');
+      },
+      ['fail node-addresses edge-selector', 'fail kubelet-reach unknown-reply'],
+    ],
+    [
+      "nor a fault in forwarding the cluster's names",
+      (c) => {
+        c.replies = tunnel(NO_HOST);
+        c.put(...clusterDns());
+      },
+      ['fail dns-config cluster-dns-wrong', 'fail kubelet-reach lookup-fails'],
+    ],
     [
       'a lookup fails, and kube-apiserver is not wired',
       (c) => {
