@@ -40,6 +40,8 @@ export interface ReadOptions extends CallOptions {
 
 export interface ListOptions extends ReadOptions {
   readonly metadataOnly?: boolean;
+  /** Lists the objects as they were at this version in etcd, or for "0" as kube-apiserver's watch cache has them. */
+  readonly version?: string;
   /** Is called for each object that arrives. */
   readonly onProgress?: () => void;
 }
@@ -101,12 +103,13 @@ export class KubeClient {
     resource: Resource<T>,
     scope: Scope,
     select: (object: T) => V,
-    { metadataOnly, onProgress, deadlineMs = LIST_DEADLINE_MS, ...call }: ListOptions = {},
+    { metadataOnly, version, onProgress, deadlineMs = LIST_DEADLINE_MS, ...call }: ListOptions = {},
   ): Promise<Listed<V>> {
     const accept = metadataOnly ? ACCEPT_METADATA : undefined;
     const request = { ...call, ...collection('list', resource, scope), deadlineMs, accept };
     const { access } = request;
     const cached = call.selectFromCache && (scope.labelSelector ?? scope.nodeName) !== undefined;
+    const from = version ?? (cached ? '0' : undefined);
     const limit = String(metadataOnly ? METADATA_PAGE_OBJECTS : PAGE_OBJECTS);
     return readPages<T, V>({
       access,
@@ -114,7 +117,7 @@ export class KubeClient {
       retryFirst: call.retry ? isServerFault : () => false,
       select,
       fetch: ({ token, signal, onToken, onItem }) => {
-        const query = { ...request.query, limit, continue: token, resourceVersion: cached && !token ? '0' : undefined };
+        const query = { ...request.query, limit, continue: token, resourceVersion: token ? undefined : from };
         return this.#transport.exchange({ ...request, query, signal }, async (body, restartDeadline) => {
           body.once('data', (chunk: Buffer) => {
             const early = EARLY_TOKEN.exec(chunk.toString())?.[1];

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { startLoadBalancer } from '../support/load-balancer.ts';
-import { edgeHosts, edgeNode, tunnelService } from '../support/objects.ts';
+import { configMap, edgeHosts, edgeNode, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
 
@@ -73,6 +73,15 @@ test('etcd is restored beneath a running kube-apiserver', async ({ rig, cluster,
   expect(await cluster.records()).toBe(edgeHosts('old', 'joined'));
   expect(startedLater.logged('hosts file written').flatMap(({ added }) => added)).toEqual(['old', 'joined']);
   expect(await controller.probe('/readyz')).toBe(200);
+
+  // Ordinary writes take etcd past the old version. The server's cache stays wrong: it would not tell of this deletion.
+  await cluster.create(...Array.from({ length: 300 }, (_, index) => configMap(`filler-${index}`)));
+  const restarts = () => controller.metric('watch_restarts_total', { resource: 'nodes' });
+  const before = await restarts();
+  await expect.poll(restarts).toBeGreaterThan(before + 2);
+  await cluster.deleteNode('old');
+  await expect.poll(() => cluster.records()).toBe(edgeHosts('joined'));
+  expect(controller.logged({ resolved: 'input_stale', subject: 'kube-apiserver' })).toEqual([]);
 
   await rig.killApiServer();
   await rig.startApiServer();

@@ -1,5 +1,8 @@
 // The one way to check a cache: list the metadata, compare the versions, and read in full only what differs.
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../client.ts';
+import { hasStatus } from '../errors.ts';
+import type { Listed } from '../pager.ts';
 import type { KubeObject, Resource, Scope } from '../resources.ts';
 import type { Listing, Stamp, Store, Update } from './store.ts';
 
@@ -39,6 +42,22 @@ export async function readDifferences<T extends KubeObject, V>(
   if (missed.length > MAX_SINGLE_READS) return await readAll(mirrored, onProgress);
   const updates = await Promise.all(missed.map(([name]) => readOne(mirrored, name)));
   return { version, names: new Set(items.map(([name]) => name)), updates };
+}
+
+/** After a restore of etcd, a kube-apiserver that was not restarted has other objects in its watch cache, for good. */
+export async function watchCacheMatchesEtcd<T extends KubeObject, V>(mirrored: Mirrored<T, V>): Promise<boolean> {
+  const { client, resource, scope, signal } = mirrored;
+  const read = (object: KubeObject): string => `${nameOf(object)} ${stampOf(object).version}`;
+  const listAt = (version: string): Promise<Listed<string>> =>
+    client.list(resource, scope, read, { signal, metadataOnly: true, version });
+  const cached = await listAt('0');
+  try {
+    return isDeepStrictEqual(cached.items.sort(), (await listAt(cached.version)).items.sort());
+  } catch (error) {
+    // etcd no longer has that version, so the server has not read it since long before.
+    if (hasStatus(error, 410)) return false;
+    throw error;
+  }
 }
 
 /** A list by name, since we have no right to `get`. It also tells as of when a missing object is gone. */

@@ -7,7 +7,7 @@ import { Trigger } from '../../lib/trigger.ts';
 import { Backoff } from '../backoff.ts';
 import { type Access, hasStatus, ReplayError, RestoredError, ShortWatchError } from '../errors.ts';
 import type { KubeObject } from '../resources.ts';
-import { type Mirrored, readAll, readDifferences, toUpdate } from './check.ts';
+import { type Mirrored, readAll, readDifferences, toUpdate, watchCacheMatchesEtcd } from './check.ts';
 import { type Entry, isNewer, later, Store, type Update } from './store.ts';
 
 /** A watch that lasted this long was healthy, however it ended. After a shorter one we back off. */
@@ -46,6 +46,8 @@ export class Reflector<T extends KubeObject, V> {
   #interrupt = new AbortController();
   #watchFailed = false;
   #lastWatchWasShort = false;
+  /** From a restore of etcd until the server's watch cache is seen to be right. */
+  #doubtsServer = false;
 
   readonly #checkWanted = new Trigger();
   /** A check must begin at this time or later. */
@@ -150,7 +152,9 @@ export class Reflector<T extends KubeObject, V> {
     switch (state.name) {
       case 'Starting': {
         const version = await client.cachedVersion(resource, scope, { signal });
-        if (!(await client.etcdHasReached(resource, scope, version, { signal }))) throw new ReplayError(this.#access);
+        const isAhead = !(await client.etcdHasReached(resource, scope, version, { signal }));
+        this.#doubtsServer = isAhead || (this.#doubtsServer && !(await watchCacheMatchesEtcd(this.#options)));
+        if (this.#doubtsServer) throw new ReplayError(this.#access);
         this.#store.reached(version);
         this.#cursor = version;
         this.#requireCheck(now());
@@ -250,6 +254,7 @@ export class Reflector<T extends KubeObject, V> {
   /** etcd is behind a version that we have seen. */
   #restored(): never {
     this.#store.forgetVersions();
+    this.#doubtsServer = true;
     this.#cursor = undefined;
     this.#endWatch();
     throw new RestoredError(this.#access);
