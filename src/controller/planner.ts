@@ -68,17 +68,15 @@ export class Planner {
     return { ...snapshot, formerApiServers: former };
   }
 
-  /** Undefined while the tunnel has an address. */
-  #keptRecords(snapshot: Snapshot): Records | undefined {
-    const { addresses } = findTunnel(snapshot, this.#context.settings);
-    this.#tunnelHasAddress = addresses.length > 0;
-    if (this.#tunnelHasAddress) {
-      this.#kept.tunnelIsAt(addresses);
-      return undefined;
-    }
+  #keptRecords(snapshot: Snapshot): Records {
     // Of what was there before our start, the ConfigMap overrules the file: its writer may have outlived ours.
     const known = this.#last?.records ?? parseHosts(snapshot.output?.text ?? '');
-    return this.#kept.merge(this.#leftBehind ? new Map([...this.#leftBehind, ...known]) : known, snapshot.nodes);
+    const remembered = this.#leftBehind ? new Map([...this.#leftBehind, ...known]) : known;
+    const { addresses } = findTunnel(snapshot, this.#context.settings);
+    this.#tunnelHasAddress = addresses.length > 0;
+    if (!this.#tunnelHasAddress) return this.#kept.merge(remembered, snapshot.nodes);
+    this.#kept.tunnelIsAt(addresses);
+    return remembered;
   }
 
   #count(snapshot: Snapshot, plan: RecordsPlan): void {

@@ -1,7 +1,7 @@
 // Cuts each API object down to the facts that the plan uses. Caches hold only these, and a change to anything
 // else, such as a heartbeat or an unrelated label, causes no reconcile.
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
-import { canonicalAddress, firstOfEachFamily, isLoopback, isRoutable, validAddresses } from '../lib/addresses.ts';
+import { canonicalAddress, firstOfEachFamily, isRoutable, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
@@ -89,7 +89,7 @@ export interface Snapshot {
   readonly mutatingWebhooks?: readonly WebhookFacts[];
   /** Pods that are gone, but whose names stay protected. */
   readonly formerApiServers?: readonly ApiServerFacts[];
-  /** What tunnelled nodes keep while there is no tunnel address. The output's records, unless given. */
+  /** The records until now, which tunnelled nodes keep while there is no tunnel address. The output's, unless given. */
   readonly kept?: Records;
 }
 
@@ -115,11 +115,16 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
   };
 }
 
-/** Those of one type. An address that others can route to goes first, and a link-local one is the last resort. */
+/** Those of one type. An address that others can route to goes first, and localhost or a link-local one is the last resort. */
 function bestAddresses(byType: readonly string[][]): string[] {
   const addresses = byType.find((some) => some.some(isRoutable)) ?? byType.find((some) => some.length > 0) ?? [];
-  const usable = [...addresses.filter(isRoutable), ...addresses.filter(isLoopback)];
-  return firstOfEachFamily(usable.length > 0 ? usable : addresses);
+  const routable = addresses.filter(isRoutable);
+  return firstOfEachFamily(routable.length > 0 ? [...routable, ...addresses.filter(isNodeOnLoopback)] : addresses);
+}
+
+/** A cluster on one machine gives each node such an address. 127.0.x.x is localhost by another name. */
+function isNodeOnLoopback(address: string): boolean {
+  return /^127\.[1-9]/.test(address);
 }
 
 function whyCalledByIp({ status }: V1Node, hostname: string | undefined): NodeFacts['calledByIp'] {

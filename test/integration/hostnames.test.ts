@@ -1,6 +1,5 @@
 // A kubelet can change only the answer for its own Node's name.
 import { expect } from 'vitest';
-import { NODES } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
 import {
   cloudNode,
@@ -13,7 +12,6 @@ import {
   tunnelService,
 } from '../support/objects.ts';
 import { test } from '../support/test.ts';
-import { until } from '../support/wait.ts';
 
 const FOREIGN_IP = '127.6.6.6';
 
@@ -57,9 +55,6 @@ test("a Node that joins under an older node's Hostname does not get it, also aft
   await cluster.create(tunnelService(), trusted(edgeNode('old', ['Hostname', 'db'])));
   const controller = await start();
   await controller.waitForLog('records written');
-  const { creationTimestamp } = (await cluster.get(`${NODES}/old`)).metadata;
-  await until('the next second', () => Date.now() >= Date.parse(creationTimestamp) + 1_000);
-
   await cluster.create(cloudNode('db', FOREIGN_IP), edgeNode('marker'));
   await expect.poll(() => cluster.records()).toContain('marker');
   expect(await cluster.records()).toBe(edgeHosts('db', 'marker', 'old'));

@@ -105,6 +105,12 @@ test('a start in an outage applies the flags to the old file at once', async ({ 
   const controller = await start([file.flag, ...flags], proxy);
   expect(file.read()).toBe(hosts({ edge: TUNNEL_IP, api: '127.1.0.9', new: '127.1.0.9' }));
   expect(await controller.probe('/readyz')).toBe(503);
+
+  // A control-plane node may have a protected name, so only a pattern that is new takes names away.
+  await controller.stop();
+  writeFileSync(file.path, hosts({ 'cp.infra.example': '127.1.0.1', api: '127.1.0.9', new: '127.1.0.9' }));
+  await start([file.flag, flags[0], '--host-alias=127.1.0.8=api'], proxy);
+  expect(file.read()).toBe(hosts({ 'cp.infra.example': '127.1.0.1', api: '127.1.0.8' }));
 });
 
 test('the file goes on where the ConfigMap is full', async ({ cluster, start }) => {

@@ -121,7 +121,8 @@ export class Loop {
     if (now() + pauseMs - this.#failingSince < FAILING_MS) return;
     const { name, target } = this.reconciler;
     const cause = `Writes to the ${target} keep failing: ${messageOf(error).replace(/\.$/, '')}.`;
-    const fix = 'If an admission webhook or policy is the cause, exempt these writes from it.';
+    const fix =
+      "Check the API server's health, this replica's rights, and any admission webhook or policy on that object.";
     this.#report([{ reason: 'write_failed', subject: name, cause, fix }]);
   }
 

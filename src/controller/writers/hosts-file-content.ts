@@ -1,7 +1,7 @@
 // What is in the hosts file on disk.
 import type { Stats } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
-import { messageOf } from '../../lib/errors.ts';
+import { codeOf, messageOf } from '../../lib/errors.ts';
 import { HostsParser, type Records } from '../../plan/records/hosts.ts';
 
 /** Both are past what the image's heap lets us write. */
@@ -28,12 +28,13 @@ export async function readHostsFile(path: string, known?: FileContent): Promise<
   try {
     return stats ? contentOf(stats, await readRecords(path, stats)) : empty;
   } catch (error) {
-    return { ...empty, fault: messageOf(error) };
+    // An error of the system may pass while the file stays as it is, so that is read again.
+    return { ...empty, version: codeOf(error) ? '' : empty.version, fault: messageOf(error) };
   }
 }
 
 export function contentOf(stats: Stats | undefined, records: Records): FileContent {
-  const version = [stats?.ino, stats?.size, stats?.mtimeMs, stats?.mode, stats?.uid].join();
+  const version = [stats?.ino, stats?.size, stats?.mtimeMs].join();
   return { version, bytes: stats?.size, records };
 }
 

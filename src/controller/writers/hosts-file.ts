@@ -1,10 +1,13 @@
+import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { replaceFile } from '../../lib/replace-file.ts';
 import { quote } from '../../lib/text.ts';
 import type { Problem } from '../../plan/problems.ts';
 import { diffRecords, formatHosts, sameRecords } from '../../plan/records/hosts.ts';
-import { applyFlags, type RecordsPlan } from '../../plan/records/records.ts';
+import { applyNewFlags, flagsText } from '../../plan/records/new-flags.ts';
+import type { RecordsPlan } from '../../plan/records/records.ts';
 import type { Input } from '../../sources/watch.ts';
 import type { Caches } from '../caches.ts';
 import type { Context } from '../context.ts';
@@ -42,18 +45,24 @@ export class HostsFile implements Reconciler {
     this.#reporter = reporter;
   }
 
-  /** Applies the flags to what an earlier process left, since a record in it may be what keeps kube-apiserver down. */
+  /** Applies new flags to what an earlier process left, since a record in it may be what keeps kube-apiserver down. */
   async start(): Promise<void> {
     const before = await this.#read().catch((error: unknown) => {
       throw new UserError(
         `--hosts-file ${quote(this.#path)} cannot be used: ${messageOf(error)}. Give the path of a file.`,
       );
     });
-    const records = applyFlags(before.records, this.#context.settings);
-    if (sameRecords(before.records, records)) return;
+    const { settings } = this.#context;
+    const flagsPath = join(dirname(this.#path), `.${basename(this.#path)}.flags`);
+    const earlierFlags = await readFile(flagsPath, 'utf8').catch(() => '');
+    const records = applyNewFlags(before.records, earlierFlags, settings);
     try {
-      if (before.fault !== undefined) throw unreadable(before.fault);
-      await this.#write(before, { records, text: formatHosts(records) });
+      if (!sameRecords(before.records, records)) {
+        if (before.fault !== undefined) throw unreadable(before.fault);
+        await this.#write(before, { records, text: formatHosts(records) });
+      }
+      const flags = flagsText(settings);
+      if (flags !== earlierFlags && before.fault === undefined) await replaceFile(flagsPath, flags);
     } catch (error) {
       this.#report([this.#unwritable(error)]);
     }

@@ -47,7 +47,7 @@ export function checkHostnames(
       (node) =>
         faultOfName(hostname, settings) ??
         routes.whyProtected(hostname, node) ??
-        faultOfClaim(hostname, node, namesakes.get(hostname)?.[0], settings),
+        faultOfClaim(hostname, node, namesakes.get(hostname)?.[0], routes, settings),
     );
     const allowed = valid.filter(isAllowed);
     const route = agreedRoute(hostname, allowed, routes);
@@ -63,7 +63,7 @@ export function checkHostnames(
 }
 
 export function refusedHostname({ name, hostname = '' }: NodeFacts, why: string): Problem {
-  const trust = `If you know this node, and it should have that name, run: kubectl label node ${name} ${TRUST_LABEL}=true`;
+  const trust = `If you know this node, and it should have that name, run: kubectl label node ${name} ${TRUST_LABEL}=true --overwrite`;
   return {
     reason: 'hostname_refused',
     subject: name,
@@ -85,14 +85,23 @@ function faultOfClaim(
   hostname: string,
   node: NodeFacts,
   namesake: NodeFacts | undefined,
+  routes: Routes,
   { hostnameAliases }: PlanSettings,
 ): string | undefined {
-  // Age counts only for a trusted node. Otherwise an old kubelet could take the name of any newer Node.
-  const cameFirst = namesake && node.trusted && !namesake.controlPlane && node.createdAt < namesake.createdAt;
-  if (namesake && !cameFirst) return "it is another node's name";
+  if (namesake && !cameFirst(node, namesake, routes)) return "it is another node's name";
   const related = !hostname.includes('.') || firstLabel(hostname) === firstLabel(node.name);
   if (related || hostnameAliases === 'all') return undefined;
-  return "its first label is not the node's, which only --hostname-aliases=all allows";
+  return "its first label is not the node's";
+}
+
+/** Age counts only for a trusted node. Otherwise an old kubelet could take the name of any newer Node. */
+function cameFirst(node: NodeFacts, namesake: NodeFacts, routes: Routes): boolean {
+  if (!node.trusted || namesake.controlPlane) return false;
+  if (node.createdAt !== namesake.createdAt) return node.createdAt < namesake.createdAt;
+  // Those times count in seconds. Within one, the name stays where it leads already.
+  const { name } = namesake;
+  const leadsTo = (one: NodeFacts): boolean => sameAddresses(routes.previous(name), routes.addressesOf(name, one));
+  return routes.previous(name).length > 0 && leadsTo(node) && !leadsTo(namesake);
 }
 
 /** Where the Hostname leads, if the most trusted of its nodes agree on that. */

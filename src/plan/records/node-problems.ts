@@ -1,5 +1,5 @@
 // The nodes that get no record, and those whose record is probably wrong.
-import { groupBy } from '../../lib/collections.ts';
+import { addTo } from '../../lib/collections.ts';
 import { capped, quote } from '../../lib/text.ts';
 import type { Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
@@ -7,6 +7,7 @@ import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts } from '../snapshot.ts';
 import { hostnameFix } from './hostnames.ts';
 import type { Routes } from './routes.ts';
+import type { Tunnel } from './tunnel.ts';
 
 const MAX_NODES_NAMED = 5;
 const JOIN_AGAIN = 'Join the node again under another name. If you do not know this node, find out who joined it.';
@@ -41,7 +42,8 @@ export function whyLeftOut(
   }
   const why = routes.whyProtected(name, node);
   if (why !== undefined) {
-    return because('name_protected', `Node ${name} has no record, because its name is protected: ${why}.`, JOIN_AGAIN);
+    const fix = `If the node is that host, give its address in --host-alias. If not: ${JOIN_AGAIN}`;
+    return because('name_protected', `Node ${name} has no record, because its name is protected: ${why}.`, fix);
   }
   if (taken) {
     const cause = `Node ${name} has no record, because its name is the Hostname of an older node.`;
@@ -49,7 +51,8 @@ export function whyLeftOut(
   }
   if (routes.isTunnelled(name, node)) return { reason: 'no_tunnel_address' };
   const cause = `Node ${name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`;
-  return because('no_node_address', cause, "Set its kubelet's --node-ip, or label it as an edge node.");
+  const orLabel = PROFILES[settings.profile].tunnelsBy === 'selector' ? ', or label it as an edge node' : '';
+  return because('no_node_address', cause, `Set its kubelet's --node-ip${orLabel}.`);
 }
 
 export function bypassedTunnel({ name, calledByIp }: NodeFacts): Problem {
@@ -59,17 +62,26 @@ export function bypassedTunnel({ name, calledByIp }: NodeFacts): Problem {
 }
 
 /** One problem for each address that several nodes resolve to. At most one of them can be reached there. */
-export function sharedAddresses(direct: readonly NodeFacts[], settings: PlanSettings): Problem[] {
-  const tunnelFix =
-    PROFILES[settings.profile].tunnelsBy === 'selector'
-      ? `label them to match ${settings.edgeSelector.text}`
-      : `set enable-l7-proxy to "true" in ConfigMap ${settings.namespace}/${settings.tunnelConfig}`;
-  const fix = `If they are edge nodes, ${tunnelFix}. If not, give each kubelet a --node-ip of its own.`;
-  const uses = direct.flatMap(({ name, addresses }) => addresses.map((address) => ({ name, address })));
-  return [...groupBy(uses, ({ address }) => address)].flatMap(([address, users]) => {
-    if (users.length < 2) return [];
-    const names = capped(users.map(({ name }) => name).sort(), MAX_NODES_NAMED).join(', ');
+export function sharedAddresses(direct: readonly NodeFacts[], tunnel: Tunnel, settings: PlanSettings): Problem[] {
+  const byAddress = new Map<string, NodeFacts[]>();
+  for (const node of direct) for (const address of node.addresses) addTo(byAddress, address, node);
+  return [...byAddress].flatMap(([address, nodes]) => {
+    if (nodes.length < 2) return [];
+    const names = capped(nodes.map(({ name }) => name).sort(), MAX_NODES_NAMED).join(', ');
     const cause = `The nodes ${names} all resolve to ${address}, so a call to one may reach another.`;
+    const fix = `If they are edge nodes, ${howToTunnel(nodes, tunnel, settings)}. If not, give each kubelet a --node-ip of its own.`;
     return [{ reason: 'shared_node_address', subject: address, cause, fix }];
   });
+}
+
+function howToTunnel(nodes: readonly NodeFacts[], { problems }: Tunnel, settings: PlanSettings): string {
+  if (PROFILES[settings.profile].tunnelsBy === 'switch') {
+    return `set enable-l7-proxy to "true" in ConfigMap ${settings.namespace}/${settings.tunnelConfig}`;
+  }
+  // One node that matches a mistyped selector would take all the others off the tunnel.
+  const mistyped =
+    problems.some(({ reason }) => reason === 'edge_selector_unmatched') || nodes.some((node) => node.edgeWorker);
+  return mistyped
+    ? 'correct --edge-selector so that it matches them'
+    : `label them to match ${settings.edgeSelector.text}`;
 }

@@ -6,7 +6,6 @@ import { type Explanation, explainNames } from './explain.ts';
 import { checkHostnames, refusedHostname } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
 import { byNode, bypassedTunnel, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
-import { findProtectedNames } from './protected-names.ts';
 import { findRoutes } from './routes.ts';
 
 export const RECORD_KINDS = ['edge', 'cloud', 'hostname', 'host_alias'] as const;
@@ -68,7 +67,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   const ravenIsDown =
     PROFILES[settings.profile].tunnelsBy === 'switch' &&
     routes.tunnel.problems.some(({ reason }) => reason === 'no_tunnel_address');
-  const shared = ravenIsDown ? [] : sharedAddresses(direct, settings);
+  const shared = ravenIsDown ? [] : sharedAddresses(direct, routes.tunnel, settings);
   const problems = [...routes.tunnel.problems, ...nodeProblems, ...shared];
   return {
     records,
@@ -82,12 +81,6 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   };
 }
 
-/** What the flags alone say of records from an earlier run. It needs no cluster, which a wrong record may keep down. */
-export function applyFlags(records: Records, settings: PlanSettings): Records {
-  const protectionOf = findProtectedNames({ nodes: [] }, settings);
-  return new Map([...[...records].filter(([name]) => !protectionOf(name)), ...hostAliases(settings)]);
-}
-
-function hostAliases({ hostAlias }: PlanSettings): Records {
+export function hostAliases({ hostAlias }: PlanSettings): Records {
   return parseHosts(hostAlias.map(({ address, names }) => `${address} ${names.join(' ')}`).join('\n'));
 }

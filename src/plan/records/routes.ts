@@ -14,6 +14,8 @@ export interface Routes {
   isTunnelled(name: string, node: NodeFacts): boolean;
   /** Where the name should lead. It leaves out kept records, and so is empty while the tunnel has no address. */
   routeOf(name: string, node: NodeFacts): readonly string[];
+  /** Where the name has led until now. */
+  previous(name: string): readonly string[];
   /** Empty where the name cannot be published yet. */
   addressesOf(name: string, node: NodeFacts): readonly string[];
 }
@@ -22,6 +24,10 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
   const tunnel = findTunnel(snapshot, settings);
   const protectionOf = findProtectedNames(snapshot, settings);
   let { kept } = snapshot;
+  const previous = (name: string): readonly string[] => {
+    kept ??= parseHosts(snapshot.output?.text ?? '');
+    return kept.get(name) ?? [];
+  };
 
   /** The tunnel leads to kubelets alone, and etcd may be behind a protected name. */
   const isTunnelled = (name: string, node: NodeFacts): boolean =>
@@ -30,6 +36,7 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
   return {
     tunnel,
     isTunnelled,
+    previous,
     routeOf: (name, node) => (isTunnelled(name, node) ? tunnel.addresses : node.addresses),
     whyProtected(name, node): string | undefined {
       const protection = protectionOf(name);
@@ -39,8 +46,7 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
     addressesOf(name, node): readonly string[] {
       if (!isTunnelled(name, node)) return node.addresses;
       if (tunnel.addresses.length > 0) return tunnel.addresses;
-      kept ??= parseHosts(snapshot.output?.text ?? '');
-      const found = kept.get(name) ?? [];
+      const found = previous(name);
       const addresses = found.length > MAX_TUNNEL_ADDRESSES ? found.slice(0, MAX_TUNNEL_ADDRESSES) : found;
       // A node that was just relabelled is published with its own address, which may be another machine's in the cloud.
       return addresses.some((address) => node.addresses.includes(address)) ? [] : addresses;

@@ -47,6 +47,7 @@ describe('the addresses of a cloud node', () => {
       ['10.0.0.1', 'fd00::1'],
     ],
     ['of the next type where the first has no routable one', ['169.254.7.7', ['ExternalIP', '1.2.3.4']], ['1.2.3.4']],
+    ['not localhost beside a routable one', ['127.0.1.1', '::1', 'fd00::1'], ['fd00::1']],
     ['not link-local beside a routable one', ['fe80::1', '10.0.0.1'], ['10.0.0.1']],
     ['link-local where there is no other', ['169.254.7.7'], ['169.254.7.7']],
     ['in one spelling', ['FD00:0:0::0A', '::ffff:a00:1'], ['fd00::a', '10.0.0.1']],
@@ -190,7 +191,9 @@ describe('of the nodes that report one Hostname', () => {
     expect(planOf([claim('n', '10.0.0.1')], { args: ALL }).records.has('a')).toBe(true);
     expect(planOf([claim('n', '10.0.0.1')])).toMatchObject({
       text: hosts({ n: '10.0.0.1' }),
-      problems: [{ fix: expect.stringMatching(/kubectl label node n node-restriction.\S+\/trust-hostname=true$/) }],
+      problems: [
+        { fix: expect.stringMatching(/kubectl label node n node-restriction.\S+\/trust-hostname=true --overwrite$/) },
+      ],
     });
   });
 });
@@ -216,6 +219,15 @@ describe("between a Hostname and a Node's name", () => {
     expect(result.records.get('db')).toEqual([problem === 'name_taken db' ? '10.0.0.1' : '10.0.0.2']);
     expect(reasons(result)).toEqual([problem]);
   });
+
+  test.for(['10.0.0.1', '10.0.0.2'])('within one second, the name stays at %s where it is published', (address) => {
+    const nodes = [trusted(cloudNode('n', '10.0.0.1', ['Hostname', 'db'])), cloudNode('db', '10.0.0.2')];
+    const { records } = planOf(
+      nodes.map((one) => born(2, one)),
+      { published: hosts({ db: address }) },
+    );
+    expect(records.get('db')).toEqual([address]);
+  });
 });
 
 test.for([
@@ -226,6 +238,12 @@ test.for([
 ])('a missing Hostname, for %s', ([, make, problems]) => {
   const bare = { ...edgeNode('n'), status: { addresses: [{ type: 'InternalIP', address: '10.0.0.1' }] } };
   expect(reasons(planOf([make(bare)]))).toEqual(problems);
+});
+
+test('nobody is advised to label nodes for a mistyped selector', () => {
+  const site = [cloudNode('a', '10.0.0.1'), cloudNode('b', '10.0.0.1'), edgeNode('edge')];
+  const { problems } = planOf(site, { args: ['--edge-selector=openyurt.io/is-edge-worker=True'] });
+  expect(problems.map(({ fix }) => /correct --edge-selector/i.test(fix))).toEqual([true, true]);
 });
 
 test('a selector that matches any node is obeyed, and one that matches none in a cloud is no fault', () => {
@@ -307,9 +325,7 @@ describe('for any nodes', () => {
     fc.boolean(),
     fc.array(entry, { maxLength: 4 }),
   );
-  const nodes = fc
-    .uniqueArray(anyNode, { selector: ([id]) => id })
-    .map((all) => all.map((parts) => trusted(node(...parts))));
+  const nodes = fc.uniqueArray(anyNode, { selector: ([id]) => id }).map((all) => all.map((parts) => node(...parts)));
   const situation = fc.record({
     args: fc.constantFrom(undefined, ['--hostname-aliases=all']),
     service: fc.constantFrom(tunnelService(), null),
