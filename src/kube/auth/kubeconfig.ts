@@ -1,9 +1,9 @@
 // Finds and reads the kubeconfig as kubectl does. The library's own loader rejects a file for an entry that is not in
 // use, throws where two files define one name, and ends by guessing http://localhost:8080.
 import { existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { withPort } from '../../lib/addresses.ts';
 import { messageOf, UserError } from '../../lib/errors.ts';
 import { rereadLimitedFile } from '../../lib/read-file.ts';
 import { faultOf } from '../../lib/schema.ts';
@@ -69,7 +69,7 @@ function locate({ kubeconfig }: KubeconfigChoice, env: NodeJS.ProcessEnv): Secti
     return paths.map((path) => readFile(path, 'KUBECONFIG'));
   }
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  if (host && port) return [inCluster(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`)];
+  if (host && port) return [inCluster(`https://${withPort(host, Number(port))}`)];
   const usual = join(env.HOME ?? homedir(), '.kube', 'config');
   if (existsSync(usual)) return [readFile(usual, 'kubeconfig')];
   throw new NoClusterError('No cluster is configured. Give --kubeconfig, set KUBECONFIG, or run in a pod.');
@@ -91,7 +91,7 @@ function readFile(path: string, source: string): Section {
   try {
     const text = decodeText(rereadLimitedFile(resolve(path), MAX_KIB));
     const documents = parseYaml(text, { uniqueKeys: false });
-    return { folder: dirname(resolve(path)), content: documents.find(isObject) ?? {} };
+    return { folder: dirname(resolve(path)), content: documents.map(({ data }) => data).find(isObject) ?? {} };
   } catch (error) {
     throw new UserError(`${source} ${quote(path)} cannot be used: ${messageOf(error)}.`);
   }

@@ -34,7 +34,7 @@ export const YAML_FORMAT: Format = {
   // Anchors work in a list that was written by hand, since it is parsed whole.
   wholeLength: 64 * 1024,
   closeList: (text) => text,
-  parse: (text, linesBefore) => parseYaml(text, { linesBefore }),
+  parse: (text, linesBefore) => parseYaml(text, { linesBefore }).map(({ data }) => data),
   cutInto(document) {
     let previous = '';
     let inImages = false;

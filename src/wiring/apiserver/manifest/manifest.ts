@@ -9,10 +9,11 @@ import {
   preferredAddressTypes,
 } from '../../../inspect/apiserver/apiserver.ts';
 import { UserError } from '../../../lib/errors.ts';
+import { faultOf } from '../../../lib/schema.ts';
 import { quote, splitList } from '../../../lib/text.ts';
 import { OTHER_WAYS, Refusal } from '../causes.ts';
-import { parseDocuments } from '../yaml/parse.ts';
-import { onlyDocument, rewriteYaml } from '../yaml/rewrite.ts';
+import { onlyDocument, parseDocuments } from '../yaml/parse.ts';
+import { rewriteYaml } from '../yaml/rewrite.ts';
 import { planResolver, type ResolverChoice, type ResolverPlan } from './resolver.ts';
 import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } from './undo-record.ts';
 import {
@@ -78,8 +79,8 @@ export interface Patched extends Omit<ResolverPlan, 'resolver'> {
 export function parsePod(text: string): V1Pod {
   const { data } = onlyDocument(parseDocuments(text));
   if (!z.object({ kind: z.literal('Pod') }).safeParse(data).success) throw new UserError('its kind is not "Pod"');
-  const issue = podSchema.safeParse(data).error?.issues[0];
-  if (issue) throw new UserError(`its ${issue.path.join('.')} is missing or of the wrong type`);
+  const { error } = podSchema.safeParse(data);
+  if (error) throw new UserError(`its ${faultOf(error)}`);
   containerOf(data as V1Pod);
   return data as V1Pod;
 }

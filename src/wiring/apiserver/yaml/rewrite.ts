@@ -3,23 +3,17 @@ import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
 import { UserError } from '../../../lib/errors.ts';
+import { countTokens, type ParsedDocument } from '../../../lib/yaml.ts';
 import { applySplices, type Splice } from '../../splice.ts';
-import { countTokens, type ParsedDocument, parseDocuments } from './parse.ts';
+import { onlyDocument, parseDocuments } from './parse.ts';
 import { insertItem, removeItem, replaceNode } from './splices.ts';
 
 /** A manifest needs about ten. This also ends the attempt where a splice does not have its intended effect. */
 const MAX_SPLICES = 100;
 /** The text is parsed again after each splice, so a large one is allowed fewer. */
-const MAX_TOKENS_PARSED = 300_000;
+const MAX_TOKENS_PARSED = 500_000;
 
 type Fields = Readonly<Record<string, unknown>>;
-
-export function onlyDocument(documents: readonly ParsedDocument[]): ParsedDocument {
-  const [document] = documents;
-  if (!document) throw new UserError('it is empty');
-  if (documents.length > 1) throw new UserError(`it has ${documents.length} documents, but a static pod has only one`);
-  return document;
-}
 
 /** The result is known to hold exactly `wanted`, and to be within the limits of what we read. */
 export function rewriteYaml(text: string, wanted: unknown): string {

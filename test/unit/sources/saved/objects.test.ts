@@ -121,7 +121,7 @@ test('a JSON list that is cut short anywhere is refused', async () => {
 test.each([
   ['NAME   STATUS\nedge-1   Ready\n', 'kubectl get -o json'],
   [dump(list([{ kind: 'Node' }])).replace(/kind: List.*/s, ''), 'cut short'],
-  [dump(list([])).repeat(2), 'Put a line of ---'],
+  [dump(list([])).repeat(2), 'put a line of ---'],
   ['{"items": [{"kind": "Node"}, {"kind": Node}], "kind": "List"}', 'its JSON is not valid'],
   ['kind: List\nitems: &a [*a]', 'nested deeper than the limit'],
   [`{"a": "${'x'.repeat(9 << 20)}`, 'over 8 MiB'],
