@@ -12,7 +12,8 @@ import type { ContextFields } from './kubeconfig-fields.ts';
 const MAX_FILE_KIB = 1024;
 const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
-type FileRole = 'ca' | 'cert' | 'key' | 'token';
+/** Gives a credential as it is now, or undefined where the kubeconfig has none. */
+type Read = () => Buffer | undefined;
 
 /**
  * One context of a kubeconfig: a cluster and a user. The library runs auth providers and speaks to proxies. This adds
@@ -21,7 +22,7 @@ type FileRole = 'ca' | 'cert' | 'key' | 'token';
 export class KubeContext extends KubeConfig {
   readonly fields: ContextFields;
   readonly server: string;
-  readonly #paths: Readonly<Record<FileRole, string | undefined>>;
+  readonly #read: Readonly<Record<'ca' | 'cert' | 'key' | 'token', Read>>;
   readonly #impersonation: OutgoingHttpHeaders;
   readonly #plugin: (() => Promise<ExecStatus>) | undefined;
   #token: string | undefined;
@@ -32,11 +33,11 @@ export class KubeContext extends KubeConfig {
     const { cluster, user } = fields;
     this.fields = fields;
     this.server = serverOf(cluster);
-    this.#paths = {
-      ca: pathIn(folders.cluster, cluster['certificate-authority']),
-      cert: pathIn(folders.user, user['client-certificate']),
-      key: pathIn(folders.user, user['client-key']),
-      token: pathIn(folders.user, user.tokenFile),
+    this.#read = {
+      ca: fileOrData(folders.cluster, cluster['certificate-authority'], cluster['certificate-authority-data']),
+      cert: fileOrData(folders.user, user['client-certificate'], user['client-certificate-data']),
+      key: fileOrData(folders.user, user['client-key'], user['client-key-data']),
+      token: fileOrData(folders.user, user.tokenFile),
     };
     this.#impersonation = impersonationOf(user);
     this.#token = user.token?.trim();
@@ -51,58 +52,38 @@ export class KubeContext extends KubeConfig {
       contexts: [{ name, cluster: name, user: name }],
       currentContext: name,
     });
-    this.#refuseFilesPastLimits();
   }
 
   override async applyToHTTPSOptions(options: RequestOptions): Promise<void> {
-    const { cluster, user } = this.fields;
     const fromPlugin = await this.#plugin?.();
     const token = fromPlugin?.token ?? this.#currentToken();
     Object.assign(options, {
-      ca: this.#read('ca', cluster['certificate-authority-data']),
-      cert: fromPlugin?.clientCertificateData ?? this.#read('cert', user['client-certificate-data']),
-      key: fromPlugin?.clientKeyData ?? this.#read('key', user['client-key-data']),
+      ca: this.#read.ca(),
+      cert: fromPlugin?.clientCertificateData ?? this.#read.cert(),
+      key: fromPlugin?.clientKeyData ?? this.#read.key(),
       headers: { ...this.#impersonation, ...(token && { Authorization: `Bearer ${token}` }) },
       // Go trusts any certificate that it is given as a CA. Without this option, Node trusts only a root.
       allowPartialTrustChain: true,
     });
     await super.applyToHTTPSOptions(options).catch((error: unknown) => {
       // A provider's own message may quote a token.
-      if (user['auth-provider']) throw new UserError("the kubeconfig's auth-provider gave no token. Run kubectl once");
-      throw new UserError(`the kubeconfig's proxy-url cannot be used: ${messageOf(error)}`);
+      const fault = this.fields.user['auth-provider']
+        ? 'auth-provider gave no token. Run kubectl once'
+        : `proxy-url cannot be used: ${messageOf(error)}`;
+      throw new UserError(`the kubeconfig's ${fault}`);
     });
   }
 
   /** While the token file is missing or empty, the last token is used. */
   #currentToken(): string | undefined {
     try {
-      this.#token = decodeText(this.#read('token') ?? Buffer.of()).trim() || this.#token;
+      this.#token = decodeText(this.#read.token() ?? Buffer.of()).trim() || this.#token;
     } catch (error) {
       if (!this.#token) throw error;
     }
-    if (this.#paths.token && !this.#token) throw new UserError(`the token file ${quote(this.#paths.token)} is empty`);
+    const { tokenFile } = this.fields.user;
+    if (tokenFile && !this.#token) throw new UserError(`the token file ${quote(tokenFile)} is empty`);
     return this.#token;
-  }
-
-  #read(role: FileRole, base64?: string): Buffer | undefined {
-    const path = this.#paths[role];
-    if (path === undefined) return base64 ? Buffer.from(base64, 'base64') : undefined;
-    try {
-      return rereadLimitedFile(path, MAX_FILE_KIB);
-    } catch (cause) {
-      throw new UserError(`${quote(path)} cannot be read: ${messageOf(cause)}`, { cause });
-    }
-  }
-
-  /** A file that is missing may yet appear, so requests report that. */
-  #refuseFilesPastLimits(): void {
-    for (const role of ['ca', 'cert', 'key', 'token'] as const) {
-      try {
-        this.#read(role);
-      } catch (error) {
-        if (!codeOf((error as Error).cause)) throw error;
-      }
-    }
   }
 
   /** What a plugin with `provideClusterInfo` is told. */
@@ -110,14 +91,29 @@ export class KubeContext extends KubeConfig {
     const { extensions, 'certificate-authority': _, ...cluster } = this.fields.cluster;
     return {
       ...cluster,
-      'certificate-authority-data': this.#read('ca', cluster['certificate-authority-data'])?.toString('base64'),
+      'certificate-authority-data': this.#read.ca()?.toString('base64'),
       config: extensions?.find(({ name }) => name === EXEC_EXTENSION)?.extension ?? null,
     };
   }
 }
 
-function pathIn(folder: string, path: string | undefined): string | undefined {
-  return path ? resolve(folder, path) : undefined;
+function fileOrData(folder: string, file: string | undefined, base64?: string): Read {
+  if (!file) return () => (base64 ? Buffer.from(base64, 'base64') : undefined);
+  const path = resolve(folder, file);
+  const read = (): Buffer => {
+    try {
+      return rereadLimitedFile(path, MAX_FILE_KIB);
+    } catch (cause) {
+      throw new UserError(`${quote(path)} cannot be read: ${messageOf(cause)}`, { cause });
+    }
+  };
+  try {
+    read();
+  } catch (error) {
+    // A file past a limit is refused now. One that is missing may yet appear, so requests report that.
+    if (!codeOf((error as Error).cause)) throw error;
+  }
+  return read;
 }
 
 function serverOf(cluster: ContextFields['cluster']): string {

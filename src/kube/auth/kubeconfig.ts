@@ -79,7 +79,7 @@ function inCluster(server: string): Section {
   const name = 'inClusterContext';
   const content = {
     clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
-    users: [{ name, user: { tokenFile: 'token' } }],
+    users: [{ name, user: { tokenFile: join(SERVICE_ACCOUNT, 'token') } }],
     contexts: [{ name, context: { cluster: name, user: name } }],
     'current-context': name,
   };
