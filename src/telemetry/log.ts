@@ -10,7 +10,7 @@ export const LOG_FORMATS = ['json', 'text'] as const;
 /** How much may wait for a slow reader. */
 const MAX_BACKLOG_BYTES = 1024 * 1024;
 
-export interface LogSettings {
+interface LogSettings {
   readonly logLevel: (typeof LOG_LEVELS)[number];
   readonly logFormat: (typeof LOG_FORMATS)[number];
 }

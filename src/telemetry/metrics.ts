@@ -1,5 +1,7 @@
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, type CounterConfiguration, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { VERSION } from '../lib/product.ts';
+
+type Definition<L extends string> = Omit<CounterConfiguration<L>, 'collect'>;
 
 const SECONDS_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
 
@@ -49,14 +51,7 @@ export class Metrics {
     return new Histogram({ ...this.#definition(name, help, labelNames), buckets: SECONDS_BUCKETS });
   }
 
-  #definition<L>(name: string, help: string, labelNames: L[]): Definition<L> {
+  #definition<L extends string>(name: string, help: string, labelNames: L[]): Definition<L> {
     return { name: `tunnel_dns_${name}`, help, labelNames, registers: [this.registry] };
   }
-}
-
-interface Definition<L> {
-  name: string;
-  help: string;
-  labelNames: L[];
-  registers: Registry[];
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
 import { messageOf, UserError } from '../lib/errors.ts';
@@ -11,7 +11,7 @@ export interface BindAddress {
   readonly port: number;
 }
 
-export interface ServerSettings {
+interface ServerSettings {
   readonly metricsBindAddress: BindAddress | 'off';
   readonly healthProbeBindAddress: BindAddress | 'off';
 }
@@ -28,7 +28,7 @@ interface Reply {
   readonly type?: string;
 }
 
-type Routes = ReadonlyMap<string, () => Reply | Promise<Reply>>;
+type Routes = Readonly<Record<string, () => Promise<Reply>>>;
 
 /** Serves /metrics and the probes. Returns the function that stops both. */
 export async function serveTelemetry(
@@ -37,26 +37,23 @@ export async function serveTelemetry(
   probes: Probes,
   log: Logger,
 ): Promise<() => void> {
-  const metricsRoutes: Routes = new Map([
-    ['/metrics', async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType })],
-  ]);
-  const probeRoutes: Routes = new Map([
-    ['/healthz', () => probeReply(probes.whyUnhealthy())],
-    ['/readyz', () => probeReply(probes.whyUnready())],
-  ]);
-
   const servers: Server[] = [];
-  for (const [what, flag, address, routes] of [
-    ['metrics', '--metrics-bind-address', settings.metricsBindAddress, metricsRoutes],
-    ['probes', '--health-probe-bind-address', settings.healthProbeBindAddress, probeRoutes],
-  ] as const) {
-    if (address === 'off') continue;
-    const server = await listen(address, routes).catch((error: unknown) => {
+  const serve = async (what: string, flag: string, address: BindAddress | 'off', routes: Routes): Promise<void> => {
+    if (address === 'off') return;
+    const server = createServer((request, response) => void answer(routes, request, response));
+    await once(server.listen(address), 'listening').catch((error: unknown) => {
       throw new UserError(`${flag} cannot be used: ${messageOf(error)}. Give another address, or 0 to turn it off.`);
     });
     servers.push(server);
     log.info({ port: (server.address() as AddressInfo).port }, `serving ${what}`);
-  }
+  };
+  await serve('metrics', '--metrics-bind-address', settings.metricsBindAddress, {
+    '/metrics': async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType }),
+  });
+  await serve('probes', '--health-probe-bind-address', settings.healthProbeBindAddress, {
+    '/healthz': async () => probeReply(probes.whyUnhealthy()),
+    '/readyz': async () => probeReply(probes.whyUnready()),
+  });
   return () => {
     for (const server of servers) server.close().closeAllConnections();
   };
@@ -66,15 +63,9 @@ function probeReply(failure: string | undefined): Reply {
   return failure === undefined ? { status: 200, body: 'ok\n' } : { status: 503, body: `${failure}\n` };
 }
 
-async function listen(address: BindAddress, routes: Routes): Promise<Server> {
-  const server = createServer((request, response) => {
-    const route = routes.get(request.url?.split('?', 1)[0] ?? '');
-    void Promise.resolve(route?.() ?? { status: 404, body: 'not found\n' })
-      .catch((error: unknown): Reply => ({ status: 500, body: `${messageOf(error)}\n` }))
-      .then(({ status, body, type = 'text/plain' }: Reply) =>
-        response.writeHead(status, { 'Content-Type': type }).end(body),
-      );
-  });
-  await once(server.listen(address), 'listening');
-  return server;
+async function answer(routes: Routes, { url = '' }: IncomingMessage, response: ServerResponse): Promise<void> {
+  const [, route] = Object.entries(routes).find(([path]) => path === url.split('?', 1)[0]) ?? [];
+  const reply = await route?.().catch((error: unknown): Reply => ({ status: 500, body: `${messageOf(error)}\n` }));
+  const { status, body, type = 'text/plain' } = reply ?? { status: 404, body: 'not found\n' };
+  response.writeHead(status, { 'Content-Type': type }).end(body);
 }
