@@ -4,14 +4,10 @@ import { messageOf, UserError } from '../../lib/errors.ts';
 import { jsonEdges } from '../../lib/json-edges.ts';
 import { countOf, printable } from '../../lib/text.ts';
 import { parseYaml } from '../../lib/yaml.ts';
-import type { DocumentBuffer, Syntax } from './document.ts';
+import type { Format } from './document.ts';
 
 /** Each stands for a value. More would not fit in the image's heap. */
 const MAX_JSON_MARKS = 1_000_000;
-
-export interface Format extends Syntax {
-  readonly cutInto: (document: DocumentBuffer) => Pick<Cutter<unknown>, 'write' | 'pendingBytes' | 'takePending'>;
-}
 
 export const JSON_FORMAT: Format = {
   wholeLength: 0,
@@ -21,7 +17,7 @@ export const JSON_FORMAT: Format = {
     let inList = false;
     return new Cutter(jsonEdges(), (text, edge) => {
       document.append(text);
-      if (edge === 'documentEnd') document.end();
+      if (edge === 'documentEnd') document.endDocument();
       if (edge !== 'itemStart') return;
       const before = text.trim();
       if (before.endsWith('[')) inList = /^[\s-]*\[$|"items"\s*:\s*\[$/.test(before);
@@ -42,7 +38,7 @@ export const YAML_FORMAT: Format = {
     let list: { dash?: string } | undefined;
     return new Cutter(lineEnds, (line) => {
       if (/^---\s/.test(line) && !previous.startsWith('%')) {
-        document.end();
+        document.endDocument();
         list = undefined;
       } else if (/^items:\s*(#.*)?$/s.test(line)) {
         list = {};

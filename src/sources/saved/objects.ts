@@ -2,18 +2,13 @@
 import { pipeline } from 'node:stream';
 import { DecodeStream } from 'encoding-sniffer';
 import { UserError } from '../../lib/errors.ts';
-import { DocumentBuffer } from './document.ts';
-import { type Format, JSON_FORMAT, YAML_FORMAT } from './formats.ts';
+import { DocumentReader } from './document.ts';
+import { JSON_FORMAT, YAML_FORMAT } from './formats.ts';
 
 /** `jq --slurp` puts lists in a list. Through a YAML alias, a list can even hold itself. */
 const MAX_LIST_DEPTH = 10;
 
-export type Visitor = (kind: string, object: object) => void;
-
-interface Reader {
-  readonly write: (text: string) => void;
-  readonly end: () => void;
-}
+type Visitor = (kind: string, object: object) => void;
 
 export async function readSavedObjects(bytes: Iterable<Buffer>, visit: Visitor): Promise<void> {
   let isEmpty = true;
@@ -21,32 +16,17 @@ export async function readSavedObjects(bytes: Iterable<Buffer>, visit: Visitor):
     isEmpty = false;
     visitAll(document, visit, '', 0);
   };
-  const yaml = readerOf(YAML_FORMAT, sink);
-  let reader: Reader | undefined;
+  const yaml = new DocumentReader(YAML_FORMAT, sink);
+  let reader: DocumentReader | undefined;
   const decoder = new DecodeStream({ defaultEncoding: 'utf-8', maxBytes: 3 });
   for await (const chunk of pipeline(bytes, decoder, () => undefined) as AsyncIterable<string>) {
     // Files that were joined have a BOM each.
     const text = chunk.replaceAll('\ufeff', '');
-    if (/\S/.test(text)) reader ??= /^\s*[{[]/.test(text) ? readerOf(JSON_FORMAT, sink) : yaml;
+    if (/\S/.test(text)) reader ??= /^\s*[{[]/.test(text) ? new DocumentReader(JSON_FORMAT, sink) : yaml;
     (reader ?? yaml).write(text);
   }
   reader?.end();
   if (isEmpty) throw new UserError('it is empty');
-}
-
-function readerOf(format: Format, sink: (document: unknown) => void): Reader {
-  const document = new DocumentBuffer(format, sink);
-  const cutter = format.cutInto(document);
-  return {
-    write(text): void {
-      cutter.write(Buffer.from(text));
-      document.checkRoomFor(cutter.pendingBytes);
-    },
-    end(): void {
-      document.append(cutter.takePending());
-      document.end();
-    },
-  };
 }
 
 /** The items of a NodeList, as the API sends it, have no kind of their own. */

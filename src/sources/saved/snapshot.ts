@@ -29,18 +29,10 @@ export async function savedSnapshot(
   });
 
   const spend = budget();
-  const misspelled = new Set<string>();
-  const checkSpelling = (kind: string): void => {
-    const meant = kindMeantBy(
-      kind,
-      wanted.map(({ source }) => source.resource.kind),
-    );
-    if (meant === kind || meant === undefined || misspelled.has(kind)) return;
-    spend(kind);
-    misspelled.add(kind);
-    warn(`Objects of kind ${quote(kind)} are ignored. Write the kind as ${quote(meant)}.`);
-  };
-
+  const checkSpelling = spellingCheck(
+    wanted.map(({ source }) => source.resource.kind),
+    warn,
+  );
   const visit = (kind: string, object: object): void => {
     checkSpelling(kind);
     const { name = '', namespace, labels } = identitySchema.safeParse(object).data?.metadata ?? {};
@@ -84,11 +76,16 @@ function budget(): (kept: unknown) => void {
   };
 }
 
-/** Overlooks letter case, spaces and a plural. */
-function kindMeantBy(kind: string, kinds: readonly string[]): string | undefined {
-  const word = kind.trim().toLowerCase();
-  const all = ['List', ...kinds, ...kinds.map((known) => `${known}List`)];
-  return all.find((known) => [word, word.replace(/s$/, '')].includes(known.toLowerCase()));
+/** Returns a function that warns, once for each of `kinds`, of a slip in letter case, a stray space or a plural. */
+function spellingCheck(kinds: readonly string[], warn: (line: string) => void): (kind: string) => void {
+  const unwarned = new Set(['List', ...kinds, ...kinds.map((known) => `${known}List`)]);
+  return (kind) => {
+    const word = kind.trim().toLowerCase().replace(/s$/, '');
+    const meant = [...unwarned].find((known) => known !== kind && known.toLowerCase() === word);
+    if (meant === undefined) return;
+    unwarned.delete(meant);
+    warn(`Objects of kind ${quote(kind)} are ignored. Write the kind as ${quote(meant)}.`);
+  };
 }
 
 /** Other projects have a Node or a Service too, such as Longhorn and Knative. */
