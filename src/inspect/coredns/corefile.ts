@@ -19,6 +19,7 @@ export interface Directive extends Span {
   readonly name: string;
   readonly args: readonly string[];
   readonly body: readonly Directive[];
+  readonly closingBrace: Span | undefined;
   readonly line: number;
 }
 
@@ -38,7 +39,7 @@ export interface Corefile {
   readonly imports: readonly Directive[];
 }
 
-export interface ServerKey {
+interface ServerKey {
   /** `dns`, `tls`, `grpc` and so on. */
   readonly transport: string;
   /** In lower case, with a final dot. */
@@ -63,6 +64,7 @@ export function parseCorefile(text: string): Corefile {
   const snippets = new Map<string, ServerBlock>();
   const imports: Directive[] = [];
   for (let first = tokens.pop(); first; first = tokens.pop()) {
+    if (isBrace(first)) throw new CorefileError(first.line, `expected a zone, but found "${first.text}"`);
     if (first.text === 'import') {
       imports.push(readDirective(first, tokens));
       continue;
@@ -112,50 +114,43 @@ export function rootServers({ servers }: Corefile): ServerBlock[] {
 }
 
 function readServerBlock(first: Token, tokens: Token[]): ServerBlock {
-  if (isBrace(first)) throw new CorefileError(first.line, `expected a zone, but found "${first.text}"`);
-  const keys = [first];
-  let last = first;
-  for (let next = tokens.at(-1); next && !isBrace(next); next = tokens.at(-1)) {
-    if (next.line > last.lastLine && !last.text.endsWith(',')) break;
-    keys.push(next);
-    last = next;
-    tokens.pop();
-  }
-  const open = tokens.at(-1)?.text === '{' ? tokens.pop() : undefined;
-  const { directives, close } = readBody(open, tokens);
-  return {
-    keys: keys.map(({ text }) => text.replace(/,$/, '')),
-    plugins: directives,
-    closingBrace: close,
-    line: first.line,
-    start: first.start,
-    end: (close ?? directives.at(-1) ?? last).end,
-  };
+  const { name, args, body, closingBrace, line, start, end } = readDirective(first, tokens, { commaJoinsLines: true });
+  const keys = [name, ...args].map((key) => key.replace(/,$/, ''));
+  const plugins = closingBrace ? body : readBody(undefined, tokens).body;
+  return { keys, plugins, closingBrace, line, start, end: Math.max(end, plugins.at(-1)?.end ?? 0) };
 }
 
 /** Reads up to the brace that closes `open`, or to the end of the text if there is none. */
-function readBody(open: Token | undefined, tokens: Token[]): { directives: Directive[]; close?: Token } {
-  const directives: Directive[] = [];
+function readBody(open: Token | undefined, tokens: Token[]): { body: Directive[]; closingBrace?: Token } {
+  const body: Directive[] = [];
   for (let token = tokens.pop(); token; token = tokens.pop()) {
-    if (open && token.text === '}') return { directives, close: token };
+    if (open && token.text === '}') return { body, closingBrace: token };
     if (isBrace(token)) throw new CorefileError(token.line, `"${token.text}" has no matching brace`);
-    directives.push(readDirective(token, tokens));
+    body.push(readDirective(token, tokens));
   }
   if (open) throw new CorefileError(open.line, '"{" is never closed');
-  return { directives };
+  return { body };
 }
 
-function readDirective(name: Token, tokens: Token[]): Directive {
+function readDirective(name: Token, tokens: Token[], { commaJoinsLines = false } = {}): Directive {
   const args: string[] = [];
   let last = name;
-  for (let next = tokens.at(-1); next && !isBrace(next) && next.line === last.lastLine; next = tokens.at(-1)) {
+  for (let next = tokens.at(-1); next && !isBrace(next); next = tokens.at(-1)) {
+    if (next.line > last.lastLine && !(commaJoinsLines && last.text.endsWith(','))) break;
     args.push(next.text);
     last = next;
     tokens.pop();
   }
-  const block = tokens.at(-1)?.text === '{' ? readBody(tokens.pop(), tokens) : undefined;
-  const body = block?.directives ?? [];
-  return { name: name.text, args, body, line: name.line, start: name.start, end: (block?.close ?? last).end };
+  const { body = [], closingBrace } = tokens.at(-1)?.text === '{' ? readBody(tokens.pop(), tokens) : {};
+  return {
+    name: name.text,
+    args,
+    body,
+    closingBrace,
+    line: name.line,
+    start: name.start,
+    end: (closingBrace ?? last).end,
+  };
 }
 
 function isBrace({ text }: Token): boolean {
