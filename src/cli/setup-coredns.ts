@@ -1,5 +1,5 @@
 import { type FlagTable, readFlags } from '../config/flags.ts';
-import { CLUSTER_FLAGS, OBJECT_FLAGS, objectNames } from '../config/settings.ts';
+import { CLUSTER_FLAGS, OBJECT_FLAGS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import { isObjectName } from '../lib/names.ts';
 import { PRODUCT } from '../lib/product.ts';
@@ -33,9 +33,8 @@ export const setupCoreDnsCommand: CommandSpec = {
 Exit status: 0 when done, 2 for an error.`,
   async action(given): Promise<number> {
     const values = readFlags({ ...ACTION_FLAGS, ...SOURCE_FLAGS, ...CLUSTER_FLAGS }, given);
-    const names = objectNames({ ...values, tunnelService: undefined, tunnelConfig: undefined });
     const { setUpCoreDns } = await import('../wiring/coredns/setup-coredns.ts');
-    await setUpCoreDns({ ...values, ...names });
+    await setUpCoreDns(values);
     return 0;
   },
 };

@@ -36,7 +36,7 @@ export interface Given {
 }
 
 /** Finds conflicts between flags. It sees only the values that are valid by themselves. */
-export type CrossCheck<Table extends FlagTable> = (values: Partial<Values<Table>>) => string[];
+type CrossCheck<Table extends FlagTable> = (values: Partial<Values<Table>>) => string[];
 
 export function flagName(key: string): string {
   return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

@@ -69,13 +69,13 @@ export const RECORD_FLAGS = {
   hostAlias: { kind: value.hostAlias, repeatable: true, help: 'a fixed record, which wins over a node; repeatable' },
 } as const satisfies FlagTable;
 
-export const PORT_FLAGS = {
+const PORT_FLAGS = {
   syncPorts: { kind: value.boolean, default: 'true', help: "keep the tunnel Service's dnat- ports as configured" },
   securePort: { kind: value.port, default: '10263', help: "the tunnel server's port for HTTPS" },
   insecurePort: { kind: value.port, default: '10264', help: "the tunnel server's port for HTTP" },
 } as const satisfies FlagTable;
 
-export const DELIVERY_FLAGS = {
+const DELIVERY_FLAGS = {
   dnsSyncPeriod: { kind: value.duration('1s'), default: '10m', help: 'time between full resyncs' },
   hostsFile: { kind: value.filePath, help: 'also keep the records in this file, on every replica' },
   hostsFileOnly: {
@@ -86,7 +86,7 @@ export const DELIVERY_FLAGS = {
   refreshPods: { kind: value.selector, help: 'labels of pods that mount the ConfigMap, to refresh after each write' },
 } as const satisfies FlagTable;
 
-export const ELECTION_FLAGS = {
+const ELECTION_FLAGS = {
   leaderElect: { kind: value.boolean, default: 'true', help: 'write to the cluster only while holding the Lease' },
   leaderElectLeaseDuration: { kind: value.duration('1s'), default: '15s', help: 'how long standbys wait for a leader' },
   leaderElectRenewDeadline: {
@@ -135,23 +135,18 @@ export const SETTINGS_FLAGS = {
 } as const;
 
 type SettingsValues = Values<typeof SETTINGS_FLAGS>;
-type ObjectValues = Values<typeof OBJECT_FLAGS>;
 
 /** Fills in the names that were left to the profile. */
-export function objectNames(values: ObjectValues): Pick<Settings, keyof ObjectValues> {
+export function toSettings(values: SettingsValues): Settings {
   const profile = PROFILES[values.profile];
   return {
-    profile: values.profile,
+    ...values,
     recordsConfigmap: values.recordsConfigmap ?? profile.recordsConfigmap,
     recordsKey: values.recordsKey ?? profile.recordsKey,
     tunnelService: values.tunnelService ?? profile.tunnelService,
     tunnelConfig: values.tunnelConfig ?? profile.tunnelConfig,
+    leaderElectResourceName: values.leaderElectResourceName ?? profile.lease,
   };
-}
-
-export function toSettings(values: SettingsValues): Settings {
-  const leaderElectResourceName = values.leaderElectResourceName ?? PROFILES[values.profile].lease;
-  return { ...values, ...objectNames(values), leaderElectResourceName };
 }
 
 export function settingsConflicts(values: Partial<SettingsValues>): string[] {

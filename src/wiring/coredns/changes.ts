@@ -1,21 +1,22 @@
 // Works out what `setup coredns` would change, without writing.
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { stringify } from 'yaml';
-import { type ConfigMapKey, mountedConfigMaps } from '../../inspect/pods/mounts.ts';
+import { corefilePath } from '../../inspect/coredns/coredns.ts';
+import {
+  absolutePath,
+  type ConfigMapKey,
+  filesIn,
+  keysAt,
+  mountedConfigMaps,
+  pathOfKey,
+  volumeFile,
+} from '../../inspect/pods/mounts.ts';
 import { UserError } from '../../lib/errors.ts';
 import { quote } from '../../lib/text.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
 import type { ClusterDns } from './cluster-dns.ts';
 import { hostsBlock, isWired, unwireCorefile, wireCorefile } from './corefile-edit.ts';
-import {
-  corefileSource,
-  existingMountPath,
-  type OurParts,
-  ourPartsOf,
-  placeOfCorefile,
-  recordsMount,
-  withOurParts,
-} from './pod-template.ts';
+import { type OurParts, ourPartsOf, podAndContainer, recordsMount, withOurParts } from './pod-template.ts';
 
 const DIFF_OPTIONS = { context: 3, headerOptions: FILE_HEADERS_ONLY };
 
@@ -45,8 +46,10 @@ export async function readRecords(dns: ClusterDns, name: string, key: string): P
 export async function planWiring(dns: ClusterDns, records: Records): Promise<SetupPlan> {
   const { template } = dns;
   const { source, before } = await readState(dns);
-  const place = placeOfCorefile(template, await dns.configMapData(mountedConfigMaps(dns.workload.pod)));
-  const options = { ...records, mountedAt: existingMountPath(template, records), place };
+  const { pod, container } = podAndContainer(template);
+  const files = filesIn(pod, container, await dns.configMapData(mountedConfigMaps(pod)));
+  const place = { path: absolutePath(container, corefilePath(container)), files };
+  const options = { ...records, mountedAt: existingMountPath(dns, records), place };
   const edit = (text: string): string => wireCorefile(text, options);
   const corefile = edit(before.corefile);
   // The annotation is missing where an earlier run was killed before its restart.
@@ -86,8 +89,18 @@ export function manualSteps({ name, key }: ConfigMapKey): string {
   ].join('\n');
 }
 
+/** The path of a key in a mount that the user added, unless the kubelet never updates that mount. */
+function existingMountPath({ template }: ClusterDns, key: ConfigMapKey): string | undefined {
+  const { pod, container } = podAndContainer(withOurParts(template, {}));
+  const path = pathOfKey(pod, container, key);
+  return path && !volumeFile(container, path)?.bySubPath ? path : undefined;
+}
+
 async function readState(dns: ClusterDns): Promise<Pick<SetupPlan, 'source' | 'before'>> {
-  const source = corefileSource(dns.template);
+  const { pod, container } = podAndContainer(dns.template);
+  const path = corefilePath(container);
+  const [source, another] = keysAt(pod, volumeFile(container, path));
+  if (!source || another) throw new UserError(`its Corefile, ${quote(path)}, does not come from one ConfigMap`);
   const configMap = await dns.configMap(source.name);
   const corefile = configMap?.data?.[source.key];
   if (corefile === undefined) throw new UserError(`ConfigMap ${quote(source.name)} with key ${source.key} is missing`);

@@ -36,39 +36,25 @@ export interface Choice {
   readonly undo: boolean;
 }
 
-export async function listCandidates(client: KubeClient, namespace: string): Promise<ClusterDns[]> {
-  const all: ClusterDns[] = [];
+export async function findClusterDns(client: KubeClient, choice: Choice): Promise<ClusterDns> {
+  const { namespace, workload: named, undo } = choice;
+  const all: Workload[] = [];
   for (const kind of ['Deployment', 'DaemonSet'] as const) {
-    const { items } = await client.list(
-      RESOURCES[kind],
-      { namespace },
-      (object) => new ClusterDns(client, kind, object),
+    all.push(...(await client.list(RESOURCES[kind], { namespace }, (object) => toWorkload(kind, object))).items);
+  }
+  const wired = all.filter(({ pod }) => undo && ourPartsOf({ spec: pod }).volume);
+  const found = chooseClusterDns(wired.length > 0 ? wired : all);
+  const chosen = named ?? (found.length === 1 ? found[0] : undefined);
+  if (!chosen) {
+    throw new UserError(
+      found.length > 1
+        ? `Several workloads run CoreDNS. Set --workload to one of ${found.map(objectOf).join(', ')}.`
+        : `No Deployment or DaemonSet in namespace ${namespace} runs CoreDNS. ` +
+            'It must be in the same namespace as the records, to mount them. Check --namespace.',
     );
-    all.push(...items);
   }
-  return all;
-}
-
-export async function findClusterDns(
-  client: KubeClient,
-  { namespace, workload: named, undo }: Choice,
-): Promise<ClusterDns> {
-  if (named) {
-    const object = await read(client, RESOURCES[named.kind], { namespace, name: named.name });
-    return new ClusterDns(client, named.kind, object);
-  }
-  const all = await listCandidates(client, namespace);
-  const wired = undo ? all.filter(({ template }) => ourPartsOf(template).volume) : [];
-  const best = chooseClusterDns((wired.length > 0 ? wired : all).map(({ workload }) => workload));
-  const found = all.filter(({ workload }) => best.includes(workload));
-  const [only] = found;
-  if (only && found.length === 1) return only;
-  throw new UserError(
-    only
-      ? `Several workloads run CoreDNS. Set --workload to one of ${found.map(({ title }) => title).join(', ')}.`
-      : `No Deployment or DaemonSet in namespace ${namespace} runs CoreDNS. ` +
-          'It must be in the same namespace as the records, to mount them. Check --namespace.',
-  );
+  const { kind, name } = chosen;
+  return new ClusterDns(client, kind, await read(client, RESOURCES[kind], { namespace, name }), all);
 }
 
 export class ClusterDns {
@@ -78,10 +64,13 @@ export class ClusterDns {
   readonly template: V1PodTemplateSpec;
   readonly workload: Workload;
   readonly title: string;
+  /** All those of the namespace. */
+  readonly workloads: readonly Workload[];
   #offlineNodes = new Set<string | undefined>();
   #nodesListedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject) {
+  constructor(client: KubeClient, kind: Workload['kind'], initial: WorkloadObject, workloads: readonly Workload[]) {
+    this.workloads = workloads;
     this.client = client;
     this.initial = initial;
     this.template = templateOf(initial);

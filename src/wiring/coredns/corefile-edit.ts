@@ -25,7 +25,7 @@ const OPTIONS = [['ttl', '5'], ['reload', '1s'], ['no_reverse'], ['fallthrough']
 /** These answer after `hosts` and before `forward`, so they would also answer before a hosts block that we move. */
 const ANSWER_BEFORE_FORWARD = 'route53 azure clouddns k8s_external file auto secondary etcd'.split(' ');
 
-export interface WiringOptions {
+interface WiringOptions {
   /** Our key in the records ConfigMap. */
   readonly key: string;
   /** The published names. A server of a narrower zone is wired only if it has one of them. */

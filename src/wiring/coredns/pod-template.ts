@@ -1,20 +1,9 @@
 // Reads and edits the pod template of the cluster's CoreDNS.
 import type { V1Container, V1PodSpec, V1PodTemplateSpec, V1Volume, V1VolumeMount } from '@kubernetes/client-node';
-import { coreDnsContainer, corefilePath } from '../../inspect/coredns/coredns.ts';
-import type { Place } from '../../inspect/coredns/corefile-imports.ts';
-import {
-  absolutePath,
-  type ConfigMapData,
-  type ConfigMapKey,
-  filesIn,
-  keysAt,
-  pathOfKey,
-  volumeFile,
-} from '../../inspect/pods/mounts.ts';
+import { coreDnsContainer } from '../../inspect/coredns/coredns.ts';
 import type { WorkloadObject } from '../../kube/resources.ts';
 import { UserError } from '../../lib/errors.ts';
 import { PRODUCT } from '../../lib/product.ts';
-import { quote } from '../../lib/text.ts';
 import { MOUNT_PATH } from './corefile-edit.ts';
 
 const VOLUME = 'tunnel-dns-records';
@@ -68,28 +57,7 @@ export function templatePatch(template: V1PodTemplateSpec): object {
   return { spec: { template: { metadata, spec: { volumes, containers } } } };
 }
 
-/** The ConfigMap and key of the file that CoreDNS's -conf flag names. */
-export function corefileSource(template: V1PodTemplateSpec): ConfigMapKey {
-  const { pod, container } = podAndContainer(template);
-  const path = corefilePath(container);
-  const [source, another] = keysAt(pod, volumeFile(container, path));
-  if (!source || another) throw new UserError(`its Corefile, ${quote(path)}, does not come from one ConfigMap`);
-  return source;
-}
-
-export function placeOfCorefile(template: V1PodTemplateSpec, configMaps: ConfigMapData): Place {
-  const { pod, container } = podAndContainer(template);
-  return { path: absolutePath(container, corefilePath(container)), files: filesIn(pod, container, configMaps) };
-}
-
-/** The path of a key in a mount that the user added, unless the kubelet never updates that mount. */
-export function existingMountPath(template: V1PodTemplateSpec, key: ConfigMapKey): string | undefined {
-  const { pod, container } = podAndContainer(withOurParts(template, {}));
-  const path = pathOfKey(pod, container, key);
-  return path && !volumeFile(container, path)?.bySubPath ? path : undefined;
-}
-
-function podAndContainer(template: V1PodTemplateSpec): { pod: V1PodSpec; container: V1Container } {
+export function podAndContainer(template: V1PodTemplateSpec): { pod: V1PodSpec; container: V1Container } {
   const container = coreDnsContainer(template);
   if (!template.spec || !container) throw new UserError('its pods have no CoreDNS container');
   return { pod: template.spec, container };

@@ -5,6 +5,7 @@ import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { printable } from '../../lib/text.ts';
+import { PROFILES } from '../../plan/profiles.ts';
 import { abortOnSignal } from '../interrupt.ts';
 import { applyUndo, applyWiring } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
@@ -12,9 +13,10 @@ import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
 import { rolloutBlocker } from './rollout-state.ts';
 import { bypassWarnings, risks } from './warnings.ts';
 
-export interface CoreDnsSetup extends KubeconfigChoice, Choice {
-  readonly recordsConfigmap: string;
-  readonly recordsKey: string;
+interface CoreDnsSetup extends KubeconfigChoice, Choice {
+  readonly profile: keyof typeof PROFILES;
+  readonly recordsConfigmap: string | undefined;
+  readonly recordsKey: string | undefined;
   readonly dryRun: boolean;
   readonly timeout: number;
 }
@@ -25,7 +27,9 @@ export async function setUpCoreDns(settings: CoreDnsSetup): Promise<void> {
 }
 
 async function wire(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
-  const records = await readRecords(dns, settings.recordsConfigmap, settings.recordsKey);
+  const profile = PROFILES[settings.profile];
+  const { recordsConfigmap = profile.recordsConfigmap, recordsKey = profile.recordsKey } = settings;
+  const records = await readRecords(dns, recordsConfigmap, recordsKey);
   const byHand = `\n\n${manualSteps(records)}`;
   const plan = await planWiring(dns, records).catch((error: unknown) => refuse(dns, error, byHand));
   const bypasses = await bypassWarnings(dns, plan, records);

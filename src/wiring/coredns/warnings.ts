@@ -3,7 +3,7 @@ import { bypassConfigMaps, findBypasses } from '../../inspect/coredns/bypasses.t
 import { KubeError } from '../../kube/errors.ts';
 import { SERVICES } from '../../kube/resources.ts';
 import type { Records, SetupPlan } from './changes.ts';
-import { type ClusterDns, listCandidates } from './cluster-dns.ts';
+import type { ClusterDns } from './cluster-dns.ts';
 import { withOurParts } from './pod-template.ts';
 import { interruptsService } from './rollout-state.ts';
 
@@ -28,10 +28,9 @@ export async function bypassWarnings(
   { source, after }: SetupPlan,
   records: Records,
 ): Promise<string[]> {
-  const { client, workload } = dns;
+  const { client, workload, workloads } = dns;
   const planned = { ...workload, pod: withOurParts(dns.template, after.parts).spec ?? workload.pod };
   try {
-    const workloads = (await listCandidates(client, workload.namespace)).map((each) => each.workload);
     const { items: services } = await client.list(SERVICES, { namespace: workload.namespace }, (service) => service);
     const configMaps = await dns.configMapData(bypassConfigMaps(workload, workloads));
     configMaps.set(source.name, { ...configMaps.get(source.name), [source.key]: after.corefile });
