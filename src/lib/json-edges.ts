@@ -8,7 +8,7 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const NO_ARRAY = -1;
 
-export type JsonEdge = 'itemStart' | 'itemEnd' | 'documentEnd';
+type JsonEdge = 'itemStart' | 'itemEnd' | 'documentEnd';
 
 /**
  * Finds the edges of JSON documents and of their items, and leaves all checks to JSON.parse. An item is an object or

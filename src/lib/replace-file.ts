@@ -6,7 +6,7 @@ import { basename, dirname, join } from 'node:path';
 /** Enough to show on any file system: FAT counts in steps of two seconds. */
 const COARSEST_TICK_MS = 2_000;
 
-export interface ReplaceOptions {
+interface ReplaceOptions {
   /** Whatever our umask. The default lets another user read the file. */
   readonly mode?: number;
   readonly owner?: Pick<Stats, 'uid' | 'gid'>;

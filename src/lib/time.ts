@@ -32,7 +32,6 @@ export async function withDeadline<T>(
 ): Promise<T> {
   parent?.throwIfAborted();
   const scope = new AbortController();
-  const aborted = new Promise<never>((_, reject) => addAbortListener(scope.signal, () => reject(scope.signal.reason)));
   let timer: NodeJS.Timeout | undefined;
   const restart = (leftMs: number): void => {
     clearTimeout(timer);
@@ -42,7 +41,7 @@ export async function withDeadline<T>(
   // Not AbortSignal.any(): under Node 20 it leaks a little of each child into a long-lived parent.
   const link = parent && addAbortListener(parent, () => scope.abort(parent.reason));
   try {
-    return await Promise.race([aborted, work(scope.signal, restart)]);
+    return await unlessAborted(work(scope.signal, restart), scope.signal);
   } finally {
     clearTimeout(timer);
     link?.[Symbol.dispose]();

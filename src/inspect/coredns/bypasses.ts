@@ -7,12 +7,10 @@ import { serviceFacts } from '../../plan/snapshot.ts';
 import {
   absolutePath,
   type ConfigMapData,
-  type ConfigMapFile,
   type ConfigMapKey,
   filesIn,
-  keysAt,
+  isKeyAt,
   mountedConfigMaps,
-  volumeFile,
 } from '../pods/mounts.ts';
 import { findPrograms, isOurs, type Program, titleOf, type Workload } from '../pods/programs.ts';
 import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from './coredns.ts';
@@ -30,14 +28,14 @@ const CACHE_FIX =
   'Give the pods that need node names the DNS Service of the chart as their nameserver (docs/install.md). Or have ' +
   "that block forward to the cluster's DNS, unless the cluster's DNS forwards to node-local-dns: that would loop.";
 
-export interface NamespaceObjects {
+interface NamespaceObjects {
   readonly workloads: readonly Workload[];
   readonly services: readonly V1Service[];
   /** Those that `bypassConfigMaps` names. */
   readonly configMaps: ConfigMapData;
 }
 
-export interface Bypass {
+interface Bypass {
   readonly cause: string;
   readonly fix: string;
 }
@@ -54,7 +52,7 @@ export function findBypasses(
   records: ConfigMapKey,
   names: readonly string[],
 ): Bypass[] {
-  const container = coreDnsContainer({ spec: dns.pod });
+  const container = coreDnsContainer(dns.pod);
   if (!container) return [];
   const program = { workload: dns, container };
   const servers = serversOf(program, configMaps);
@@ -90,17 +88,16 @@ function cachesInFrontOf(dns: Workload, workloads: readonly Workload[]): Program
 
 function serversOf({ workload, container }: Program, configMaps: ConfigMapData): LoadedServer[] {
   const files = filesIn(workload.pod, container, configMaps);
-  const fileAt = (wanted: string): ConfigMapFile | undefined =>
-    files.find(({ path }) => path === absolutePath(container, wanted));
-  const main = fileAt(corefilePath(container)) ?? fileAt(NODE_LOCAL_TEMPLATE);
+  const [main] = [corefilePath(container), NODE_LOCAL_TEMPLATE].flatMap((wanted) =>
+    files.filter(({ path }) => path === absolutePath(container, wanted)),
+  );
   return main ? loadServers(main, files) : [];
 }
 
 /** The file from which this block reads the records, if it does. */
-function recordsPath(program: Program, { plugins }: LoadedServer, records: ConfigMapKey): string | undefined {
+function recordsPath(program: Program, { plugins }: LoadedServer, key: ConfigMapKey): string | undefined {
   const [path] = argsOf(plugins, 'hosts')[0] ?? [];
-  const keys = path === undefined ? [] : keysAt(program.workload.pod, volumeFile(program.container, path));
-  return keys.some(({ name, key }) => name === records.name && key === records.key) ? path : undefined;
+  return path && isKeyAt(program.workload.pod, program.container, path, key) ? path : undefined;
 }
 
 function forwardsTo({ plugins }: Route, targets: readonly string[]): boolean {

@@ -1,5 +1,5 @@
 // Finds CoreDNS among the workloads and in a pod, and the Corefile that it reads.
-import type { V1Container, V1PodTemplateSpec } from '@kubernetes/client-node';
+import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { type CommandLine, flagValue, wordsOf } from '../pods/command-line.ts';
 import { isOurs, type Workload } from '../pods/programs.ts';
 
@@ -10,7 +10,7 @@ export function isScaledToZero({ desiredPods }: Workload): boolean {
 
 /** The workloads that are most likely the cluster's DNS. Several where nothing tells them apart. */
 export function chooseClusterDns(workloads: readonly Workload[]): Workload[] {
-  const all = workloads.filter((workload) => !isOurs(workload) && coreDnsContainer({ spec: workload.pod }));
+  const all = workloads.filter((workload) => !isOurs(workload) && coreDnsContainer(workload.pod));
   const running = preferring(all, (workload) => !isScaledToZero(workload));
   return preferring(running, ({ podLabels }) => podLabels['k8s-app'] === 'kube-dns');
 }
@@ -19,8 +19,8 @@ function preferring(workloads: Workload[], isBetter: (workload: Workload) => boo
   return workloads.some(isBetter) ? workloads.filter(isBetter) : workloads;
 }
 
-export function coreDnsContainer({ spec }: V1PodTemplateSpec): V1Container | undefined {
-  const containers = spec?.containers ?? [];
+export function coreDnsContainer(pod: V1PodSpec | undefined): V1Container | undefined {
+  const containers = pod?.containers ?? [];
   const hasImage = ({ image = '' }: V1Container): boolean => /(^|[/-])coredns([:@]|$)/.test(image);
   return containers.find(({ name }) => name === 'coredns') ?? containers.find(hasImage);
 }

@@ -5,7 +5,7 @@ import type { Settings } from '../../config/settings.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import { HOST_RECORDS_FILE } from '../host-resolver.ts';
-import { keysAt, pathOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
+import { isKeyAt, pathsOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
 import { isOurs, type Program } from '../pods/programs.ts';
 import {
   type Corefile,
@@ -25,7 +25,7 @@ export interface CorefileSource {
   readonly text: string;
 }
 
-export type RecordsSource =
+type RecordsSource =
   | { readonly state: 'served'; readonly hosts: Directive; readonly live: boolean; readonly file: VolumeFile }
   | { readonly state: 'no-mount' | 'no-hosts-block'; readonly path: string }
   | { readonly state: 'bad-corefile' | 'unknown'; readonly why: string }
@@ -110,23 +110,24 @@ function recordsSourceOf(
   settings: Settings,
 ): RecordsSource {
   const { workload, container } = program;
-  const { recordsConfigmap, recordsKey } = settings;
+  const records = { name: settings.recordsConfigmap, key: settings.recordsKey };
   const writer = workload.pod.containers.find(({ name }) => name === 'controller');
   const inPod = writer && settings.hostsFile !== undefined ? volumeFile(writer, settings.hostsFile) : undefined;
   const written = workload.hostAddress === undefined ? inPod : HOST_RECORDS_FILE;
   const blocks = plugins.filter(({ name }) => name === 'hosts');
 
   for (const hosts of blocks) {
-    const file = volumeFile(container, hosts.args[0] ?? '/etc/hosts');
+    const [path = '/etc/hosts'] = hosts.args;
+    const file = volumeFile(container, path);
     const live = file !== undefined && file.volume === written?.volume && file.path === written.path;
-    const mounted = keysAt(workload.pod, file).some(({ name, key }) => name === recordsConfigmap && key === recordsKey);
-    if (file && (live || mounted)) return { state: 'served', hosts, live, file };
+    if (file && (live || isKeyAt(workload.pod, container, path, records)))
+      return { state: 'served', hosts, live, file };
   }
 
   const shared = written && container.volumeMounts?.find(({ name }) => name === written.volume);
   const mountedAt = shared
     ? posix.join(shared.mountPath, written.path)
-    : pathOfKey(workload.pod, container, { name: recordsConfigmap, key: recordsKey });
+    : pathsOfKey(workload.pod, container, records)[0];
   if (mountedAt !== undefined) {
     return imports
       ? { state: 'unknown', why: 'its Corefile imports other files' }
@@ -134,6 +135,6 @@ function recordsSourceOf(
   }
   const meant = blocks
     .map(({ args }) => args[0] ?? '')
-    .find((path) => isOurs(workload) || posix.basename(path) === recordsKey);
+    .find((path) => isOurs(workload) || posix.basename(path) === records.key);
   return meant === undefined ? { state: 'unrelated' } : { state: 'no-mount', path: meant };
 }

@@ -7,7 +7,7 @@ export const NEVER = 0;
 const SOMETIMES = 0.5;
 export const ALWAYS = 1;
 
-export type Filter = (name: string) => number;
+type Filter = (name: string) => number;
 
 /** In characters. It bounds the depth of our recursion. */
 const MAX_EXPRESSION = 4_000;

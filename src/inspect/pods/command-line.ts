@@ -10,7 +10,7 @@ export interface Argument {
   readonly text: string;
 }
 
-export interface FlagUse {
+interface FlagUse {
   readonly value: string;
   /** One word for `--flag=value`, and two for `--flag value`. */
   readonly words: readonly Argument[];

@@ -41,7 +41,8 @@ export function volumeFile(container: V1Container, file: string): VolumeFile | u
 }
 
 /** The ConfigMap keys that this file may come from: a projected volume puts several ConfigMaps in one folder. */
-export function keysAt(pod: V1PodSpec, file: VolumeFile | undefined): ConfigMapKey[] {
+export function keysAt(pod: V1PodSpec, container: V1Container, containerPath: string): ConfigMapKey[] {
+  const file = volumeFile(container, containerPath);
   if (!file) return [];
   return configMapsIn(pod, file.volume).flatMap(({ name = '', items }) => {
     const key = items?.length ? items.find(({ path }) => posix.normalize(path) === file.path)?.key : file.path;
@@ -49,9 +50,8 @@ export function keysAt(pod: V1PodSpec, file: VolumeFile | undefined): ConfigMapK
   });
 }
 
-/** Where a container sees a ConfigMap's key, if it does. */
-export function pathOfKey(pod: V1PodSpec, container: V1Container, wanted: ConfigMapKey): string | undefined {
-  return pathsOfKey(pod, container, wanted)[0];
+export function isKeyAt(pod: V1PodSpec, container: V1Container, path: string, wanted: ConfigMapKey): boolean {
+  return keysAt(pod, container, path).some(({ name, key }) => name === wanted.name && key === wanted.key);
 }
 
 export function mountedConfigMaps(pod: V1PodSpec): string[] {
@@ -67,7 +67,8 @@ export function filesIn(pod: V1PodSpec, container: V1Container, configMaps: Conf
   );
 }
 
-function pathsOfKey(pod: V1PodSpec, container: V1Container, wanted: ConfigMapKey): string[] {
+/** Where a container sees a ConfigMap's key. */
+export function pathsOfKey(pod: V1PodSpec, container: V1Container, wanted: ConfigMapKey): string[] {
   return (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath = '' }) =>
     configMapsIn(pod, name).flatMap(({ name: configMap, items }) => {
       const path = items?.length ? items.find(({ key }) => key === wanted.key)?.path : wanted.key;

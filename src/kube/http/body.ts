@@ -5,7 +5,7 @@ import { Cutter, lineEnds } from '../../lib/cutter.ts';
 import { jsonEdges } from '../../lib/json-edges.ts';
 import { type Access, MalformedReplyError } from '../errors.ts';
 
-export const MIB = 1024 * 1024;
+const MIB = 1024 * 1024;
 /** Far above any one object, and low enough to leave the heap intact. */
 const MAX_BODY_BYTES = 32 * MIB;
 /** Above the largest object that etcd stores, even with every byte escaped. */

@@ -8,7 +8,7 @@ import {
   filesIn,
   keysAt,
   mountedConfigMaps,
-  pathOfKey,
+  pathsOfKey,
   volumeFile,
 } from '../../inspect/pods/mounts.ts';
 import { UserError } from '../../lib/errors.ts';
@@ -92,14 +92,14 @@ export function manualSteps({ name, key }: ConfigMapKey): string {
 /** The path of a key in a mount that the user added, unless the kubelet never updates that mount. */
 function existingMountPath({ template }: ClusterDns, key: ConfigMapKey): string | undefined {
   const { pod, container } = podAndContainer(withOurParts(template, {}));
-  const path = pathOfKey(pod, container, key);
+  const [path] = pathsOfKey(pod, container, key);
   return path && !volumeFile(container, path)?.bySubPath ? path : undefined;
 }
 
 async function readState(dns: ClusterDns): Promise<Pick<SetupPlan, 'source' | 'before'>> {
   const { pod, container } = podAndContainer(dns.template);
   const path = corefilePath(container);
-  const [source, another] = keysAt(pod, volumeFile(container, path));
+  const [source, another] = keysAt(pod, container, path);
   if (!source || another) throw new UserError(`its Corefile, ${quote(path)}, does not come from one ConfigMap`);
   const configMap = await dns.configMap(source.name);
   const corefile = configMap?.data?.[source.key];

@@ -21,7 +21,7 @@ import {
 import { UserError } from '../../lib/errors.ts';
 import { now } from '../../lib/time.ts';
 import { type OurParts, ourPartsOf, templateOf, templatePatch, withOurParts } from './pod-template.ts';
-import { type PodFacts, podFacts } from './rollout-state.ts';
+import { type RolloutPod, toRolloutPod } from './rollout-state.ts';
 
 const ATTEMPTS = 8;
 /** A list of all Nodes is costly, and Kubernetes itself takes longer than this to see that one is offline. */
@@ -83,7 +83,7 @@ export class ClusterDns {
   }
 
   /** Whether their nodes are offline may be `maxAgeMs` out of date. */
-  async pods(maxAgeMs = NODES_MAX_AGE_MS): Promise<PodFacts[]> {
+  async pods(maxAgeMs = NODES_MAX_AGE_MS): Promise<RolloutPod[]> {
     const { kind, namespace, selector: labelSelector } = this.workload;
     if (kind === 'DaemonSet' && now() - this.#nodesListedAt > Math.min(maxAgeMs, NODES_MAX_AGE_MS)) {
       const nodes = await this.client.list(NODES, {}, ({ metadata, status }) =>
@@ -93,7 +93,7 @@ export class ClusterDns {
       this.#nodesListedAt = now();
     }
     const { items } = await this.client.list(PODS, { namespace, labelSelector }, (pod) =>
-      pod.status?.phase === 'Failed' ? [] : [podFacts(pod, this.#offlineNodes.has(pod.spec?.nodeName))],
+      pod.status?.phase === 'Failed' ? [] : [toRolloutPod(pod, this.#offlineNodes.has(pod.spec?.nodeName))],
     );
     return items.flat();
   }

@@ -31,7 +31,7 @@ export function recordsMount(configMap: string): OurParts {
 export function ourPartsOf(template: V1PodTemplateSpec): OurParts {
   return {
     volume: template.spec?.volumes?.find(({ name }) => name === VOLUME),
-    mount: coreDnsContainer(template)?.volumeMounts?.find(({ name }) => name === VOLUME),
+    mount: coreDnsContainer(template.spec)?.volumeMounts?.find(({ name }) => name === VOLUME),
     restartedAt: template.metadata?.annotations?.[RESTART_ANNOTATION],
   };
 }
@@ -58,7 +58,7 @@ export function templatePatch(template: V1PodTemplateSpec): object {
 }
 
 export function podAndContainer(template: V1PodTemplateSpec): { pod: V1PodSpec; container: V1Container } {
-  const container = coreDnsContainer(template);
+  const container = coreDnsContainer(template.spec);
   if (!template.spec || !container) throw new UserError('its pods have no CoreDNS container');
   return { pod: template.spec, container };
 }

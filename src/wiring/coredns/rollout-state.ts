@@ -4,7 +4,7 @@ import type { Workload } from '../../inspect/pods/programs.ts';
 import { isReady } from '../../inspect/pods/workloads.ts';
 import type { WorkloadObject } from '../../kube/resources.ts';
 
-export interface PodFacts {
+export interface RolloutPod {
   readonly name: string;
   /** On a node that is not ready, where a DaemonSet's pod can be neither replaced nor checked. */
   readonly offline: boolean;
@@ -19,7 +19,7 @@ interface RolloutState {
   readonly summary: string;
 }
 
-export function podFacts({ metadata, status }: V1Pod, offline: boolean): PodFacts {
+export function toRolloutPod({ metadata, status }: V1Pod, offline: boolean): RolloutPod {
   const terminating = metadata?.deletionTimestamp !== undefined;
   return {
     name: metadata?.name ?? '',
@@ -30,7 +30,11 @@ export function podFacts({ metadata, status }: V1Pod, offline: boolean): PodFact
   };
 }
 
-export function rolloutState(kind: Workload['kind'], object: WorkloadObject, pods: readonly PodFacts[]): RolloutState {
+export function rolloutState(
+  kind: Workload['kind'],
+  object: WorkloadObject,
+  pods: readonly RolloutPod[],
+): RolloutState {
   const { metadata, spec, status = {} } = object;
   if ((status.observedGeneration ?? 0) < (metadata?.generation ?? 0)) {
     return { done: false, progress: -1, summary: 'kube-controller-manager has not seen the change yet' };

@@ -26,7 +26,7 @@ export interface Job {
 
 /** Returns once every pod runs the current template. */
 export async function waitForRollout({ dns, timeoutMs, signal }: Job, onCrash: 'fail' | 'ignore'): Promise<void> {
-  const container = coreDnsContainer({ spec: dns.workload.pod });
+  const container = coreDnsContainer(dns.workload.pod);
   let best = Number.NEGATIVE_INFINITY;
   let deadline = now() + timeoutMs;
   let doneSince: number | undefined;

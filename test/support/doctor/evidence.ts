@@ -68,7 +68,7 @@ function healthyCluster() {
     installHostResolver(host: string) {
       const { objects } = readHostResolverManifests();
       cluster.put(...objects);
-      const runsDns = ({ kind, spec }) => kind === 'DaemonSet' && coreDnsContainer(spec.template);
+      const runsDns = ({ kind, spec }) => kind === 'DaemonSet' && coreDnsContainer(spec.template.spec);
       cluster.startPod('resolver', objects.find(runsDns), host);
     },
     /** Both edge nodes are in the Gateway gw-shop, whose endpoint is edge-2. */
@@ -120,7 +120,7 @@ function evidenceOf(cluster: FakeCluster) {
     return toWorkload(object.kind, { ...object, status: { readyReplicas: ready.length } });
   });
   const dnsServers = workloads.flatMap((each) => {
-    const container = coreDnsContainer({ spec: each.pod });
+    const container = coreDnsContainer(each.pod);
     const configMaps = (each.pod.volumes ?? []).map((volume) => cluster.find('ConfigMap', volume.configMap?.name));
     const found = configMaps.find((object) => object?.data?.Corefile);
     const source = found && { name: found.metadata.name, text: found.data.Corefile };

@@ -7,7 +7,7 @@ import {
   servesRecords,
   toDnsServer,
 } from '../../../inspect/coredns/dns-servers.ts';
-import { type ConfigMapData, keysAt, volumeFile } from '../../../inspect/pods/mounts.ts';
+import { type ConfigMapData, keysAt } from '../../../inspect/pods/mounts.ts';
 import { isOurs, type Program, type Workload } from '../../../inspect/pods/programs.ts';
 import { CONFIG_MAPS } from '../../../kube/resources.ts';
 import { Reader } from '../reader.ts';
@@ -22,7 +22,7 @@ export function readDnsServers(
   // One that is parked beside another, such as kubeadm's Deployment beside a DaemonSet, is nobody's DNS.
   const inUse = workloads.filter((each) => isOurs(each) || !isScaledToZero(each) || clusterDns.includes(each));
   const programs = inUse.flatMap((workload) => {
-    const container = coreDnsContainer({ spec: workload.pod });
+    const container = coreDnsContainer(workload.pod);
     return container ? [{ workload, container }] : [];
   });
   return Promise.all(
@@ -46,7 +46,7 @@ export async function readDnsConfigMaps(
 
 async function readCorefile(reader: Reader, program: Program): Promise<CorefileSource | undefined> {
   const { namespace, pod } = program.workload;
-  for (const { name, key } of keysAt(pod, volumeFile(program.container, corefilePath(program.container)))) {
+  for (const { name, key } of keysAt(pod, program.container, corefilePath(program.container))) {
     const data = (await reader.get(CONFIG_MAPS, { namespace, name }))?.data ?? {};
     if (Object.hasOwn(data, key)) return { name, text: data[key] ?? '' };
   }

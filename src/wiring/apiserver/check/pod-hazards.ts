@@ -5,9 +5,9 @@ import { bootHazard, etcdNamesInDns } from '../../../inspect/apiserver/boot-haza
 import { EGRESS_FLAG, pathOnHost, proxiesClusterTraffic } from '../../../inspect/apiserver/egress.ts';
 import { flagValue } from '../../../inspect/pods/command-line.ts';
 import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
+import { isLoopback } from '../../../lib/addresses.ts';
 import type { Cause, Note } from '../causes.ts';
 import { readSmallFile } from '../host/files.ts';
-import { isLoopback } from '../manifest/resolver.ts';
 import { containerOf } from '../manifest/wiring.ts';
 import { parseDocuments } from '../yaml/parse.ts';
 import { isClusterIp } from './nameservers.ts';

@@ -1,13 +1,13 @@
 // What the control-plane host knows of names: its resolver's files, and what nameservers answer it.
 import { Resolver } from 'node:dns/promises';
 import { hostname } from 'node:os';
-import { validAddresses } from '../../../lib/addresses.ts';
+import { isLoopback, validAddresses } from '../../../lib/addresses.ts';
 import { codeOf } from '../../../lib/errors.ts';
 import { isHostName, normalizeName } from '../../../lib/names.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
 import { decodeText } from '../../../lib/text.ts';
 import { usingFile } from '../causes.ts';
-import { isLoopback, parseResolvConf, type ResolvConf, wordsOfLines } from '../manifest/resolver.ts';
+import { parseResolvConf, type ResolvConf, wordsOfLines } from '../manifest/resolver.ts';
 import { MAX_KIB } from '../yaml/parse.ts';
 
 /** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */

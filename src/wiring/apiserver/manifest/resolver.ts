@@ -50,10 +50,6 @@ export function parseResolvConf(text: string): ResolvConf {
   };
 }
 
-export function isLoopback(address: string): boolean {
-  return address.startsWith('127.') || address === '::1';
-}
-
 export function planResolver(existing: Wiring, choice: ResolverChoice): ResolverPlan {
   const { nameserver, obsolete, host, clusterDomain } = choice;
   const inherited = existing.dnsPolicy === 'None' ? undefined : host;
