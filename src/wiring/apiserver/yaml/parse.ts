@@ -10,7 +10,7 @@ export function parseDocuments(text: string, { uniqueKeys = true } = {}): Parsed
   if (/\r(?!\n)/.test(text)) throw new UserError('it has lines that end with CR alone. Save it with LF or CRLF');
   const documents = parseYaml(text, { maxKiB: MAX_KIB, maxTokens: MAX_TOKENS, uniqueKeys });
   // Through JSON, so that aliases are copies, and a change to one place is a change to that place alone.
-  return documents.map(({ root, data }) => ({ root, data: JSON.parse(JSON.stringify(data)) }));
+  return documents.map(({ root, data }) => ({ root, data: JSON.parse(JSON.stringify(data)) as unknown }));
 }
 
 export function onlyDocument(documents: readonly ParsedDocument[]): ParsedDocument {
