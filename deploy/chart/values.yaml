@@ -219,6 +219,17 @@ securityContext:
   capabilities:
     drop: [ALL]
 
+# Runs `doctor` on a schedule and as `helm test`, with alerts. See docs/monitoring.md.
+doctor:
+  # It grants the right to read the logs of the pods in kube-system, and to port-forward to the pods in `namespace`.
+  enabled: false
+  schedule: "*/15 * * * *"
+  serviceAccount:
+    create: true
+    # Empty for the name of the CronJob.
+    name: ""
+    annotations: {}
+
 # See docs/monitoring.md. The first two need the Prometheus Operator. An empty namespace means `namespace` above.
 monitoring:
   serviceMonitor:

@@ -1,9 +1,11 @@
+import { writeFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { type FlagTable, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import type { DnsAddress } from '../doctor/evidence/calls.ts';
 import { parsePort } from '../lib/addresses.ts';
+import { messageOf, UserError } from '../lib/errors.ts';
 import { isHostName, normalizeName } from '../lib/names.ts';
 import { print } from '../lib/output.ts';
 import { PRODUCT } from '../lib/product.ts';
@@ -34,7 +36,17 @@ const DOCTOR_FLAGS = {
   },
   output: { kind: value.oneOf(['text', 'json']), default: 'text', help: 'how the checks are printed' },
   dnsServer: { kind: dnsAddress, repeatable: true, help: 'ask this server over TCP, and not the replicas; repeatable' },
+  terminationLog: { kind: value.filePath, help: "also write the start of the report here, for a pod's status" },
 } as const satisfies FlagTable;
+
+/** Of a longer message, the kubelet keeps the end. The first failure is at the start. */
+const TERMINATION_LOG_BYTES = 4_096;
+
+async function writeTerminationLog(path: string, report: string): Promise<void> {
+  await writeFile(path, Buffer.from(report).subarray(0, TERMINATION_LOG_BYTES)).catch((cause: unknown) => {
+    throw new UserError(`--termination-log: ${messageOf(cause)}`);
+  });
+}
 
 export const doctorCommand: CommandSpec = {
   name: 'doctor',
@@ -63,6 +75,7 @@ Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when 
     const progress = progressOn(process.stderr, given.env);
     const results = await diagnose(options, given, progress.update).finally(progress.clear);
     print(formatReport(results, options.output, wantsColor(process.stdout, given.env)));
+    if (options.terminationLog) await writeTerminationLog(options.terminationLog, formatReport(results, 'text', false));
     return results.some(({ findings }) => findings[0].status === 'fail') ? 1 : 0;
   },
 };

@@ -23,7 +23,7 @@ const ON = { enabled: true };
 const TARGET = { job: 'tunnel-dns-controller-metrics', namespace: 'kube-system' };
 
 const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
-const EXPOSED = { hostResolver: { ...ON, exposeMetrics: true }, apiserver: { wiring: 'auto' } };
+const EXPOSED = { hostResolver: { ...ON, exposeMetrics: true }, apiserver: { wiring: 'auto' }, doctor: ON };
 
 async function renderMonitoring(values: object = {}, alerts: object = {}, serviceMonitor: object = {}) {
   const monitoring = { serviceMonitor: { ...ON, ...serviceMonitor }, dashboard: ON, alerts: { ...ON, ...alerts } };
@@ -193,6 +193,19 @@ function host(node: string, roles: string[], ready?: string, writerReady = '1x60
   ];
 }
 
+const DOCTOR = { namespace: TARGET.namespace, cronjob: 'tunnel-dns-controller-doctor' };
+const nextRun = (values: string) => anySeries('kube_cronjob_next_schedule_time', values, DOCTOR);
+
+/** What kube-state-metrics says of a Job that starts in this minute, and ends 3 minutes later. */
+function doctorJob(minute: number, end: 'failed' | 'complete', name = `${DOCTOR.cronjob}-${minute}`) {
+  const job = { namespace: TARGET.namespace, job_name: name };
+  return [
+    anySeries('kube_job_status_start_time', `_x${minute} ${minute * 60}x60`, job),
+    anySeries(`kube_job_${end}`, `_x${minute + 3} 1x60`, { ...job, condition: 'true' }),
+    anySeries(`kube_job_${end}`, `_x${minute + 3} 0x60`, { ...job, condition: 'false' }),
+  ];
+}
+
 function alertOf(reason: string) {
   if (reason === 'tunnel_down') return { alertname: 'TunnelDNSTunnelDown', from: 2 };
   if (reason === 'nameserver_gone') return { alertname: 'TunnelDNSNameserverGone', from: 2 };
@@ -216,6 +229,8 @@ interface Scenario {
   input: object[];
   /** CoreDNS's series. By default one replica serves the records. */
   dns?: object[];
+  /** By default doctor runs every 15 minutes. */
+  schedule?: object[];
   /** The one alert that fires, in which minutes, and for how many replicas or hosts. */
   alertname?: string;
   from?: number;
@@ -380,6 +395,41 @@ const SCENARIOS: Scenario[] = [
     alertname: 'TunnelDNSConfigMapNearLimit',
     from: 15,
   },
+  {
+    name: 'a Job of another CronJob fails',
+    input: [LEADER, ...doctorJob(1, 'complete'), ...doctorJob(9, 'failed', 'backup-9')],
+  },
+  {
+    name: 'doctor passes, fails twice, and passes',
+    input: [
+      LEADER,
+      ...(['complete', 'failed', 'failed', 'complete'] as const).flatMap((end, run) => doctorJob(1 + 15 * run, end)),
+    ],
+    alertname: 'TunnelDNSDoctorFailed',
+    from: 21,
+    to: 48,
+  },
+  {
+    name: 'doctor has never passed',
+    input: [LEADER, ...doctorJob(1, 'failed')],
+    alertname: 'TunnelDNSDoctorFailed',
+    from: 6,
+  },
+  { name: 'doctor runs once a day', input: [LEADER], schedule: [nextRun('86400x60')] },
+  {
+    name: 'doctor misses its runs',
+    input: [LEADER],
+    schedule: [nextRun('900x60')],
+    alertname: 'TunnelDNSDoctorNotRunning',
+    from: 35,
+  },
+  {
+    name: 'doctor is suspended',
+    input: [LEADER],
+    schedule: [nextRun('900x9 stale')],
+    alertname: 'TunnelDNSDoctorNotRunning',
+    from: 25,
+  },
   ...PROBLEM_REASONS.map((reason) => ({ name: reason, input: [LEADER, ...problem(reason)], ...alertOf(reason) })),
 ];
 
@@ -389,11 +439,20 @@ const firing = (at: string, alertname?: string, value = 1) => ({
   exp_samples: alertname ? [{ labels: `{alertname="${alertname}"}`, value }] : [],
 });
 
-function unitTest({ name, input, dns = [entries('3x60')], alertname, from, to = 60, count }: Scenario) {
+function unitTest({
+  name,
+  input,
+  dns = [entries('3x60')],
+  alertname,
+  from,
+  to = 60,
+  count,
+  schedule = [nextRun('900x15 1800x14 2700x14 3600x14')],
+}: Scenario) {
   const checks = Array.from({ length: 61 }, (_, minute) =>
     firing(`${minute}m`, minute >= from && minute <= to ? alertname : undefined, count),
   );
-  return { name, interval: '1m', input_series: [...input, ...dns], promql_expr_test: checks };
+  return { name, interval: '1m', input_series: [...input, ...dns, ...schedule], promql_expr_test: checks };
 }
 
 describe('promtool', () => {

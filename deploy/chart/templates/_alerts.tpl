@@ -108,6 +108,29 @@
   for: 2m
   severity: critical
   summary: The edge selector matches no node, so only the nodes with the edge label of OpenYurt are tunnelled.
+{{- $doctor := include "tunnel-dns.doctor" . | fromYaml }}
+- alert: TunnelDNSDoctorFailed
+  enabled: {{ $doctor.enabled }}
+  {{- /* The newest of the Jobs that have ended. So the alert lasts while the next one runs. */}}
+  expr: |-
+    count by (namespace) (
+      topk by (namespace) (1,
+        kube_job_status_start_time{ {{- $namespace }}, job_name=~"{{ $doctor.name }}-.+"}
+        and on (namespace, job_name) (kube_job_failed{condition="true"} == 1 or kube_job_complete{condition="true"} == 1)
+      )
+      and on (namespace, job_name) kube_job_failed{condition="true"} == 1
+    )
+  for: 2m
+  severity: warning
+  summary: The last run of doctor has failed, so kubectl logs may fail for some nodes, or for all.
+- alert: TunnelDNSDoctorNotRunning
+  enabled: {{ $doctor.enabled }}
+  {{- /* This time stays in the past while a run is missed. A suspended CronJob has none. */}}
+  expr: |-
+    absent(kube_cronjob_next_schedule_time{ {{- $namespace }}, cronjob="{{ $doctor.name }}"} > time() - 300)
+  for: 15m
+  severity: warning
+  summary: doctor does not run on its schedule, or kube-state-metrics does not report it.
 - alert: TunnelDNSNodesRefused
   expr: |-
     max by (namespace, job, reason) (tunnel_dns_problems{ {{- $ours }}, reason=~"{{ $refused }}"}) > 0

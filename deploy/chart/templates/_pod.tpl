@@ -71,6 +71,24 @@ securityContext:
   {{- toYaml $security | nindent 2 }}
 {{- end }}
 
+{{/* For a pod that runs one command and ends. */}}
+{{- define "tunnel-dns.oneOffPodSpec" -}}
+{{- include "tunnel-dns.podSpec" . }}
+{{- range $key := list "hostAliases" "nodeSelector" "tolerations" }}
+{{- with get $.Values $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+{{- with dig "nodeAffinity" "requiredDuringSchedulingIgnoredDuringExecution" "nodeSelectorTerms" list (.Values.affinity | default dict) }}
+# Where the Deployment's pods may run, or the host resolver's.
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        {{- concat . (include "tunnel-dns.controlPlaneTerms" $ | fromYamlArray) | toYaml | nindent 8 }}
+{{- end }}
+{{- end }}
+
 {{/* Takes `root`, the probes' `port`, `writesHostsFile` and, optionally, their `host` and the `security` context. */}}
 {{- define "tunnel-dns.controllerContainer" -}}
 {{- $target := pick . "host" "port" -}}

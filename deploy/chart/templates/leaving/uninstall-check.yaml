@@ -35,20 +35,10 @@ spec:
   # Ends the wait for an image that cannot be pulled.
   activeDeadlineSeconds: 60
   serviceAccountName: {{ quote $account }}
-  {{- include "tunnel-dns.podSpec" . | nindent 2 }}
-  {{- range $key := list "priorityClassName" "hostAliases" "nodeSelector" "tolerations" }}
-  {{- with get $.Values $key }}
-  {{- dict $key . | toYaml | nindent 2 }}
+  {{- with .Values.priorityClassName }}
+  priorityClassName: {{ quote . }}
   {{- end }}
-  {{- end }}
-  {{- with dig "nodeAffinity" "requiredDuringSchedulingIgnoredDuringExecution" "nodeSelectorTerms" list (.Values.affinity | default dict) }}
-  # Where the Deployment's pods may run, or the host resolver's.
-  affinity:
-    nodeAffinity:
-      requiredDuringSchedulingIgnoredDuringExecution:
-        nodeSelectorTerms:
-          {{- concat . (include "tunnel-dns.controlPlaneTerms" $ | fromYamlArray) | toYaml | nindent 10 }}
-  {{- end }}
+  {{- include "tunnel-dns.oneOffPodSpec" . | nindent 2 }}
   containers:
     - name: check
       {{- include "tunnel-dns.ourImage" . | nindent 6 }}
