@@ -69,7 +69,7 @@ export const RECORD_FLAGS = {
   hostAlias: { kind: value.hostAlias, repeatable: true, help: 'a fixed record, which wins over a node; repeatable' },
 } as const satisfies FlagTable;
 
-const PORT_FLAGS = {
+export const PORT_FLAGS = {
   syncPorts: { kind: value.boolean, default: 'true', help: "keep the tunnel Service's dnat- ports as configured" },
   securePort: { kind: value.port, default: '10263', help: "the tunnel server's port for HTTPS" },
   insecurePort: { kind: value.port, default: '10264', help: "the tunnel server's port for HTTP" },

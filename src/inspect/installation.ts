@@ -1,7 +1,8 @@
 // The settings that our Deployment runs with, and how the user's own override them.
+import { isDeepStrictEqual } from 'node:util';
 import type { V1Container } from '@kubernetes/client-node';
 import { parseArguments } from '../config/arguments.ts';
-import { envName, type Flag, flagName, type Given, readFlags } from '../config/flags.ts';
+import { envName, type Flag, type FlagTable, flagName, type Given, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, type Settings, toSettings } from '../config/settings.ts';
 import { wordsOf } from './pods/command-line.ts';
 import { isOurs, titleOf, type Workload } from './pods/programs.ts';
@@ -37,6 +38,17 @@ export function layeredSettings(user: Given, installation: Installation | undefi
     return [key, readFlags({ [key]: flag }, source)[key]];
   });
   return toSettings(Object.fromEntries(entries) as Parameters<typeof toSettings>[0]);
+}
+
+/** The Deployment's flags that change a setting of `table` for this user. */
+export function inheritedFlags(table: FlagTable, user: Given, installation: Installation): string[] {
+  const [layered, alone] = [layeredSettings(user, installation), layeredSettings(user, undefined)];
+  const keys = (Object.keys(table) as (keyof Settings)[]).filter((key) => !isDeepStrictEqual(layered[key], alone[key]));
+  const { flags, env } = installation.given;
+  return keys.flatMap((key) => {
+    const texts = (flags[key] ?? [env[envName(key)]]).filter(Boolean);
+    return (table[key]?.repeatable ? texts : texts.slice(-1)).map((text) => `${flagName(key)}=${text}`);
+  });
 }
 
 /** The flags whose values in the Deployment the controller refuses. */

@@ -1,5 +1,4 @@
-import type { KubeconfigChoice } from '../kube/auth/kubeconfig.ts';
-import { connect } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { print } from '../lib/output.ts';
 import type { PlanSettings } from '../plan/settings.ts';
 import { plan } from '../plan/whole-plan.ts';
@@ -8,17 +7,15 @@ import { savedSnapshot } from '../sources/saved/snapshot.ts';
 import { neededSources, SOURCES, unavailableWarning } from '../sources/table.ts';
 import { asJson, asText, reportOf } from './report.ts';
 
-export interface PlanOptions extends PlanSettings, KubeconfigChoice {
-  readonly from: string | undefined;
-  readonly output: 'text' | 'json' | 'hosts';
-}
-
-/** Prints the plan, and returns whether it changes anything. */
-export async function printPlan(settings: PlanOptions): Promise<boolean> {
-  const { from, output } = settings;
-  const snapshot = await (from === undefined
-    ? readSnapshot(connect(settings), settings, { retry: true })
-    : savedSnapshot(from, settings, warn));
+/** Prints the plan for a cluster or a file, and returns whether it changes anything. */
+export async function printPlan(
+  from: KubeClient | string,
+  settings: PlanSettings,
+  output: 'text' | 'json' | 'hosts',
+): Promise<boolean> {
+  const snapshot = await (typeof from === 'string'
+    ? savedSnapshot(from, settings, warn)
+    : readSnapshot(from, settings, { retry: true }));
   const unavailable = neededSources(settings).filter((name) => SOURCES[name].protects && !snapshot[name]);
   if (unavailable.length > 0) warn(unavailableWarning(unavailable, settings));
   const planned = plan(snapshot, settings);

@@ -12,7 +12,7 @@ import { CALL, Reader } from './reader.ts';
 /** Looks for our Deployment in every namespace, or where that is forbidden, in the user's. */
 export async function findInstallation(
   reader: Reader,
-  options: DoctorOptions,
+  options: Pick<DoctorOptions, 'namespace'>,
   user: Given,
 ): Promise<Installation | undefined> {
   const list = (namespace?: string): Promise<Workload[]> =>
