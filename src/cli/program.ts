@@ -11,6 +11,7 @@ import { doctorCommand } from './doctor.ts';
 import { planCommand } from './plan.ts';
 import { runCommand } from './run.ts';
 import { SETUP_SUMMARY, setupCommands } from './setup.ts';
+import { statusCommand } from './status.ts';
 
 const ERROR_STATUS = 2;
 
@@ -42,6 +43,7 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
   };
 
   const run = add(program, runCommand);
+  add(program, statusCommand);
   add(program, planCommand);
   add(program, doctorCommand);
   const setup = program.command('setup').description(SETUP_SUMMARY);

@@ -26,7 +26,11 @@ export function parseArguments(table: FlagTable, args: string[], env: Given['env
 
 /** What a command has collected from its command line. */
 export function givenTo(command: Command, env: Given['env']): Given {
-  return { flags: command.opts<Given['flags']>(), env, faults: unknownArguments(command.args) };
+  const { args, registeredArguments } = command;
+  // Commander leaves the operands first, and then all from the first unknown flag on.
+  const end = registeredArguments.length === 0 ? 0 : [...args, '-'].findIndex((word) => word.startsWith('-'));
+  const faults = unknownArguments(args.slice(end));
+  return { flags: command.opts<Given['flags']>(), operands: args.slice(0, end), env, faults };
 }
 
 function buildOption(key: string, flag: Flag): Option {

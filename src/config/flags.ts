@@ -30,6 +30,7 @@ export type Values<Table extends FlagTable> = {
 export interface Given {
   /** Each value of each flag, by the name of its setting. */
   readonly flags: Readonly<Record<string, readonly string[] | undefined>>;
+  readonly operands?: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
   /** What is wrong with the command line apart from its values, such as an unknown flag. */
   readonly faults: readonly string[];

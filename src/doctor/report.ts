@@ -38,23 +38,30 @@ function toJson({ id, findings: all }: Result): object {
   return { id, ...fields(worst, worst.summary, more > 0 ? `(and ${more} more)` : ''), findings };
 }
 
-/** One block for each cause, whichever checks found it. Then what was skipped, and how much passed. */
+/** The faults, whichever checks found them. Then what was skipped, and how much passed. */
 function formatText(results: readonly Result[], color: boolean): string {
-  const paint = createColors(color);
-  const block = (status: Status, lines: string[]): string =>
-    `${paint[COLORS[status]](status)}  ${lines.join(`\n${INDENT}`)}\n`;
   const withStatus = (status: Status): Result[] => results.filter(({ findings }) => findings[0].status === status);
 
-  const findings = results.flatMap((result) => result.findings).sort(worstFirst);
-  const faults = [...groupBy(findings, ({ cause }) => cause)].map(([cause, same]) =>
-    block(same[0].status, [paint.bold(CAUSES[cause]), ...details(same), `See docs/troubleshooting.md#${cause}`]),
-  );
+  const findings = results.flatMap((result) => result.findings);
   const skips = [...groupBy(withStatus('skip'), (result) => result.findings[0].message)].map(([why, checks]) =>
-    block('skip', wrap(`${checks.map(({ id }) => id).join(', ')}: ${why}`)),
+    block('skip', wrap(`${checks.map(({ id }) => id).join(', ')}: ${why}`), color),
   );
   const passed = withStatus('pass').length;
-  const passes = passed > 0 ? block('pass', [`${passed} of ${results.length} checks.`]) : '';
-  return [...faults, skips.join('') + passes].filter(Boolean).join('\n');
+  const passes = passed > 0 ? block('pass', [`${passed} of ${results.length} checks.`], color) : '';
+  return [formatFaults(findings, color), skips.join('') + passes].filter(Boolean).join('\n');
+}
+
+/** One block for each cause, the worst first. */
+export function formatFaults(findings: readonly Finding[], color: boolean): string {
+  const { bold } = createColors(color);
+  const blocks = [...groupBy(findings.toSorted(worstFirst), ({ cause }) => cause)].map(([cause, same]) =>
+    block(same[0].status, [bold(CAUSES[cause]), ...details(same), `See docs/troubleshooting.md#${cause}`], color),
+  );
+  return blocks.join('\n');
+}
+
+function block(status: Status, lines: string[], color: boolean): string {
+  return `${createColors(color)[COLORS[status]](status)}  ${lines.join(`\n${INDENT}`)}\n`;
 }
 
 /** What was seen, and after it each fix once. */

@@ -1,4 +1,4 @@
-// Times `doctor` on a fleet. It has a cluster of its own, where kube-apiserver can call stand-ins for the kubelets.
+// Times `doctor` and `status` on a fleet. Each has a cluster of its own, where kube-apiserver can call stand-ins for the kubelets.
 import assert from 'node:assert/strict';
 import { runProgram } from '../support/controller.ts';
 import { POOL, pod } from '../support/doctor/objects.ts';
@@ -15,10 +15,23 @@ const LIMITS = { healthy: 15, silent: 40 };
 
 const siteOf = (index: number) => `site-${String(Math.floor(index / NODES_PER_SITE)).padStart(3, '0')}`;
 
+async function addFleet({ cluster, dns, startPod }, size: number) {
+  const indexes = Array.from({ length: size }, (_, index) => index);
+  await inParallel(indexes, 8, async (index) => {
+    const node = realNode(nodeName(index), index);
+    Object.assign(node.metadata.labels, { [EDGE_LABEL]: 'true', [POOL]: siteOf(index) });
+    await cluster.create(node);
+    await startPod(pod(`agent-${nodeName(index)}`, nodeName(index)));
+  });
+  await until('the last record', async () => (await dns.lookup(nodeName(size - 1))).length > 0);
+  return indexes;
+}
+
 /** Throws where doctor is wrong, or at up to 5,000 nodes, too slow. */
 export async function benchDoctor(size: number) {
   const stage = await startStage();
-  const { cluster, rig, dns, tunnel, startPod, controller } = await resetCluster(stage);
+  const world = await resetCluster(stage);
+  const { rig, tunnel, controller } = world;
   async function run() {
     const started = performance.now();
     const { stdout } = await runProgram(['doctor', `--kubeconfig=${rig.kubeconfig}`, '--output=json']);
@@ -27,14 +40,7 @@ export async function benchDoctor(size: number) {
   }
 
   try {
-    const indexes = Array.from({ length: size }, (_, index) => index);
-    await inParallel(indexes, 8, async (index) => {
-      const node = realNode(nodeName(index), index);
-      Object.assign(node.metadata.labels, { [EDGE_LABEL]: 'true', [POOL]: siteOf(index) });
-      await cluster.create(node);
-      await startPod(pod(`agent-${nodeName(index)}`, nodeName(index)));
-    });
-    await until('the last record', async () => (await dns.lookup(nodeName(size - 1))).length > 0);
+    const indexes = await addFleet(world, size);
     const healthy = await run();
     assert.deepEqual(healthy.faults, []);
 
@@ -54,6 +60,31 @@ export async function benchDoctor(size: number) {
     };
   } finally {
     await controller()?.stop();
+    await stage.stop();
+  }
+}
+
+/** The median of three runs, beside `plan` on the same cluster. Throws where either finds a fault or a change. */
+export async function benchStatus(size: number) {
+  const stage = await startStage();
+  const world = await resetCluster(stage);
+  async function secondsOf(command: string) {
+    const runs: number[] = [];
+    while (runs.length < 3) {
+      const started = performance.now();
+      const { status, stdout, stderr } = await runProgram([command, `--kubeconfig=${world.rig.kubeconfig}`]);
+      assert.equal(status, 0, stdout + stderr);
+      runs.push((performance.now() - started) / 1000);
+    }
+    return runs.sort((a, b) => a - b)[1];
+  }
+
+  try {
+    await addFleet(world, size);
+    await until('the ConfigMap', async () => (await world.cluster.records()).split('\n').length > size + 3);
+    return { 'status (s)': await secondsOf('status'), 'plan, on the same cluster (s)': await secondsOf('plan') };
+  } finally {
+    await world.controller()?.stop();
     await stage.stop();
   }
 }

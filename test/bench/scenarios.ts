@@ -5,7 +5,7 @@ import { configMap } from '../support/objects.ts';
 import { median } from '../support/statistics.ts';
 import { until } from '../support/wait.ts';
 import { dns } from './dns.ts';
-import { benchDoctor } from './doctor.ts';
+import { benchDoctor, benchStatus } from './doctor.ts';
 import { conditionsAt } from './real-node.ts';
 import { resync, resyncsOf } from './resync.ts';
 import { startComplete, startStandby, times } from './steps.ts';
@@ -136,5 +136,6 @@ async function heartbeats(world: World) {
 }
 
 const doctor = (world: World) => benchDoctor(world.size());
+const status = (world: World) => benchStatus(world.size());
 
-export const SCENARIOS = { start, latency, dns, handover, burst, memory, resync, heartbeats, doctor };
+export const SCENARIOS = { start, latency, dns, handover, burst, memory, resync, heartbeats, doctor, status };

@@ -18,6 +18,7 @@ export const CAUSES = {
 
   'not-installed': 'The controller is not installed.',
   'pod-down': 'A pod that writes or serves the records is down.',
+  'rollout-unfinished': 'Some of our pods are not up to date.',
   'no-leader': 'No replica of the controller is the leader.',
   'built-in-controller': "OpenYurt's built-in DNS controller is still on.",
   'other-writer': 'Another program writes the records, or holds the Lease.',
@@ -44,6 +45,9 @@ export const CAUSES = {
   'dns-wrong-answer': 'A DNS server gives a wrong answer.',
   'dns-no-answer': 'A DNS server does not answer.',
 
+  'wiring-waiting': 'The wiring of a control-plane host is not finished.',
+  'wiring-stopped': 'The agent does not wire a control-plane host.',
+  'wiring-unknown': "kube-apiserver's wiring cannot be seen.",
   'hostname-not-first': 'kube-apiserver does not call nodes by name.',
   'kubelet-ca': "kube-apiserver refuses the tunnel's certificate.",
   'https-proxy': 'kube-apiserver sends calls for kubelets to an HTTP proxy.',

@@ -33,8 +33,8 @@ export const CHECKS: readonly Check[] = [
   scrapers,
 ];
 
-export function runChecks(evidence: Evidence): Result[] {
+export function runChecks(evidence: Evidence, checks = CHECKS): Result[] {
   const results: Result[] = [];
-  for (const check of CHECKS) results.push(judge(check, evidence, results));
+  for (const check of checks) results.push(judge(check, evidence, results));
   return results;
 }

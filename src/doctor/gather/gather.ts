@@ -52,7 +52,7 @@ export async function gather(
 }
 
 /** A piece that cannot be read holds up no other. */
-async function settleAll<T>(pending: Pending<T>): Promise<Gathered<T>> {
+export async function settleAll<T>(pending: Pending<T>): Promise<Gathered<T>> {
   const entries = Object.entries<Promise<unknown>>(pending).map(async ([key, piece]) => [
     key,
     await settle(inTime(piece)),

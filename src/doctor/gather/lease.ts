@@ -1,4 +1,4 @@
-// A Lease counts as held only when it is seen to be renewed. Its times are never compared with this machine's clock.
+// This machine's clock may be wrong, so a Lease counts as lost only when it is seen not to be renewed.
 
 import type { Settings } from '../../config/settings.ts';
 import { managersOf } from '../../kube/field-managers.ts';
@@ -9,6 +9,15 @@ import { Reader } from './reader.ts';
 
 const POLL_MS = 200;
 const MAX_WAIT_MS = 30_000;
+
+/** Spares the wait where the last renewal looks recent. A wrong clock then only brings the wait back. */
+export async function readLease(reader: Reader, settings: Settings): Promise<LeaseState> {
+  const lease = await reader.get(LEASES, { namespace: settings.namespace, name: settings.leaderElectResourceName });
+  const { holderIdentity: holder, renewTime, acquireTime: since } = lease?.spec ?? {};
+  const isRecent = Math.abs(Date.now() - Date.parse(String(renewTime))) < 2 * settings.leaderElectRetryPeriod;
+  if (!lease || !holder || !isRecent) return awaitRenewal(reader, settings, false);
+  return { holder, manager: managersOf(lease, ['spec', 'renewTime'])[0], since, renewed: true, waitedMs: 0, termMs: 0 };
+}
 
 /** With a standby, it waits until that may take over: an uninstall leaves the Lease held. */
 export async function awaitRenewal(reader: Reader, settings: Settings, hasStandby: boolean): Promise<LeaseState> {

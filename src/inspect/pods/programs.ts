@@ -14,6 +14,8 @@ export interface Workload {
   /** Undefined for a DaemonSet whose nodes have not been counted yet. */
   readonly desiredPods: number | undefined;
   readonly readyReplicas: number;
+  /** Whether every pod is of the present template. */
+  readonly isUpdated: boolean;
   readonly selector: string;
   readonly podLabels: Readonly<Record<string, string>>;
   readonly pod: V1PodSpec;
@@ -36,6 +38,10 @@ export function toWorkload(kind: Workload['kind'], object: WorkloadObject): Work
     replicas: spec?.replicas,
     desiredPods: spec?.replicas ?? (status?.observedGeneration ? status.desiredNumberScheduled : undefined),
     readyReplicas: status?.readyReplicas ?? status?.numberReady ?? 0,
+    isUpdated:
+      status?.observedGeneration === metadata?.generation &&
+      (status?.updatedReplicas ?? status?.updatedNumberScheduled ?? 0) >=
+        (status?.replicas ?? status?.desiredNumberScheduled ?? 0),
     selector: selectorText(spec?.selector),
     podLabels: spec?.template.metadata?.labels ?? {},
     pod: spec?.template.spec ?? { containers: [] },

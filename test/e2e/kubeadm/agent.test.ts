@@ -15,6 +15,7 @@ import { refusedUninstall, tunnelled, upgradeLogLevel, upgradeToMissingImage } f
 const { E2E_KUBERNETES_DIR: folder } = required({ E2E_KUBERNETES_DIR: '/etc/kubernetes, on a disposable host' });
 const [MANIFEST, PATCHES] = ['manifests/kube-apiserver.yaml', 'patches'].map((name) => join(folder, name));
 const AGENTS = '--selector=app.kubernetes.io/name=tunnel-dns-controller-agent';
+const TEST_POD = 'tunnel-dns-controller-doctor-test';
 const QUIET_SECONDS = 15;
 
 const system = inNamespace('kube-system');
@@ -65,14 +66,21 @@ afterAll(async () => {
 
 test('one Helm command leads to kubectl logs on an edge node, through the tunnel', async () => {
   expect(await tunnelled()).toBe(false);
-  await system.install(VALUES, '--wait');
+  await system.install({ ...VALUES, doctor: { enabled: true, schedule: '@yearly' } }, '--wait');
   expect(read(MANIFEST)).toBe(original);
-  await reaches('wired');
+  expect(await system.run('status', '--wait', '--timeout=5m')).toContain('All is well');
+  expect(await mirrorAsksUs()).toBe(true);
   await eventually('a call through the tunnel', tunnelled);
   expect(await system.kubectl(['logs', 'relay'])).toContain('relayed');
   expect(readdirSync(PATCHES)).toEqual(['kube-apiserver+json.yaml']);
-  await eventually('the mirror pod', mirrorAsksUs);
   await eventually('doctor to pass', () => system.run('doctor'));
+});
+
+test("`helm test` passes, and the pod's status holds the report", async () => {
+  expect(await system.helm('test', RELEASE)).toMatch(/Phase: +Succeeded/);
+  const { status } = await system.get('pod', TEST_POD);
+  expect(status.containerStatuses[0].state.terminated.message).toMatch(/^pass /m);
+  await system.remove('pod', TEST_POD);
 });
 
 test('the agent has no capability, and sees no other file of Kubernetes', async () => {

@@ -1,0 +1,86 @@
+// The wiring of each control-plane host. It counts as done only when its agent and its kube-apiserver's pod agree.
+import type { V1Pod } from '@kubernetes/client-node';
+import { UNDO_ANNOTATION } from '../../inspect/apiserver/apiserver.ts';
+import { hostWirings, type WiringStatus } from '../../inspect/apiserver/wiring-state.ts';
+import { isReady } from '../../inspect/pods/workloads.ts';
+import { PRODUCT } from '../../lib/product.ts';
+import type { Cause } from '../checks/causes.ts';
+import { type Finding, fail } from '../checks/check.ts';
+import { podsOf } from '../evidence/evidence.ts';
+import { nameserverOf, ourNameservers, serverAt } from '../evidence/nameservers.ts';
+import { whyProxyIsOff } from '../evidence/tunnel.ts';
+import type { StatusEvidence } from './read.ts';
+
+/** What doctor finds in a kube-apiserver that is not wired. */
+const UNWIRED: readonly (Cause | undefined)[] = ['hostname-not-first', 'wrong-nameserver', 'kubelet-ca'];
+const WAIT = `Wait for it, with: ${PRODUCT} status --wait`;
+const ASK_DOCTOR = `If kube-apiserver is restarting, wait. If not, only a call to a kubelet can tell: ${PRODUCT} doctor`;
+
+export interface Host {
+  readonly node: string;
+  readonly wiring: WiringStatus['state'] | 'unknown';
+  /** kube-apiserver's first one. Null for its host's own. */
+  readonly nameserver: string | null;
+  /** Whether a pod of ours answers there. */
+  readonly resolver: 'ready' | 'down' | 'other';
+}
+
+type Wiring = [Host['wiring'], ...Finding[]];
+
+/** Takes doctor's findings, and gives them back with those of the wiring in place of doctor's own. */
+export function judgeHosts(evidence: StatusEvidence, found: Finding[]): { hosts: Host[]; findings: Finding[] } {
+  const pods = new Map(evidence.apiServers().map((pod) => [pod.spec?.nodeName ?? '', pod]));
+  const controlPlane = evidence.state().allNodes.flatMap(({ name, controlPlane }) => (controlPlane ? name : []));
+  const reports = evidence.reports();
+  const agents = reports ? hostWirings(reports, controlPlane) : [];
+  const findings = found.filter(({ cause }) => !UNWIRED.includes(cause));
+
+  const hosts = [...new Set([...controlPlane, ...pods.keys()])].sort().map((node): Host => {
+    const pod = pods.get(node);
+    const ofPod = found.filter(({ subject }) => subject === `pod/${pod?.metadata?.name}`);
+    const agent = agents.find((each) => each.node === node);
+    const shown = wiringOfPod(node, pod, ofPod, evidence);
+    const [wiring, ...faults] = agent ? wiringByAgent(node, agent, shown) : shown;
+    // With no tunnel, kube-apiserver may reach the kubelets as it likes.
+    if (agent || !whyProxyIsOff(evidence))
+      findings.push(...faults.map((each) => ({ ...each, subject: `node/${node}` })));
+    const nameserver = (pod && nameserverOf(pod.spec, evidence)) ?? null;
+    return { node, wiring, nameserver, resolver: resolverAt(nameserver, node, evidence) };
+  });
+  if (hosts.length === 0 && !whyProxyIsOff(evidence))
+    findings.push(fail('wiring-unknown', 'kube-apiserver has no pod in kube-system.', ASK_DOCTOR));
+  return { hosts, findings };
+}
+
+function wiringOfPod(node: string, pod: V1Pod | undefined, found: Finding[], evidence: StatusEvidence): Wiring {
+  const unknown = (why: string): Wiring => ['unknown', fail('wiring-unknown', `${node}: ${why}`, ASK_DOCTOR)];
+  if (!pod) return unknown('kube-apiserver has no pod there.');
+  // doctor only warns while the tunnel's iptables mode covers for the wiring, but that uses no name.
+  const faults = found.flatMap((each): Finding[] =>
+    UNWIRED.includes(each.cause) ? [{ ...each, status: 'fail' }] : [],
+  );
+  if (faults.length > 0) return ['unwired', ...faults];
+  if (!ourNameservers(evidence).includes(nameserverOf(pod.spec, evidence) ?? ''))
+    return unknown('its nameserver is not known to serve the records.');
+  const skipped = found.find(({ status }) => status === 'skip');
+  if (skipped && !pod.metadata?.annotations?.[UNDO_ANNOTATION]) return unknown(skipped.message);
+  if (isReady(pod.status)) return ['wired'];
+  return ['waiting', fail('wiring-waiting', `${node}: the pod of kube-apiserver is not ready.`, WAIT)];
+}
+
+function wiringByAgent(node: string, { state, message }: WiringStatus, [shown]: Wiring): Wiring {
+  if (state === 'wired' && shown === 'wired') return ['wired'];
+  // A mirror pod lags behind its manifest by many seconds.
+  const said = `${node}: ${state === 'wired' ? 'the pod of kube-apiserver does not show the wiring yet, or is not ready.' : message}`;
+  if (state === 'wired' || state === 'waiting') return ['waiting', fail('wiring-waiting', said, WAIT)];
+  const fix =
+    state === 'unwired' ? 'Set apiserver.wiring=auto in the chart.' : 'Remove that cause. See docs/setup.md#states.';
+  return [state, fail('wiring-stopped', said, fix)];
+}
+
+function resolverAt(address: string | null, host: string, evidence: StatusEvidence): Host['resolver'] {
+  const workload = serverAt(address ?? undefined, evidence)?.workload;
+  if (!workload) return 'other';
+  const pods = podsOf(evidence, workload).filter(({ node }) => workload.hostAddress === undefined || node === host);
+  return pods.some(({ ready }) => ready) ? 'ready' : 'down';
+}

@@ -1,0 +1,45 @@
+// The part of doctor's evidence that takes no waiting and calls no kubelet, and the agents' reports.
+import type { Given } from '../../config/flags.ts';
+import { type WiringReports, wiringReports } from '../../inspect/apiserver/wiring-state.ts';
+import { CONFIG_MAPS } from '../../kube/resources.ts';
+import type { DoctorOptions, Evidence } from '../evidence/evidence.ts';
+import { findSettings, readCluster } from '../gather/cluster.ts';
+import { settleAll } from '../gather/gather.ts';
+import { findInstallation, reviewRights } from '../gather/installation.ts';
+import { readLease } from '../gather/lease.ts';
+import type { Reader } from '../gather/reader.ts';
+
+export interface StatusEvidence extends Evidence {
+  /** Undefined where the chart has no agents. */
+  readonly reports: () => WiringReports | undefined;
+}
+
+/** Unlike doctor, it fails where it cannot read: what is not seen cannot be called well. */
+export async function readEvidence(reader: Reader, options: DoctorOptions, given: Given): Promise<StatusEvidence> {
+  const installed = await findInstallation(reader, options, given);
+  const settings = await findSettings(reader, given, installed);
+  const { namespace, wiringConfigmap: name } = settings;
+  const { scrapers, gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options);
+  const needed = {
+    ...cluster,
+    lease: readLease(reader, settings),
+    reports: Promise.resolve(
+      name === undefined ? name : reader.get(CONFIG_MAPS, { namespace, name }).then((map) => wiringReports(map ?? {})),
+    ),
+  };
+  const [gathered] = await Promise.all([
+    settleAll({ ...needed, scrapers, gateways, ravenConfigs, deniedRights: reviewRights(reader, installed) }),
+    ...Object.values(needed),
+  ]);
+  return {
+    ...gathered,
+    options,
+    settings,
+    server: reader.server,
+    installation: () => installed,
+    outputWriters: () => ({ claims: [], others: [] }),
+    dnsReplies: () => [],
+    kubeletCalls: () => [],
+    pendingRequests: () => new Map(),
+  };
+}
