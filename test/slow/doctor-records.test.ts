@@ -154,7 +154,7 @@ describe('records', () => {
   });
 
   test('immutable', async ({ world }) => {
-    await world.cluster.patch(OUTPUT, PODS, { immutable: true });
+    await world.cluster.patch(OUTPUT, { immutable: true });
     await expectFixWorks(world, await expectFailure(world, 'records records-immutable'));
   });
 });
