@@ -48,7 +48,8 @@ export async function reconcileRaven({ cluster, dns }: World) {
     addressType: 'IPv4',
     endpoints: [{ addresses: ['192.0.2.1'], nodeName: 'cloud-1' }],
   });
-  await until('DNS', async () => (await dns.lookup('edge-1')).includes(TUNNEL_IP) === isOn);
+  // An edge node may have that address still from yurt-tunnel.
+  await until('DNS', async () => (await dns.lookup('cloud-1')).includes(TUNNEL_IP) === isOn);
 }
 
 /** Both edge nodes are in the Gateway gw-shop, whose endpoint is edge-2. */
