@@ -90,6 +90,9 @@ export function inNamespace(namespace: string) {
   };
 }
 
+/** For objects that name their own namespaces. */
+export const anywhere = inNamespace('');
+
 export async function theNode() {
   const { items } = await inNamespace('default').get('nodes');
   expect(items, 'the cluster must have one node').toHaveLength(1);

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { CONTROL_PLANE, HOST_RESOLVERS, HOST_WRITERS, inNamespace, OURS, theNode } from './cluster.ts';
+import { anywhere, CONTROL_PLANE, HOST_RESOLVERS, HOST_WRITERS, inNamespace, OURS, theNode } from './cluster.ts';
 import { overlay } from './overlay.ts';
 
 const HOST_RESOLVER = 'tunnel-dns-controller-host-resolver';
@@ -10,7 +10,7 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
   const source = overlay();
   const pods = async () => (await system.get('pods', OURS)).items;
   onTestFinished(async () => {
-    await system.remove(source);
+    await anywhere.remove(source);
     await system.remove('service/x-tunnel-server-internal-svc', 'pod/answer');
     await system.remove('configmap', 'yurt-tunnel-nodes', 'yurt-tunnel-server-cfg');
   });
@@ -19,7 +19,7 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
   await system.createTunnelService();
   await system.kubectl(['create', 'configmap', 'yurt-tunnel-server-cfg', '--from-literal=http-proxy-ports=9100']);
 
-  await system.kubectl(['apply', source]);
+  await anywhere.kubectl(['apply', source]);
   await system.kubectl(['rollout', 'status', 'deployment/tunnel-dns-controller', '--timeout=3m']);
   expect((await pods()).map((pod) => pod.spec.serviceAccountName)).toEqual(Array(2).fill('tunnel-dns-controller'));
   await expect.poll(system.records).toEqual([`${node.address}\t${node.name}`]);
@@ -30,8 +30,8 @@ test('the plain manifests sync and serve under their own ServiceAccount, and nev
   await expect.poll(async () => (await system.get('daemonset', HOST_RESOLVER)).status.numberReady).toBe(1);
 
   const before = await system.get('configmap', 'yurt-tunnel-nodes');
-  await system.kubectl(['apply', source]);
-  await system.remove(source);
+  await anywhere.kubectl(['apply', source]);
+  await anywhere.remove(source);
   await expect.poll(pods).toEqual([]);
   for (const selector of [HOST_RESOLVERS, HOST_WRITERS]) {
     await expect.poll(async () => (await system.get('pods', selector)).items).toEqual([]);

@@ -21,10 +21,12 @@ import { test } from '../support/test.ts';
 
 const DEPLOYMENT = '/apis/apps/v1/namespaces/kube-system/deployments/tunnel-dns-controller';
 const DAEMON_SET = '/apis/apps/v1/namespaces/kube-system/daemonsets/tunnel-dns-controller-host-resolver';
+const AGENT = DAEMON_SET.replace('host-resolver', 'agent');
 const DNS_SERVICE = `${SERVICES}/tunnel-dns`;
 /** The API server warns of the older role label, which the host resolver must still match. */
 const unexpected = (stderr: string) => stderr.replace(/^Warning: .* node-role\.kubernetes\.io\/master .*\n/gm, '');
 const HOST_RESOLVER = { hostResolver: { enabled: true } };
+const wiring = (mode: string) => ({ apiserver: { wiring: mode } });
 
 /** Helm for this rig. The release is gone when the test ends. No kubelet is here to run a hook. */
 function helmOn(rig: Rig, release = RELEASE) {
@@ -102,13 +104,26 @@ describe('a new install', () => {
     expect((await cluster.get(DNS_SERVICE)).spec.clusterIP).toBe(clusterIP);
   });
 
+  test('undo keeps a host resolver that runs, and adds none', async ({ rig, cluster }) => {
+    const run = helmOn(rig);
+    const daemonSetsAfter = async (mode: string) => {
+      await run(['upgrade', '--install', RELEASE, CHART], wiring(mode));
+      return Promise.all([AGENT, DAEMON_SET].map(async (path) => (await cluster.get(path)) !== undefined));
+    };
+    expect(await daemonSetsAfter('undo')).toEqual([true, false]);
+    expect(await daemonSetsAfter('auto')).toEqual([true, true]);
+    expect(await daemonSetsAfter('undo')).toEqual([true, true]);
+    expect(await daemonSetsAfter('manual')).toEqual([false, false]);
+    expect(await cluster.get(`${CONFIG_MAPS}/tunnel-dns-controller-wiring`)).toBeUndefined();
+  });
+
   test('it installs and upgrades on Kubernetes 1.18, with seccomp and a disruption budget', async () => {
     const rig = await startRig({ version: '1.18' });
     onTestFinished(() => rig.stop());
     const run = (args: string[], values: object) => helm([...args, `--kubeconfig=${rig.kubeconfig}`], values);
     await run(['install', RELEASE, CHART], {});
-    await run(['upgrade', RELEASE, CHART], { ...HOST_RESOLVER, networkPolicy: { enabled: true } });
-    for (const path of [DEPLOYMENT, DAEMON_SET]) {
+    await run(['upgrade', RELEASE, CHART], { ...wiring('auto'), networkPolicy: { enabled: true } });
+    for (const path of [DEPLOYMENT, DAEMON_SET, AGENT]) {
       const { annotations } = (await rig.api.get(path)).spec.template.metadata;
       expect(annotations['seccomp.security.alpha.kubernetes.io/pod']).toBe('runtime/default');
     }

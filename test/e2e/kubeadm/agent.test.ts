@@ -7,7 +7,7 @@ import { read } from '../../support/control-plane-host.ts';
 import { runProcess } from '../../support/process.ts';
 import { toolPath } from '../../support/tools.ts';
 import { until } from '../../support/wait.ts';
-import { eventually, inNamespace, theNode } from '../cluster.ts';
+import { anywhere, eventually, inNamespace, theNode } from '../cluster.ts';
 import { overlay } from '../overlay.ts';
 import { imageValues, required, settings } from '../settings.ts';
 import { refusedUninstall, tunnelled, upgradeLogLevel, upgradeToMissingImage } from '../steps.ts';
@@ -48,7 +48,7 @@ const mirrorAsksUs = async () => 'dnsConfig' in (await system.get('pod', `kube-a
 async function applyTemplate(apiserver: object = {}) {
   const values = { ...VALUES, apiserver: { ...VALUES.apiserver, ...apiserver } };
   const rendered = await helm(['template', RELEASE, CHART, '--kube-version=1.34.0'], values);
-  await system.kubectl(['apply', '--filename=-'], rendered);
+  await anywhere.kubectl(['apply', '--filename=-'], rendered);
   return rendered;
 }
 
@@ -135,12 +135,12 @@ test('`helm template | kubectl apply` wires it too, and the plain manifests take
   await reaches('wired');
   await eventually('a call through the tunnel', tunnelled);
   const before = writtenAt();
-  await system.kubectl(['delete', '--cascade=foreground', '--filename=-'], rendered);
+  await anywhere.kubectl(['delete', '--cascade=foreground', '--filename=-'], rendered);
 
   const plain = overlay('base/agent');
-  await system.kubectl(['apply', plain]);
+  await anywhere.kubectl(['apply', plain]);
   await reaches('wired');
   await eventually('a call through the tunnel', tunnelled);
   expect(writtenAt()).toBe(before);
-  await system.remove('--cascade=foreground', plain);
+  await anywhere.remove('--cascade=foreground', plain);
 });
