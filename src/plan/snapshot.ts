@@ -99,8 +99,7 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address ?? '');
   const labels = node.metadata?.labels ?? {};
   const controlPlane = isControlPlane(node);
-  const [rawHostname] = reported('Hostname');
-  const hostname = rawHostname === undefined ? name : normalizeName(truncate(rawHostname, MAX_NAME_LENGTH + 1));
+  const hostname = hostnameOf(node);
   return {
     name,
     nameIsValid: isObjectName(name),
@@ -111,8 +110,14 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
     trusted: controlPlane || labels[TRUST_LABEL]?.toLowerCase() === 'true',
     addresses: bestAddresses(settings.nodeAddressTypes.map((type) => validAddresses(reported(type)))),
     hostname: hostname === name ? undefined : hostname,
-    calledByIp: whyCalledByIp(node, rawHostname === undefined ? undefined : hostname),
+    calledByIp: whyCalledByIp(node, hostname),
   };
+}
+
+/** The first Hostname address, normalized but not checked. */
+export function hostnameOf({ status }: V1Node): string | undefined {
+  const entry = status?.addresses?.find(({ type }) => type === 'Hostname');
+  return entry && normalizeName(truncate(entry.address ?? '', MAX_NAME_LENGTH + 1));
 }
 
 /** Those of one type. An address that others can route to goes first, and localhost or a link-local one is the last resort. */

@@ -153,6 +153,16 @@ describe('--kubeadm-patches', () => {
     }
   });
 
+  test("never removes an annotation that the user put into our patch's operation", async () => {
+    const { force, patches } = host(KUBEADM.replace(/ {2}annotations:\n.*\n/, ''));
+    await force(NAMESERVER, `--kubeadm-patches=${patches}`);
+    const operations = parse(read(join(patches, PATCH)));
+    operations.at(-1).value.team = 'platform';
+    put(join(patches, PATCH), JSON.stringify(operations));
+    expect((await force('--undo')).stderr).toMatch(/only the key \S+ in \/metadata\/annotations/);
+    expect(parse(read(join(patches, PATCH)))).toEqual(operations);
+  });
+
   test.for(['patches', 'elsewhere'])('a patch in %s follows the manifest without the flag', async (name) => {
     const { force, setup, root, manifest } = kubeadmHost();
     const folder = join(root, name);

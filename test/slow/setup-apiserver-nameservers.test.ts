@@ -1,4 +1,5 @@
 // Which nameservers `setup apiserver` chooses and drops, and what it warns of.
+import { writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { readHostResolverManifests } from '../support/chart.ts';
@@ -144,6 +145,16 @@ test('with no cluster, the error offers admin.conf and --nameserver, which needs
     stderr: expect.stringContaining('--nameserver'),
   });
   expect(await setup(`--kubeconfig=${root}/missing`, NAMESERVER)).toMatchObject({ status: 0 });
+});
+
+test('with --nameserver, an exec plugin may take its time, and is named if it fails', async ({ rig }) => {
+  const { setup, root } = host();
+  const config = parse(read(rig.kubeconfig));
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'sleep', args: ['11'] };
+  config.users[0].user = { exec };
+  writeFileSync(`${root}/admin.conf`, JSON.stringify(config));
+  const said = expect.stringMatching(/going on without the cluster: .*the exec plugin "sleep" printed no/);
+  expect(await setup(NAMESERVER)).toMatchObject({ status: 0, stderr: said });
 });
 
 describe('what the pod could resolve before', () => {

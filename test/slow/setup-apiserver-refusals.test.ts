@@ -1,9 +1,11 @@
 // What `setup apiserver --write` refuses. It runs in namespaces with no route out, beside a real CoreDNS on port 53.
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { controlPlaneHost, manifestWith, openYurtWiring, read } from '../support/control-plane-host.ts';
 import { bareEnv } from '../support/controller.ts';
 import { cloudNode, controlPlane, edgeNode, TUNNEL_IP } from '../support/objects.ts';
@@ -14,18 +16,20 @@ import { toolPath, unshare } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
 const [OURS, SERVICE, SITE, DROPS] = ['127.0.10.53', '127.96.0.53', '127.0.0.2', '127.0.0.3'];
+const HOST_IP = '192.0.2.1';
 const RESOLV_CONF = `nameserver ${SITE}\nsearch site.example\n`;
 const COREFILE = `.:53 {
   bind ${OURS} ${SERVICE}
   hosts /dev/null {
-    ${TUNNEL_IP} edge-1 custom-1 cp-1
+    ${TUNNEL_IP} edge-1 custom-1 cp-1 shop-9 db.site.example
     127.1.0.2 cloud-1
+    127.1.0.3 cp-2
   }
 }
 .:53 {
   bind ${SITE}
   template IN A {
-    match ^(ip-3[.]site[.]example|etcd-1[.]cluster[.]local)[.]$
+    match ^((ip-3|cp-1|cp-2|db|edge-1|kiosk)[.]site[.]example|etcd-1[.]cluster[.]local|shop-1)[.]$
     answer "{{ .Name }} 5 IN A 127.1.0.3"
     fallthrough
   }
@@ -39,13 +43,19 @@ const COREFILE = `.:53 {
     drop 1
   }
 }`;
-const ENTER = 'PATH=$PATH:/usr/sbin:/sbin; ip link set lo up && mount --bind "$2" /etc/hosts && exec "$0" -conf "$1"';
-const RELAY = `const net = require('node:net'), [port, path] = process.argv.slice(1);
+const ENTER = `PATH=$PATH:/usr/sbin:/sbin; ip link set lo up && ip addr add ${HOST_IP} dev lo && mount --bind "$2" /etc/hosts && exec "$0" -conf "$1"`;
+const RELAY = `const net = require('node:net'), [port, path, address] = process.argv.slice(1);
   net.createServer((a) => a.on('error', () => {}).pipe(net.connect(path).on('error', () => {})).pipe(a))
-    .listen(port, '127.0.0.1', () => console.log('listening'))`;
+    .listen(port, address, () => console.log('listening'))`;
 
-/** A host in new namespaces. With `rig`, its API server is reached there too. */
-async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RESOLV_CONF, rig } = {}) {
+/** A host in new namespaces. With `rig`, its API server is reached there too, at each of `apiAt`. */
+async function isolatedHost({
+  text = manifestWith(),
+  hosts = '',
+  resolvConf = RESOLV_CONF,
+  rig,
+  apiAt = ['127.0.0.1'],
+} = {}) {
   const [corefile, hostsFile, path] = ['Corefile', 'hosts', 'api'].map((name) => join(scratch(), name));
   writeFileSync(corefile, COREFILE);
   writeFileSync(hostsFile, `127.0.0.1 localhost\n${hosts}`);
@@ -66,9 +76,12 @@ async function isolatedHost({ text = manifestWith(), hosts = '', resolvConf = RE
         .pipe(socket);
     });
     await once(outer.listen(path), 'listening');
-    const inner = startProcess('nsenter', [...node, '--eval', RELAY, port, path]);
-    onTestFinished(() => void inner.stop().then(() => outer.close()));
-    await until('the relay', () => inner.output().includes('listening'));
+    onTestFinished(() => void outer.close());
+    for (const address of apiAt) {
+      const inner = startProcess('nsenter', [...node, '--eval', RELAY, port, path, address]);
+      onTestFinished(() => void inner.stop());
+      await until('the relay', () => inner.output().includes('listening'));
+    }
     cpSync(rig.kubeconfig, join(host.root, 'admin.conf'));
   }
   return { ...host, write: (...args) => host.setup('--write', `--nameserver=${OURS}`, ...args) };
@@ -103,6 +116,8 @@ test.for<[string, string, object]>([
     { text: manifestWith({ etcd: 'a.b.svc', spec: '  dnsPolicy: ClusterFirstWithHostNet\n' }) },
   ],
   ['etcd_unresolvable', OURS, { text: etcdByName, resolvConf: `nameserver ${SITE}\nsearch cluster.local` }],
+  ['etcd_unresolvable', OURS, { text: manifestWith({ etcd: 'cp-1' }) }],
+  ['etcd_unresolvable', OURS, { text: manifestWith({ etcd: 'db' }) }],
   ['hosts_entry', OURS, { hosts: '127.168.1.2  Edge-1.cluster.local EDGE-1 # kubekey\r\n' }],
   ['hosts_entry', OURS, { text: manifestWith({ spec: alias('127.168.1.2', 'edge-1') }) }],
   ['https_proxy', OURS, { text: manifestWith({ container: proxy('localhost,127.0.0.0/8,.svc') }) }],
@@ -124,6 +139,12 @@ test.for<[string, string, object]>([
   ['a nameserver that says NXDOMAIN', SITE, {}],
   ["a ClusterIP, with etcd's name in /etc/hosts", SERVICE, { text: etcdByName, hosts: '127.0.0.1 etcd-1\n' }],
   ["etcd under the host's search domain", OURS, { text: manifestWith({ etcd: 'ip-3' }) }],
+  ['etcd on a node whose record is right', OURS, { text: manifestWith({ etcd: 'cp-2' }) }],
+  [
+    "etcd's address in hostAliases, as advised",
+    OURS,
+    { text: manifestWith({ etcd: 'cp-1', spec: alias('127.1.0.3', 'cp-1') }) },
+  ],
   ['a cloud node in /etc/hosts', OURS, { hosts: '127.0.1.1 cloud-1\n# 127.168.1.2 edge-1\n' }],
   ['an entry that leads to the tunnel', OURS, { hosts: `${TUNNEL_IP} edge-1\n` }],
   ['a NO_PROXY that may cover the nodes', OURS, { text: manifestWith({ container: proxy('.site.example') }) }],
@@ -141,6 +162,35 @@ test('a later patch that sets the nameservers is refused', async () => {
   expect(idsIn(await write(`--kubeadm-patches=${patches}`))).toEqual(['patch_overridden']);
 });
 
+test('a copy of the manifest beside it is refused, except with --force or --undo', async () => {
+  const { write, setup, manifest } = await isolatedHost();
+  cpSync(manifest, `${manifest}.bak`);
+  expect(idsIn(await write())).toEqual(['duplicate_manifest']);
+  const warned = { status: 0, stderr: expect.stringMatching(/warning: .*\.bak defines the same pod/) };
+  expect(await write('--force')).toMatchObject(warned);
+  expect(await setup('--undo', '--write')).toMatchObject(warned);
+});
+
+test.for(['+json.yaml', '0+json.yaml'])('our patch with an operation added stays as it is: %s', async (suffix) => {
+  const { write, setup, patches, manifest, nameservers } = await isolatedHost();
+  const [original, file] = [read(manifest), join(patches, `kube-apiserver${suffix}`)];
+  await write(`--kubeadm-patches=${patches}`);
+  renameSync(join(patches, 'kube-apiserver+json.yaml'), file);
+  const own = { op: 'add', path: '/spec/containers/0/command/-', value: '--v=2' };
+  const edited = read(file) + stringify([own]);
+  writeFileSync(file, edited);
+  const refused = await setup('--write', `--nameserver=${SERVICE}`);
+  expect([refused.status, idsIn(refused), nameservers()[0]]).toEqual([2, ['patch_edited'], OURS]);
+
+  const { status, stderr } = await setup('--undo', '--write');
+  expect([status, read(manifest), read(file)]).toEqual([0, original, edited]);
+  expect(stderr.match(/^.*patch.*$/gm)).toEqual([expect.stringContaining(file)]);
+  const left = parse(edited).filter(({ path, value }) => !stderr.includes(path.includes('/command/') ? value : path));
+  expect(left).toEqual([own]);
+  writeFileSync(file, stringify(left));
+  expect((await write()).status).toBe(0);
+});
+
 test('--undo warns of a nameserver that it brings back and that does not answer', async () => {
   for (const [address, warns] of [
     [SITE, false],
@@ -154,9 +204,23 @@ test('--undo warns of a nameserver that it brings back and that does not answer'
 });
 
 test("an address that is not this host's is not waited for", async () => {
-  const { write } = await isolatedHost({ text: manifestWith({ flags: ['--bind-address=192.0.2.1'] }) });
+  const { write } = await isolatedHost({ text: manifestWith({ flags: ['--bind-address=192.0.2.2'] }) });
   const said = expect.stringContaining('No kube-apiserver answered');
   expect(await write('--timeout=5m')).toMatchObject({ status: 0, stderr: said });
+});
+
+test.for<[string, string[], RegExp]>([
+  ['valueFrom: {fieldRef: {fieldPath: status.hostIP}}', [HOST_IP], /did not restart.*restored/],
+  ['value: 127.0.0.9', ['127.0.0.9', HOST_IP], /did not restart.*restored/],
+  ['valueFrom: {fieldRef: {fieldPath: status.hostIP}}', [HOST_IP, '127.0.0.1'], /several addresses.*--timeout 0/],
+])('a --bind-address from a variable is waited for: %s at %s', async ([source, apiAt, said], { rig }) => {
+  const text = manifestWith({
+    flags: ['--bind-address=$(IP)'],
+    container: `    env: [{name: IP, ${source}}]\n`,
+  }).replace('--secure-port=6443', `--secure-port=${new URL(rig.server).port}`);
+  const { write, manifest } = await isolatedHost({ text, rig, apiAt });
+  expect(await write('--timeout=2s')).toMatchObject({ status: 2, stderr: expect.stringMatching(said) });
+  expect(read(manifest)).toBe(text);
 });
 
 describe("with the cluster, read through kubeadm's admin.conf", () => {
@@ -173,19 +237,37 @@ describe("with the cluster, read through kubeadm's admin.conf", () => {
     const { write } = await isolatedHost({ rig, hosts: '127.1.0.3 in-file\n' });
     const refused = await write();
     expect(idsIn(refused)).toEqual(['node_unresolvable']);
-    expect(refused.stderr).toContain('them: lost-1 ("ip-4"), lost-2 ("two\\u001b words").');
+    expect(refused.stderr).toContain(': lost-1 ("ip-4"), lost-2 ("two\\u001b words").');
 
     for (const { metadata } of lost) await cluster.delete(`/api/v1/nodes/${metadata.name}`);
     expect((await write()).status).toBe(0);
   });
 
-  test('only the tunnelled nodes in /etc/hosts are named, whatever selects them', async ({ cluster, rig }) => {
-    const clouds = [cloudNode('cloud-1', '127.1.0.2'), controlPlane(cloudNode('cp-1', '127.1.0.1'))];
-    await cluster.create(...clouds, cloudNode('custom-1', '127.168.1.3'), edgeNode('edge-1'), edgeNode('unpublished'));
-    const hosts = ['cloud-1', 'cp-1', 'custom-1', 'edge-1', 'unpublished']
-      .map((name) => `127.2.0.1 ${name}\n`)
-      .join('');
+  test('only the wrong lines of /etc/hosts are named, whatever selects the tunnelled nodes', async ({
+    cluster,
+    rig,
+  }) => {
+    const own = hostname().toLowerCase();
+    const direct = [controlPlane(cloudNode('cp-1', '127.2.0.1')), cloudNode('cp-2', '127.2.0.1', '127.1.0.3')];
+    direct.push(cloudNode('no-ip', ['Hostname', 'no-ip']));
+    const tunnelled = [cloudNode('custom-1', '127.2.0.1'), edgeNode('edge-1'), edgeNode('unpublished')];
+    await cluster.create(cloudNode('cloud-1', '127.1.0.2'), cloudNode(own, '127.1.0.9'), ...direct, ...tunnelled);
+    const hosts = `127.2.0.1 cloud-1 cp-1 cp-2 custom-1 edge-1 no-ip unpublished ${own}\n`;
     const { stderr } = await (await isolatedHost({ rig, hosts })).write();
-    expect(stderr).toContain('Calls to custom-1, edge-1, unpublished would miss the tunnel');
+    expect(stderr).toContain('Calls to cloud-1, custom-1, edge-1, unpublished would');
+  });
+
+  test.for(['edge-1', 'shop-1'])("the site's DNS is refused, though it knows %s", async (name, { cluster, rig }) => {
+    await cluster.create(ready(edgeNode(name, '127.1.0.3')));
+    const { setup } = await isolatedHost({ rig });
+    expect(idsIn(await setup('--write', `--nameserver=${SITE}`))).toEqual(['nameserver_without_records']);
+  });
+
+  test('a tunnelled node whose Hostname only the site knows gets a warning', async ({ cluster, rig }) => {
+    const nodes = [edgeNode('edge-1'), edgeNode('shop-9', ['Hostname', 'kiosk']), cloudNode('ip-3', '127.1.0.3')];
+    await cluster.create(...nodes.map(ready));
+    const { status, stderr } = await (await isolatedHost({ rig })).write();
+    expect(status, stderr).toBe(0);
+    expect(stderr).toMatch(/warning: .*miss the tunnel.*: shop-9 \("kiosk"\)\. .*kubectl label node/);
   });
 });

@@ -16,6 +16,7 @@ type Obstacle =
 /** The change would not work, or would do harm. docs/setup.md lists these. */
 type Hazard =
   | 'nameserver_silent'
+  | 'nameserver_without_records'
   | 'nameserver_unreachable'
   | 'cluster_ip_before_etcd'
   | 'etcd_unresolvable'
@@ -24,12 +25,16 @@ type Hazard =
   | 'https_proxy'
   | 'egress_proxy'
   | 'resolv_conf_mounted'
+  | 'duplicate_manifest'
+  | 'patch_edited'
   | 'patch_overridden';
 
 export interface Cause {
   readonly id: Obstacle | Hazard;
   /** Whole sentences: the cause, then the fix. */
   readonly message: string;
+  /** It may be harmless, so a person gets only a warning. */
+  readonly uncertain?: boolean;
 }
 
 /** Takes what the user should know, one line at a time. A line that asks for care starts with "warning: ". */

@@ -5,6 +5,7 @@ import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect, type KubeClient } from '../../kube/client.ts';
 import { PODS, SERVICES } from '../../kube/resources.ts';
 import { validAddresses } from '../../lib/addresses.ts';
+import { print } from '../../lib/output.ts';
 import { capped, printable } from '../../lib/text.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 
@@ -30,9 +31,9 @@ export async function checkUnwired(check: UnwiredCheck): Promise<boolean> {
   );
   const apiServers = items.flat();
   const reasons = apiServers.flatMap((pod) => dependenceOn(resolvers, pod) ?? []);
-  if (reasons.length > 0) print(...capped(reasons, MAX_LISTED).map(printable), check.advice);
-  else if (apiServers.length > 0) print('No kube-apiserver asks these resolvers.');
-  else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.');
+  if (reasons.length > 0) print(`${[...capped(reasons, MAX_LISTED).map(printable), check.advice].join('\n')}\n`);
+  else if (apiServers.length > 0) print('No kube-apiserver asks these resolvers.\n');
+  else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.\n');
   return reasons.length === 0;
 }
 
@@ -41,8 +42,4 @@ async function serviceAddresses(client: KubeClient, { namespace, dnsService: nam
   if (!service) return [];
   const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
   return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
-}
-
-function print(...lines: string[]): void {
-  process.stdout.write(`${lines.join('\n')}\n`);
 }

@@ -1,17 +1,17 @@
 // The first step of the transaction: works out a change, and whether it may be made. It writes nothing.
 import { createHash } from 'node:crypto';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { isKubeadms, KUBEADM_PATCHES } from '../../../inspect/apiserver/apiserver.ts';
 import { type Cause, type Note, Refusal, usingFile } from '../causes.ts';
 import { silentNameservers } from '../host/dns.ts';
 import { duplicateManifests, type FileEdit, type HostPaths } from '../host/files.ts';
-import { type PatchFolder, patchEdit, readKnownFolders, readNamedFolder } from '../host/patch-folder.ts';
-import { kubeadmPatch } from '../manifest/kubeadm-patch.ts';
+import { type PatchFolder, readKnownFolders, readNamedFolder } from '../host/patch-folder.ts';
+import { KUBEADM_PATCH_FILE, kubeadmPatch } from '../manifest/kubeadm-patch.ts';
 import { nameserversOf } from '../manifest/wiring.ts';
 import { type Endpoint, endpointOf } from '../transaction/probe.ts';
 import { nameHazards } from './name-hazards.ts';
-import { noteLeftoverPatches, patchHazards } from './patch-hazards.ts';
-import { type Manifest, planWiring, readManifest, type WiringRequest } from './plan.ts';
+import { editedPatches, patchHazards } from './patch-hazards.ts';
+import { type Manifest, planWiring, readManifest, type WiringPlan, type WiringRequest } from './plan.ts';
 import { podHazards } from './pod-hazards.ts';
 
 export interface ChangeRequest extends WiringRequest {
@@ -45,7 +45,9 @@ export type Verdict =
 
 interface Wanted {
   readonly text: string;
-  readonly patch: string | undefined;
+  /** These two are undefined for an undo. */
+  readonly patch?: string;
+  readonly plan?: WiringPlan;
   readonly hazards: readonly Cause[];
 }
 
@@ -55,10 +57,7 @@ export function checkChange(request: ChangeRequest, note: Note): Promise<Verdict
 
 /** What a write would put in the files, with the hazards that show without a DNS query. Throws a `Refusal`. */
 export async function previewChange(request: ChangeRequest, note: Note): Promise<Wanted> {
-  const manifest = await readManifest(request.manifest);
-  const named = await namedFolder(request);
-  const folders = named ? [named] : [];
-  return request.undo ? wantUndone(manifest, note) : wantWired(manifest, request, folders, false, note);
+  return want(await readManifest(request.manifest), request, await namedFolders(request), note);
 }
 
 export function refused(error: unknown): Refused {
@@ -69,24 +68,25 @@ export function refused(error: unknown): Refused {
 async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
   const { manifest: path, backupDir, undo, force } = request;
   const manifest = await readManifest(path);
-  const named = await namedFolder(request);
+  const named = await namedFolders(request);
   const [known, copies] = await usingFile('--manifest', path, () =>
-    Promise.all([readKnownFolders(request, named), duplicateManifests(path, manifest.original.metadata?.name)]),
+    Promise.all([readKnownFolders(request, named[0]), duplicateManifests(path, manifest.original.metadata?.name)]),
   );
-  const folders = [...(named ? [named] : []), ...known.folders.filter(({ ours }) => ours !== undefined)];
-  const { text, patch, hazards } = await (undo
-    ? wantUndone(manifest, note)
-    : wantWired(manifest, request, folders, true, note));
+  const folders = [...named, ...known.folders.filter(({ ours }) => ours !== undefined)];
+  const { text, patch, plan, hazards: inPod } = await want(manifest, request, folders, note);
+  const edited = [...named, ...known.folders].flatMap(editedPatches);
+  const inFiles = [...copies.map(duplicateManifest), ...edited];
+  // --undo is the way out, so nothing stops it.
+  if (undo) for (const { message } of inFiles) note(`warning: ${message}`);
+  const hazards = plan ? [...inPod, ...(await nameHazards(plan, note)), ...inFiles] : [];
+  if (folders.length + edited.length === 0 && isKubeadms(manifest.original)) note(aboutNoPatch(undo));
 
-  for (const copy of copies) {
-    note(`warning: ${copy} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`);
-  }
-  for (const folder of new Set([...folders, ...known.folders])) noteLeftoverPatches(folder, note);
-  if (folders.length === 0 && isKubeadms(manifest.original)) note(aboutNoPatch(undo));
-
-  const others = [...(undo ? [] : [known.listing]), ...folders.map((folder) => patchEdit(folder, patch))].filter(
-    ({ before, after }) => before !== after,
-  );
+  const patches = folders.map(({ path, ours }) => ({
+    path: join(path, KUBEADM_PATCH_FILE),
+    before: ours,
+    after: patch,
+  }));
+  const others = [...(undo ? [] : [known.listing]), ...patches].filter(({ before, after }) => before !== after);
   if (text === manifest.text && others.length === 0) return { status: 'unchanged', hazards };
   if (hazards.length > 0 && !force) return { status: 'refused', causes: hazards, forceable: true };
   const change = {
@@ -99,24 +99,17 @@ async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
   return { status: 'approved', hazards, change };
 }
 
-async function namedFolder({ kubeadmPatches, manifest, undo }: ChangeRequest): Promise<PatchFolder | undefined> {
-  return kubeadmPatches === undefined ? undefined : readNamedFolder(kubeadmPatches, manifest, !undo);
+async function namedFolders({ kubeadmPatches, manifest, undo }: ChangeRequest): Promise<PatchFolder[]> {
+  return kubeadmPatches === undefined ? [] : [await readNamedFolder(kubeadmPatches, manifest, !undo)];
 }
 
-async function wantWired(
-  manifest: Manifest,
-  request: ChangeRequest,
-  folders: readonly PatchFolder[],
-  askDns: boolean,
-  note: Note,
-): Promise<Wanted> {
-  const plan = await planWiring(manifest, request, askDns, note);
-  const hazards = [
-    ...podHazards(plan, request.unattended ? undefined : note),
-    ...folders.flatMap((folder) => patchHazards(folder, note)),
-    ...(askDns ? await nameHazards(plan, note) : []),
-  ];
-  return { text: plan.text, patch: kubeadmPatch(plan), hazards };
+async function want(manifest: Manifest, request: ChangeRequest, folders: PatchFolder[], note: Note): Promise<Wanted> {
+  if (request.undo) return wantUndone(manifest, note);
+  const plan = await planWiring(manifest, request, note);
+  const causes = [...podHazards(plan), ...folders.flatMap((folder) => patchHazards(folder, note))];
+  const hazards = causes.filter(({ uncertain }) => request.unattended || !uncertain);
+  for (const cause of causes) if (!hazards.includes(cause)) note(`warning: ${cause.message}`);
+  return { text: plan.text, patch: kubeadmPatch(plan), plan, hazards };
 }
 
 async function wantUndone({ text, originalText, original }: Manifest, note: Note): Promise<Wanted> {
@@ -126,7 +119,12 @@ async function wantUndone({ text, originalText, original }: Manifest, note: Note
         "server back at this address, or correct the pod's dnsConfig. Until then kube-apiserver may resolve no name.",
     );
   }
-  return { text: originalText, patch: undefined, hazards: [] };
+  return { text: originalText, hazards: [] };
+}
+
+function duplicateManifest(path: string): Cause {
+  const message = `${path} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`;
+  return { id: 'duplicate_manifest', message };
 }
 
 function aboutNoPatch(undo: boolean): string {

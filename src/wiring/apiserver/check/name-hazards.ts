@@ -1,145 +1,143 @@
 // Looks up the names of the nodes and of etcd from this host, as the wired kube-apiserver would.
 import { isIP } from 'node:net';
-import { etcdNamesInDns } from '../../../inspect/apiserver/boot-hazard.ts';
-import { validAddresses } from '../../../lib/addresses.ts';
+import { etcdHosts } from '../../../inspect/apiserver/apiserver-hosts.ts';
+import { isLoopback } from '../../../lib/addresses.ts';
 import { groupBy } from '../../../lib/collections.ts';
-import { firstLabel, isHostName } from '../../../lib/names.ts';
+import { firstLabel } from '../../../lib/names.ts';
 import { quote } from '../../../lib/text.ts';
+import { TRUST_LABEL } from '../../../plan/snapshot.ts';
 import type { Cause, Note } from '../causes.ts';
-import { ask, HOSTS_FILE, type HostsEntry, hostsEntries, ownName, silentNameservers } from '../host/dns.ts';
-import type { Wiring } from '../manifest/wiring.ts';
-import { type DialledNode, isClusterIp } from './nameservers.ts';
+import { HOSTS_FILE, lookUpAt, ownName, resolverWith, silentNameservers } from '../host/dns.ts';
+import { containerOf } from '../manifest/wiring.ts';
+import type { NodeNames } from './cluster-facts.ts';
+import { isClusterIp } from './nameservers.ts';
+import { listed, MAX_LISTED } from './notes.ts';
 import type { WiringPlan } from './plan.ts';
 
 const LOOKUPS_AT_ONCE = 50;
-/** A lookup that fails can take seconds, so the search ends once it has more than these to show. */
-const MAX_SHOWN = 20;
 /** As many as a cluster has nodes. A longer file is a list of blocked sites. */
 const MAX_HOSTS_NAMES = 5_000;
 
 export async function nameHazards(plan: WiringPlan, note: Note): Promise<Cause[]> {
-  const { nameserver, original, hostsFile, cluster } = plan;
+  const wrong = await wrongNameserver(plan);
+  if (wrong) return [wrong];
+  if (!plan.cluster.nodes)
+    note("warning: the nodes' records were not checked. That needs a --kubeconfig that may list Nodes.");
+  const causes = [await movedEtcd(plan), await wrongHostsEntries(plan), await unresolvableNodes(plan, note)];
+  return causes.filter((cause) => cause !== undefined);
+}
+
+async function wrongNameserver({
+  nameserver,
+  knownAsOurs,
+  cluster: { nodes = [] },
+}: WiringPlan): Promise<Cause | undefined> {
   if ((await silentNameservers([nameserver])).length > 0) {
     const message =
       `${nameserver} does not answer a DNS query from this host, so kubectl logs and exec could fail for every node. ` +
       'Check the address, and that our DNS pods are ready.';
-    return [{ id: 'nameserver_silent', message }];
+    return { id: 'nameserver_silent', message };
   }
-  if (!cluster.nodes)
-    note("warning: the nodes' names were not checked. That needs a --kubeconfig that may list Nodes.");
-  const aliases = (original.spec?.hostAliases ?? []).flatMap(({ ip, hostnames }) => hostsEntries(ip, hostnames ?? []));
-  return [
-    await lostEtcd(plan),
-    await shadowedNodes(plan, hostsFile, `this host's ${HOSTS_FILE}`),
-    await shadowedNodes(plan, aliases, "the pod's hostAliases"),
-    await unresolvableNodes(plan, [...hostsFile, ...aliases]),
-  ].filter((cause) => cause !== undefined);
+  const [edge, others] = [nodes.filter(({ edgeWorker }) => edgeWorker), nodes.filter(({ edgeWorker }) => !edgeWorker)];
+  // A site's DNS may know the nodes too, but at their own addresses. So does ours, while Raven's proxy is off.
+  const needsTunnel = edge.length > 0 && !knownAsOurs;
+  const isOurRecord = async ({ name, addresses }: NodeNames): Promise<boolean> => {
+    const answer = await lookUpAt(nameserver, name);
+    return answer.length > 0 && !(needsTunnel && overlap(answer, addresses));
+  };
+  const sample = [edge, others.filter(({ ready }) => ready)].flatMap((some) => some.slice(0, LOOKUPS_AT_ONCE));
+  if (sample.length === 0 || (await findSome(sample, isOurRecord)).length > 0) return undefined;
+  const message =
+    `${nameserver} ${needsTunnel ? 'sends no node to the tunnel' : "knows no node's name"}, so it does not have our ` +
+    'records. Check that this is the address of our DNS. If it is, the command "plan" says what is published, and why.';
+  return { id: 'nameserver_without_records', message };
 }
 
-/** An entry is read before DNS is asked, and so takes the node's calls past the tunnel. */
-async function shadowedNodes(
-  plan: WiringPlan,
-  entries: readonly HostsEntry[],
-  where: string,
-): Promise<Cause | undefined> {
-  const { nameserver, original, cluster } = plan;
-  const entriesOf = groupBy(entries, ({ name }) => (isHostName(name) ? name : undefined));
-  const nodesOf = cluster.nodes && groupBy(cluster.nodes, ({ hostname }) => hostname);
-  const names = [...entriesOf.keys()].filter(
-    (name) => nodesOf?.has(name) ?? firstLabel(name) !== firstLabel(ownName()),
-  );
-
-  const shadowed = await findSome(names.slice(0, MAX_HOSTS_NAMES), async (name) => {
-    const answer = await ask(nameserver, name);
-    const ours = typeof answer === 'string' ? [] : answer;
-    if (entriesOf.get(name)?.every(({ address }) => ours.includes(address))) return false;
-    const node = nodesOf?.get(name)?.[0];
-    return node ? isTunnelled(node, ours) : ours.some((address) => isClusterIp(address, original, cluster));
+/** A name can be lost with a search domain or a nameserver that is dropped, or get an answer of ours. */
+async function movedEtcd({ etcdNames, record: { before, after }, host }: WiringPlan): Promise<Cause | undefined> {
+  // With ours alone it is a hazard whatever the answer.
+  if (etcdNames.length === 0 || after.nameservers?.length === 1) return undefined;
+  const [resolveBefore, resolveAfter] = await Promise.all([resolverWith(before, host), resolverWith(after, host)]);
+  const changes = etcdNames.map(async (name) => {
+    const [old, next] = await Promise.all([resolveBefore(name), resolveAfter(name)]);
+    return old.length === 0 || overlap(old, next) ? [] : `${name} from ${old[0]} to ${next[0] ?? 'no address'}`;
   });
-  if (shadowed.length === 0) return undefined;
+  const moved = (await Promise.all(changes)).flat();
+  if (moved.length === 0) return undefined;
   const message =
-    `Calls to ${shown(shadowed)} would miss the tunnel: kube-apiserver finds them in ${where}, and never asks DNS. ` +
+    `kube-apiserver could lose etcd, since the wiring changes ${listed(moved)}. ` +
+    "List that name with etcd's address in the pod's hostAliases.";
+  return { id: 'etcd_unresolvable', message };
+}
+
+/** An entry is read before DNS is asked. Those for etcd must stay, whatever node has the same name. */
+async function wrongHostsEntries({
+  nameserver,
+  original,
+  hostsEntries,
+  cluster,
+}: WiringPlan): Promise<Cause | undefined> {
+  const [etcd, own] = [etcdHosts(containerOf(original)), firstLabel(ownName())];
+  const nodesOf = cluster.nodes && groupBy(cluster.nodes, ({ hostname }) => hostname);
+  const entriesOf = groupBy(hostsEntries, ({ name, address }) => {
+    const isOwn = firstLabel(name) === own && (isLoopback(address) || !nodesOf);
+    return isOwn || etcd.includes(name) || nodesOf?.has(name) === false ? undefined : name;
+  });
+  const wrong = await findSome([...entriesOf.keys()].slice(0, MAX_HOSTS_NAMES), async (name) => {
+    const [node, answer] = [nodesOf?.get(name)?.[0], await lookUpAt(nameserver, name)];
+    // Without the Nodes, only a ClusterIP shows that a name is a tunnelled node's.
+    if (!node && !answer.some((address) => isClusterIp(address, original, cluster))) return false;
+    const right = node && !isTunnelled(node, answer) ? [...answer, ...node.addresses] : answer;
+    // A cloud node that reports no IP address is known by its entry alone.
+    if (right.length === 0 && !node?.edgeWorker) return false;
+    return entriesOf.get(name)?.some(({ address }) => !right.includes(address)) === true;
+  });
+  if (wrong.length === 0) return undefined;
+  const message =
+    `Calls to ${listed(wrong)} would miss the tunnel or the node: kube-apiserver finds another address in this host's ` +
+    `${HOSTS_FILE} or the pod's hostAliases, and never asks DNS. ` +
     'Remove those names there, and from any tool that writes them, such as KubeKey.';
   return { id: 'hosts_entry', message };
 }
 
+async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | undefined> {
+  const { nameserver, cluster, record, host, hostsEntries } = plan;
+  const known = new Set(['', ...hostsEntries.map(({ name }) => name)]);
+  const nodes = cluster.nodes?.filter(({ ready, hostname }) => ready && !isIP(hostname) && !known.has(hostname)) ?? [];
+  if (nodes.length === 0) return undefined;
+  const resolve = await resolverWith(record.after, host);
+  const explain = 'The command "plan" says why a name is not published, and how to fix that.';
+  const lost = await findSome(nodes, async ({ hostname }) => (await resolve(hostname)).length === 0);
+  if (lost.length > 0) {
+    const message =
+      "Neither our DNS nor the host's nameservers resolve the Hostname of some Ready nodes, so kubectl logs and exec " +
+      `would fail for at least these: ${listed(lost.map(withHostname))}. ${explain}`;
+    return { id: 'node_unresolvable', message };
+  }
+  // These calls miss the tunnel without the wiring too, so it makes nothing worse.
+  const direct = await findSome(nodes, async (node) => {
+    const answer = await lookUpAt(nameserver, node.name);
+    return isTunnelled(node, answer) && !overlap(answer, await resolve(node.hostname));
+  });
+  if (direct.length === 0) return undefined;
+  note(
+    "warning: calls still miss the tunnel where only the host's nameservers know a node's Hostname: " +
+      `${listed(direct.map(withHostname))}. ${explain} If the node is not trusted, and you know that it should have ` +
+      `that name, run: kubectl label node NAME ${TRUST_LABEL}=true`,
+  );
+  return undefined;
+}
+
 /** Our DNS knows the controller's settings, so its answer counts. A control-plane node is reached directly too. */
-function isTunnelled(node: DialledNode, answer: readonly string[]): boolean {
-  if (answer.length === 0) return node.labelledEdge;
-  return !answer.some((address) => node.addresses.includes(address)) && (node.labelledEdge || !node.controlPlane);
+function isTunnelled(node: NodeNames, answer: readonly string[]): boolean {
+  if (answer.length === 0) return node.edgeWorker;
+  return !overlap(answer, node.addresses) && (node.edgeWorker || !node.controlPlane);
 }
 
-async function unresolvableNodes(
-  { cluster, record }: WiringPlan,
-  entries: readonly HostsEntry[],
-): Promise<Cause | undefined> {
-  if (!cluster.nodes) return undefined;
-  const resolves = await resolverWith(record.after);
-  const known = new Set(entries.map(({ name }) => name));
-  const looksUp = ({ ready, hostname }: DialledNode): boolean =>
-    ready && hostname !== '' && !isIP(hostname) && !known.has(hostname);
-  const lost = await findSome(
-    cluster.nodes.filter(looksUp),
-    async ({ hostname }) => !(isHostName(hostname) && (await resolves(hostname))),
-  );
-  if (lost.length === 0) return undefined;
-  const names = lost.map(({ name, hostname }) => (name === hostname ? name : `${name} (${quote(hostname)})`));
-  const message =
-    `Neither our DNS nor the host's nameservers resolve the Hostname of these Ready nodes, so kubectl logs and exec ` +
-    `would fail for them: ${shown(names)}. The command "plan" says why a name is not published, and how to fix that.`;
-  return { id: 'node_unresolvable', message };
-}
-
-/** A name can be lost with a search domain or a nameserver that is dropped, or behind an answer of ours. */
-async function lostEtcd({
-  original,
-  record: { before, after },
-  host,
-  hostsFile,
-}: WiringPlan): Promise<Cause | undefined> {
-  const names = etcdNamesInDns(
-    original,
-    hostsFile.map(({ name }) => name),
-  );
-  // With ours alone it is a hazard whatever the answer.
-  if (names.length === 0 || after.nameservers?.length === 1) return undefined;
-  const inherited = before.dnsPolicy === 'None' ? undefined : host;
-  const [resolved, resolves] = await Promise.all([
-    resolverWith({
-      nameservers: validAddresses([...(inherited?.nameservers ?? []), ...(before.nameservers ?? [])]),
-      searches: [...(inherited?.searches ?? []), ...(before.searches ?? [])],
-    }),
-    resolverWith(after),
-  ]);
-  const lost = await findSome(names, async (name) => !(await resolves(name)) && (await resolved(name)));
-  if (lost.length === 0) return undefined;
-  const message =
-    `kube-apiserver would no longer resolve the name of etcd (${shown(lost)}). ` +
-    "Write that name in full in its flags, or list it in the pod's hostAliases.";
-  return { id: 'etcd_unresolvable', message };
-}
-
-/** Tells whether Go's resolver would find a name with these settings. */
-async function resolverWith({ nameservers = [], searches = [] }: Wiring): Promise<(name: string) => Promise<boolean>> {
-  const silent = await silentNameservers(nameservers);
-  const answering = nameservers.filter((address) => !silent.includes(address));
-  // With no search domain, Go searches that of the host's own name.
-  const domains = searches.length > 0 ? searches : (/(?<=\.).+/.exec(ownName()) ?? []);
-  return async (name) => {
-    for (const candidate of [name, ...domains.map((domain) => `${name}.${domain}`)]) {
-      for (const nameserver of answering) {
-        const answer = await ask(nameserver, candidate);
-        if (typeof answer !== 'string') return true;
-        if (answer === 'unknown') break;
-      }
-    }
-    return false;
-  };
-}
-
+/** A lookup that fails can take seconds, so the search ends once it has more to show than there is room for. */
 async function findSome<T>(items: readonly T[], matches: (item: T) => Promise<boolean>): Promise<T[]> {
   const found: T[] = [];
-  for (let start = 0; start < items.length && found.length <= MAX_SHOWN; start += LOOKUPS_AT_ONCE) {
+  for (let start = 0; start < items.length && found.length <= MAX_LISTED; start += LOOKUPS_AT_ONCE) {
     const batch = items.slice(start, start + LOOKUPS_AT_ONCE);
     const results = await Promise.all(batch.map(matches));
     found.push(...batch.filter((_, index) => results[index]));
@@ -147,6 +145,10 @@ async function findSome<T>(items: readonly T[], matches: (item: T) => Promise<bo
   return found;
 }
 
-function shown(names: readonly string[]): string {
-  return names.slice(0, MAX_SHOWN).join(', ') + (names.length > MAX_SHOWN ? ' and more' : '');
+function overlap(some: readonly string[], others: readonly string[]): boolean {
+  return some.some((address) => others.includes(address));
+}
+
+function withHostname({ name, hostname }: NodeNames): string {
+  return name === hostname ? name : `${name} (${quote(hostname)})`;
 }

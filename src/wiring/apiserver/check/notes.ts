@@ -7,7 +7,7 @@ import type { Patched } from '../manifest/manifest.ts';
 import { MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/resolver.ts';
 import { nameserversOf } from '../manifest/wiring.ts';
 
-const MAX_LISTED = 5;
+export const MAX_LISTED = 20;
 
 /** The programs that write the manifest anew by themselves, and their signs in its path or content. */
 const REWRITERS: readonly (readonly [string, RegExp])[] = [
@@ -17,7 +17,6 @@ const REWRITERS: readonly (readonly [string, RegExp])[] = [
 ];
 
 type Message = string | false | undefined;
-type Planned = Patched & { readonly host: ResolvConf };
 
 /** Completes the sentence "It is ...". */
 export function whyEditWillNotLast(path: string, pod: V1Pod): string | undefined {
@@ -28,20 +27,20 @@ export function whyEditWillNotLast(path: string, pod: V1Pod): string | undefined
   return name && `${name}'s, and ${name} writes it anew. For what to do instead, ${OTHER_WAYS}`;
 }
 
-export function notesFor(plan: Planned, toDrop: readonly string[]): string[] {
+export function notesFor(plan: Patched, host: ResolvConf, toDrop: readonly string[]): string[] {
   const { before, after } = plan.record;
   return [
-    ...aboutNameservers(plan, toDrop),
+    ...aboutNameservers(plan, host, toDrop),
     ...aboutSearchDomains(plan),
-    lostClusterDns(plan),
+    resolverOf(plan.original.spec) === 'cluster' &&
+      "warning: the pod no longer asks the cluster's DNS, and loses the cluster's search domains. If a flag or a webhook's " +
+        "url names a Service, list that name and its ClusterIP in the pod's hostAliases.",
     before.kubeletCa !== after.kubeletCa && "warning: kube-apiserver no longer verifies the kubelets' certificates.",
   ].filter((message) => typeof message === 'string');
 }
 
-function aboutNameservers(
-  { original, record, surplusNameservers, host }: Planned,
-  toDrop: readonly string[],
-): Message[] {
+function aboutNameservers(plan: Patched, host: ResolvConf, toDrop: readonly string[]): Message[] {
+  const { original, record, surplusNameservers } = plan;
   const asked = record.after.nameservers ?? [];
   const [ours = '', ...fallbacks] = asked;
   const own = nameserversOf(original);
@@ -77,14 +76,6 @@ function aboutSearchDomains({ droppedSearches: { cluster, invalid, surplus } }: 
         'If etcd or another host is found through one of them, give --resolv-conf a file that lists it earlier.',
     ),
   ];
-}
-
-function lostClusterDns({ original }: Patched): Message {
-  return (
-    resolverOf(original.spec) === 'cluster' &&
-    "warning: the pod no longer asks the cluster's DNS, and loses the cluster's search domains. If a flag or a webhook's " +
-      "url names a Service, list that name and its ClusterIP in the pod's hostAliases."
-  );
 }
 
 export function listed(items: readonly string[]): string {

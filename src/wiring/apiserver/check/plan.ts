@@ -1,14 +1,15 @@
 // Reads the host's files and the cluster, and works out what the manifest and the patch should be.
 import { existsSync } from 'node:fs';
 import type { V1Pod } from '@kubernetes/client-node';
+import { etcdNamesInDns } from '../../../inspect/apiserver/boot-hazard.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { type Note, OTHER_WAYS, Refusal, usingFile } from '../causes.ts';
-import { type HostsEntry, readHostsFile, readResolvConf, silentNameservers } from '../host/dns.ts';
+import { type HostsEntry, readHostsOfPod, readResolvConf } from '../host/dns.ts';
 import { type HostPaths, readSmallFile } from '../host/files.ts';
 import { type PatchChoice, type Patched, parsePod, patchManifest, revertManifest } from '../manifest/manifest.ts';
 import type { ResolvConf } from '../manifest/resolver.ts';
-import { type ClusterChoice, readClusterFacts } from './cluster-facts.ts';
-import { type ClusterFacts, chooseNameserver, orphanedNameservers, replacedNameservers } from './nameservers.ts';
+import { type ClusterChoice, type ClusterFacts, readClusterFacts } from './cluster-facts.ts';
+import { chooseNameserver, obsoleteNameservers } from './nameservers.ts';
 import { notesFor, whyEditWillNotLast } from './notes.ts';
 
 export interface WiringRequest extends HostPaths, ClusterChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
@@ -29,9 +30,12 @@ export interface Manifest {
 /** The new manifest, and all that is known of where it will run. */
 export interface WiringPlan extends Patched {
   readonly nameserver: string;
+  /** False where a person typed its address. */
+  readonly knownAsOurs: boolean;
   readonly host: ResolvConf;
-  /** What the pod gets of the host's /etc/hosts. */
-  readonly hostsFile: readonly HostsEntry[];
+  readonly hostsEntries: readonly HostsEntry[];
+  /** The names of etcd that only DNS answers. */
+  readonly etcdNames: readonly string[];
   readonly cluster: ClusterFacts;
 }
 
@@ -51,32 +55,23 @@ export function readManifest(path: string): Promise<Manifest> {
   });
 }
 
-/** `withNodes` reads the Nodes even where the manifest gives no reason to. */
 export async function planWiring(
   { text, original }: Manifest,
   request: WiringRequest,
-  withNodes: boolean,
   note: Note,
 ): Promise<WiringPlan> {
   const fleeting = whyEditWillNotLast(request.manifest, original);
   if (fleeting) note(`warning: an edit of this file will not last: it is ${fleeting}.`);
-  const hostNetwork = original.spec?.hostNetwork === true;
-  const host = await readResolvConf(request.resolvConf, hostNetwork);
-  const cluster = await readClusterFacts(request, original, withNodes, note);
+  const host = await readResolvConf(request.resolvConf, original.spec?.hostNetwork === true);
+  const cluster = await readClusterFacts(request, original, note);
   const nameserver = request.nameserver ?? chooseNameserver(original, cluster, request.namespace);
-  // A site's own DNS can lie in the range for Services too, but it answers.
-  const gone = await silentNameservers(orphanedNameservers(original, cluster));
-  const obsolete = [...request.dropNameserver, ...replacedNameservers(cluster), ...gone];
+  const obsolete = [...request.dropNameserver, ...(await obsoleteNameservers(original, cluster))];
   const patched = await usingFile('--manifest', request.manifest, () =>
     patchManifest(text, { ...request, nameserver, obsolete, host }),
   );
-  const plan = {
-    ...patched,
-    nameserver,
-    host,
-    hostsFile: hostNetwork ? readHostsFile(request.hostsFile) : [],
-    cluster,
-  };
-  for (const line of notesFor(plan, request.dropNameserver)) note(line);
-  return plan;
+  for (const line of notesFor(patched, host, request.dropNameserver)) note(line);
+  const hostsEntries = readHostsOfPod(original, request.hostsFile);
+  const etcdNames = etcdNamesInDns(original, hostsEntries);
+  const knownAsOurs = request.nameserver === undefined || request.unattended === true;
+  return { ...patched, nameserver, knownAsOurs, host, hostsEntries, etcdNames, cluster };
 }

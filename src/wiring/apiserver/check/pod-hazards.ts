@@ -1,12 +1,12 @@
 // What in kube-apiserver's own settings would defeat the wiring, or keep it from starting.
 import { posix } from 'node:path';
 import { proxiedCalls } from '../../../inspect/apiserver/apiserver-proxy.ts';
-import { bootHazard, etcdNamesInDns } from '../../../inspect/apiserver/boot-hazard.ts';
+import { bootHazard } from '../../../inspect/apiserver/boot-hazard.ts';
 import { EGRESS_FLAG, pathOnHost, proxiesClusterTraffic } from '../../../inspect/apiserver/egress.ts';
 import { flagValue } from '../../../inspect/pods/command-line.ts';
 import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
 import { isLoopback } from '../../../lib/addresses.ts';
-import type { Cause, Note } from '../causes.ts';
+import type { Cause } from '../causes.ts';
 import { readSmallFile } from '../host/files.ts';
 import { containerOf } from '../manifest/wiring.ts';
 import { parseDocuments } from '../yaml/parse.ts';
@@ -14,10 +14,9 @@ import { isClusterIp } from './nameservers.ts';
 import { listed } from './notes.ts';
 import type { WiringPlan } from './plan.ts';
 
-/** Where the harm cannot be known for certain, it goes to `note` as a warning. With no `note` it is a hazard. */
-export function podHazards(plan: WiringPlan, note: Note | undefined): Cause[] {
+export function podHazards(plan: WiringPlan): Cause[] {
   const checks = [unreachableNameserver, clusterIpBeforeEtcd, unresolvableEtcd, httpsProxy, egressProxy, mountedFile];
-  return checks.flatMap((check) => check(plan, note) ?? []);
+  return checks.flatMap((check) => check(plan) ?? []);
 }
 
 function unreachableNameserver({ original, nameserver }: WiringPlan): Cause | undefined {
@@ -27,11 +26,11 @@ function unreachableNameserver({ original, nameserver }: WiringPlan): Cause | un
 }
 
 function clusterIpBeforeEtcd(plan: WiringPlan): Cause | undefined {
-  const { original, nameserver, record, host, cluster } = plan;
+  const { original, nameserver, record, host, hostsEntries, cluster } = plan;
   const clusterIp = record.after.nameservers
     ?.filter((address) => address === nameserver || !host.nameservers.includes(address))
     .find((address) => isClusterIp(address, original, cluster));
-  const hazard = clusterIp && bootHazard(original, clusterIp, namesInHostsFile(plan));
+  const hazard = clusterIp && bootHazard(original, clusterIp, hostsEntries);
   if (!hazard) return undefined;
   const fix =
     clusterIp === nameserver
@@ -40,9 +39,7 @@ function clusterIpBeforeEtcd(plan: WiringPlan): Cause | undefined {
   return { id: 'cluster_ip_before_etcd', message: `kube-apiserver ${hazard} ${fix}` };
 }
 
-function unresolvableEtcd(plan: WiringPlan): Cause | undefined {
-  const { original, nameserver, record } = plan;
-  const names = etcdNamesInDns(original, namesInHostsFile(plan));
+function unresolvableEtcd({ original, nameserver, record, etcdNames: names }: WiringPlan): Cause | undefined {
   const services = resolverOf(original.spec) === 'cluster' ? names.filter((name) => /\.svc(\.|$)/.test(name)) : [];
   if (services.length > 0) {
     const message =
@@ -57,19 +54,17 @@ function unresolvableEtcd(plan: WiringPlan): Cause | undefined {
   return { id: 'etcd_unresolvable', message };
 }
 
-function httpsProxy({ original, cluster: { nodes } }: WiringPlan, note: Note | undefined): Cause | undefined {
+function httpsProxy({ original, cluster: { nodes } }: WiringPlan): Cause | undefined {
   const names = nodes?.map(({ hostname }) => hostname);
   const proxied = proxiedCalls(containerOf(original), names);
   if (!proxied) return undefined;
   const message =
     `The pod sets ${proxied.variable}, so calls to ${nodes ? listed(proxied.names) : 'each node that NO_PROXY does not name'} ` +
     `go to the proxy, and kubectl logs fails. A CIDR in NO_PROXY matches no name. ${proxied.fix}`;
-  if (proxied.certain || !note) return { id: 'https_proxy', message };
-  note(`warning: ${message}`);
-  return undefined;
+  return { id: 'https_proxy', message, uncertain: !proxied.certain };
 }
 
-function egressProxy({ original }: WiringPlan, note: Note | undefined): Cause | undefined {
+function egressProxy({ original }: WiringPlan): Cause | undefined {
   const container = containerOf(original);
   const file = flagValue(container, EGRESS_FLAG);
   if (file === undefined) return undefined;
@@ -77,11 +72,10 @@ function egressProxy({ original }: WiringPlan, note: Note | undefined): Cause | 
   const harm =
     'sends "cluster" traffic through a proxy such as Konnectivity, the nodes\' names are resolved at its far end, ' +
     'and our DNS is not asked. This wiring needs "proxyProtocol: Direct" there.';
-  const doubt = `file of --${EGRESS_FLAG} cannot be read from here. If it ${harm}`;
-  if (proxied === undefined && !note)
-    return { id: 'egress_proxy', message: `The ${doubt} Run "setup apiserver" on the host.` };
-  if (proxied === undefined) note?.(`warning: the ${doubt}`);
-  return proxied ? { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` } : undefined;
+  if (proxied === false) return undefined;
+  if (proxied) return { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` };
+  const message = `The file of --${EGRESS_FLAG} cannot be read from here. If it ${harm} "setup apiserver" on the host can check it.`;
+  return { id: 'egress_proxy', message, uncertain: true };
 }
 
 function mountedFile({ original }: WiringPlan): Cause | undefined {
@@ -91,10 +85,6 @@ function mountedFile({ original }: WiringPlan): Cause | undefined {
     'The pod mounts a file at /etc/resolv.conf, which hides these nameservers. Remove that volumeMount, ' +
     'and give --resolv-conf the file.';
   return { id: 'resolv_conf_mounted', message };
-}
-
-function namesInHostsFile({ hostsFile }: WiringPlan): string[] {
-  return hostsFile.map(({ name }) => name);
 }
 
 function readConfig(path: string | undefined): unknown {

@@ -1,6 +1,7 @@
 // What the control-plane host knows of names: its resolver's files, and what nameservers answer it.
 import { Resolver } from 'node:dns/promises';
 import { hostname } from 'node:os';
+import type { V1Pod } from '@kubernetes/client-node';
 import { isLoopback, validAddresses } from '../../../lib/addresses.ts';
 import { codeOf } from '../../../lib/errors.ts';
 import { isHostName, normalizeName } from '../../../lib/names.ts';
@@ -8,6 +9,7 @@ import { readLimitedFile } from '../../../lib/read-file.ts';
 import { decodeText } from '../../../lib/text.ts';
 import { usingFile } from '../causes.ts';
 import { parseResolvConf, type ResolvConf, wordsOfLines } from '../manifest/resolver.ts';
+import type { Wiring } from '../manifest/wiring.ts';
 import { MAX_KIB } from '../yaml/parse.ts';
 
 /** The second lists the servers behind systemd-resolved's stub, 127.0.0.53. */
@@ -22,7 +24,7 @@ export interface HostsEntry {
 }
 
 /** Go's resolver asks the next nameserver after `failed` and `silent`, but not after `unknown`. */
-export type Answer = readonly string[] | 'unknown' | 'failed' | 'silent';
+type Answer = readonly string[] | 'unknown' | 'failed' | 'silent';
 
 /** A nameserver on the host's loopback is reachable only from a pod in the host's network. */
 export async function readResolvConf(chosenFile: string | undefined, hostNetwork: boolean): Promise<ResolvConf> {
@@ -37,13 +39,13 @@ export async function readResolvConf(chosenFile: string | undefined, hostNetwork
   return confs.find(({ nameservers }) => nameservers.length > 0) ?? confs[0] ?? parseResolvConf('');
 }
 
-/** The kubelet copies this file into each pod that is in the host's network. */
-export function readHostsFile(path: string = HOSTS_FILE): HostsEntry[] {
-  return wordsOfLines(readIfPossible(path, MAX_HOSTS_KIB)).flatMap(([ip, ...names]) => hostsEntries(ip, names));
-}
-
-export function hostsEntries(ip: string | undefined, names: readonly string[]): HostsEntry[] {
-  return validAddresses([ip]).flatMap((address) => names.map((name) => ({ name: normalizeName(name), address })));
+/** The pod's /etc/hosts: its hostAliases, and in the host's network the host's own file too. */
+export function readHostsOfPod({ spec }: V1Pod, path: string = HOSTS_FILE): HostsEntry[] {
+  const lines = spec?.hostNetwork ? wordsOfLines(readIfPossible(path, MAX_HOSTS_KIB)) : [];
+  const aliases = (spec?.hostAliases ?? []).map(({ ip, hostnames }) => [ip, ...(hostnames ?? [])]);
+  return [...lines, ...aliases].flatMap(([ip, ...names]) =>
+    validAddresses([ip]).flatMap((address) => names.map((name) => ({ name: normalizeName(name), address }))),
+  );
 }
 
 export function ownName(): string {
@@ -58,7 +60,40 @@ export async function silentNameservers(addresses: readonly string[]): Promise<s
   return addresses.filter((_, index) => answers[index] === 'silent');
 }
 
-export async function ask(nameserver: string, name: string): Promise<Answer> {
+export async function lookUpAt(nameserver: string, name: string): Promise<readonly string[]> {
+  const answer = await ask(nameserver, name);
+  return typeof answer === 'string' ? [] : answer;
+}
+
+/** Returns a function that gives the addresses which Go's resolver finds in DNS, in a pod with this wiring. */
+export async function resolverWith(
+  pod: Wiring,
+  host: ResolvConf,
+): Promise<(name: string) => Promise<readonly string[]>> {
+  const merged = (key: keyof ResolvConf): string[] => [
+    ...(pod.dnsPolicy === 'None' ? [] : host[key]),
+    ...(pod[key] ?? []),
+  ];
+  const [nameservers, searches] = [validAddresses(merged('nameservers')), merged('searches')];
+  const ndots = Number(/.*ndots:(\d+)/.exec(merged('options').join())?.[1] ?? 1);
+  const silent = await silentNameservers(nameservers);
+  // With no search domain, Go searches that of the host's own name.
+  const domains = searches.length > 0 ? searches : (/(?<=\.).+/.exec(ownName()) ?? []);
+  return async (name) => {
+    const searched = domains.map((domain) => normalizeName(`${name}.${domain}`));
+    for (const candidate of name.split('.').length > ndots ? [name, ...searched] : [...searched, name]) {
+      for (const nameserver of nameservers.filter((address) => !silent.includes(address))) {
+        const answer = await ask(nameserver, candidate);
+        if (typeof answer !== 'string') return answer;
+        if (answer === 'unknown') break;
+      }
+    }
+    return [];
+  };
+}
+
+async function ask(nameserver: string, name: string): Promise<Answer> {
+  if (!isHostName(name)) return 'unknown';
   const resolver = new Resolver({ timeout: QUERY_TIMEOUT_MS, tries: 2 });
   resolver.setServers([nameserver]);
   const results = await Promise.allSettled([resolver.resolve4(name), resolver.resolve6(name)]);

@@ -18,10 +18,13 @@ import {
 
 const APISERVER_PATCH = /^kube-apiserver.*\.(json|yaml)$/;
 
-type PatchFile = { readonly name: string } & (
-  | { readonly text: string; readonly documents: readonly unknown[] }
-  | { readonly error: string }
-);
+/** One that cannot be read has an `error`, and no text or documents. */
+interface PatchFile {
+  readonly name: string;
+  readonly text?: string;
+  readonly documents: readonly unknown[];
+  readonly error?: string;
+}
 
 export interface PatchFolder {
   readonly path: string;
@@ -44,7 +47,7 @@ export function readNamedFolder(path: string, manifest: string, toHoldOurs: bool
     if (toHoldOurs && folder.others.some(({ name }) => name === KUBEADM_PATCH_FILE)) {
       throw new UserError(
         `its ${KUBEADM_PATCH_FILE} has content that we did not write. Nothing was changed. ` +
-          'Give that file another name that kubeadm applies, such as kube-apiserver-own+json.yaml',
+          'Move your own operations to a file of another name, such as kube-apiserver-own+json.yaml, and remove this one',
       );
     }
     return folder;
@@ -69,23 +72,19 @@ export async function readKnownFolders(
   return { folders: await Promise.all(unread.map(readFolder)), listing: { path, before, after } };
 }
 
-export function patchEdit({ path, ours }: PatchFolder, patch: string | undefined): FileEdit {
-  return { path: join(path, KUBEADM_PATCH_FILE), before: ours, after: patch };
-}
-
 async function readFolder(path: string): Promise<PatchFolder> {
   const names = statSync(path, { throwIfNoEntry: false }) ? await readdir(path, { recursive: true }) : [];
   const files = names.filter((name) => APISERVER_PATCH.test(basename(name))).map((name) => readPatch(path, name));
-  const ours = files.find((file) => file.name === KUBEADM_PATCH_FILE && 'text' in file && isOurPatch(file.documents));
-  return { path, ours: ours && 'text' in ours ? ours.text : undefined, others: files.filter((file) => file !== ours) };
+  const ours = files.find((file) => file.name === KUBEADM_PATCH_FILE && !file.error && isOurPatch(file.documents));
+  return { path, ours: ours?.text, others: files.filter((file) => file !== ours) };
 }
 
 function readPatch(folder: string, name: string): PatchFile {
   try {
-    if (!statSync(join(folder, name)).isFile()) return { name, error: 'it is not a regular file' };
+    if (!statSync(join(folder, name)).isFile()) return { name, documents: [], error: 'it is not a regular file' };
     const text = readSmallFile(join(folder, name));
     return { name, text, documents: parseDocuments(text).map(({ data }) => data) };
   } catch (error) {
-    return { name, error: messageOf(error) };
+    return { name, documents: [], error: messageOf(error) };
   }
 }

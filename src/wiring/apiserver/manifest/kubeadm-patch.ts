@@ -11,7 +11,7 @@ export const KUBEADM_PATCH_FILE = 'kube-apiserver+json.yaml';
 /** kubeadm writes one container. A sidecar in front of it comes from a later patch. */
 const COMMAND_PATH = '/spec/containers/0/command';
 const ANNOTATION_PATH = `/metadata/annotations/${UNDO_ANNOTATION.replace('/', '~1')}`;
-const OUR_PATHS = ['/spec/dnsPolicy', '/spec/dnsConfig', '/metadata/annotations', ANNOTATION_PATH];
+const OUR_PATHS = ['/spec/dnsPolicy', '/spec/dnsConfig', ANNOTATION_PATH];
 const HOSTNAME_FIRST = `--${ADDRESS_TYPES_FLAG}=Hostname`;
 const NO_KUBELET_CA = `--${KUBELET_CA_FLAG}=`;
 
@@ -45,12 +45,26 @@ export function kubeadmPatch({ original, record }: Patched): string {
 
 /** Whether the documents of a patch file hold nothing that we did not write. An empty file has nothing to lose. */
 export function isOurPatch(documents: readonly unknown[]): boolean {
-  if (documents.length === 0) return true;
-  const operations = z.array(z.object({ path: z.string(), value: z.unknown() })).safeParse(documents.flat()).data;
-  const allOurs = operations?.every(
-    ({ path, value }) => OUR_PATHS.includes(path) || value === HOSTNAME_FIRST || value === NO_KUBELET_CA,
-  );
-  return allOurs === true && hasUndoRecord(documents);
+  return documents.length === 0 || (hasUndoRecord(documents) && documents.flat().every(describeIfOurs));
+}
+
+/** The advice for a file that has our undo record. */
+export function whatToTakeOut(documents: readonly unknown[]): string {
+  if (isOurPatch(documents)) return 'Remove it: it holds nothing else.';
+  const ours = documents.flat().flatMap((operation) => describeIfOurs(operation) ?? []);
+  if (ours.length === 0)
+    return `Take out the annotation ${UNDO_ANNOTATION}, and the settings that it lists under "after".`;
+  const shared = hasUndoRecord(documents.flat().filter((operation) => !describeIfOurs(operation)));
+  const key = shared ? `, and only the key ${UNDO_ANNOTATION} in /metadata/annotations` : '';
+  return `Take out the operations that add ${ours.join(', ')}${key}. Keep the others, and correct any that builds on these.`;
+}
+
+/** Names one operation of a JSON patch, if it adds nothing but our wiring. */
+function describeIfOurs(operation: unknown): string | undefined {
+  const { path = '', value } = z.object({ path: z.string(), value: z.unknown() }).safeParse(operation).data ?? {};
+  if (value === HOSTNAME_FIRST || value === NO_KUBELET_CA) return `"${value}"`;
+  const isOurAnnotation = path === '/metadata/annotations' && Object.keys(value ?? {}).join() === UNDO_ANNOTATION;
+  return isOurAnnotation || OUR_PATHS.includes(path) ? path : undefined;
 }
 
 export function hasUndoRecord(documents: readonly unknown[]): boolean {

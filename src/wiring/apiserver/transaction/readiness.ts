@@ -8,13 +8,19 @@ const PROOF_MS = 60_000;
 
 export type ServerState = 'not_restarted' | 'down' | 'starting' | 'settling' | 'ready';
 
-export interface Expectation {
-  /** The run of kube-apiserver that answered when the manifest was replaced. */
+interface Expectation {
+  /** The run of kube-apiserver that answered when the manifest was replaced. Undefined if it was too busy. */
   readonly oldInstance?: string;
   /** The status with which /readyz refused us before the write, where anonymous access is off. */
   readonly refusal?: number;
   /** After a restore the old run may go on, if the kubelet never saw the change. */
   readonly restoring: boolean;
+}
+
+/** A server that is too busy to answer is still one to wait for. 401 means that anonymous access is off. */
+export function expectationAfter(old: Reply | 'silent'): Omit<Expectation, 'restoring'> {
+  if (old === 'silent') return { refusal: 401 };
+  return { oldInstance: old.instance, refusal: [401, 403].includes(old.status) ? old.status : undefined };
 }
 
 /** Returns a function that takes each probe's result and its time. */
@@ -24,14 +30,17 @@ export function readinessJudge(
 ): (reply: Reply | 'closed' | 'silent', atMs: number) => ServerState {
   const proofMs = Math.min(PROOF_MS, timeoutMs / 4);
   let { oldInstance } = expected;
+  let hasClosed = false;
   let good: { instance: string; sinceMs: number } | undefined;
 
   return (reply, atMs) => {
     const streak = good;
     good = undefined;
-    if (reply === 'closed') oldInstance = undefined;
+    hasClosed ||= reply === 'closed';
     if (typeof reply === 'string') return 'down';
-    const isOld = reply.instance === oldInstance;
+    // Until the port has closed, the first to answer is the old one.
+    oldInstance ??= reply.instance;
+    const isOld = !hasClosed && reply.instance === oldInstance;
     if (isOld && !expected.restoring) return 'not_restarted';
     // Any kube-apiserver may answer 403 while it starts, so a refusal counts only where the old one gave it too.
     if (reply.status !== 200 && reply.status !== expected.refusal) return isOld ? 'down' : 'starting';

@@ -1,15 +1,18 @@
 // Writes a checked change, waits for kube-apiserver, and restores the files if it does not come back.
-// Each step can be called alone, and none needs the API.
+// No step needs the API.
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { now, sleep } from '../../../lib/time.ts';
 import { Refusal, usingFile } from '../causes.ts';
 import { type Change, type Refused, refused } from '../check/check.ts';
 import { backUp, type FileEdit, hasText, putText } from '../host/files.ts';
 import { forgetPendingChange, journalPath, type PendingChange, savePendingChange } from './journal.ts';
-import { probe } from './probe.ts';
-import { readinessJudge, type ServerState } from './readiness.ts';
+import { listenersAt, probe } from './probe.ts';
+import { expectationAfter, readinessJudge, type ServerState } from './readiness.ts';
 
 const PROBE_PERIOD_MS = 500;
+const SEVERAL_LISTENERS =
+  'its --bind-address is a variable, and several addresses of this host listen on its port, so one may be a load ' +
+  "balancer's. Write the address itself in that flag, or give --timeout 0 and wait for kube-apiserver yourself";
 
 export type Failure = NonNullable<PendingChange['restoring']>;
 
@@ -18,10 +21,10 @@ export type Progress =
   | { readonly step: 'waiting'; readonly state: ServerState; readonly elapsedMs: number }
   | { readonly step: 'restoring'; readonly failure: Failure };
 
-export interface RunOptions {
+interface RunOptions {
   /** For each wait. With 0 there is no wait, and so no restore. */
   readonly timeoutMs: number;
-  /** Ends the wait of the step that it is given to. */
+  /** Ends the first wait. The restore then runs to its end. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -32,31 +35,17 @@ export interface Written {
   readonly restart: 'ready' | 'not_needed' | 'not_running' | 'not_awaited';
 }
 
-export interface Restored {
-  readonly status: 'restored';
-  readonly failure: Failure;
-  /** Whether kube-apiserver is ready with the old manifest. */
-  readonly ready: boolean;
-}
+export type Outcome =
+  | Refused
+  | Written
+  /** `ready` is whether kube-apiserver is ready with the old manifest. */
+  | { readonly status: 'restored'; readonly failure: Failure; readonly ready: boolean }
+  /** Someone else has replaced or removed the manifest since our write. Their version stays. */
+  | { readonly status: 'superseded' };
 
-/** Someone else has replaced or removed the manifest since our write. Their version stays. */
-export interface Superseded {
-  readonly status: 'superseded';
-}
-
-export type Outcome = Refused | Written | Restored | Superseded;
-
-/** All the steps below. `signal` ends the first wait, and the restore then runs to its end. */
 export async function applyChange(change: Change, options: RunOptions): Promise<Outcome> {
   const result = await writeChange(change, options);
   return result.status === 'pending' ? finishChange(result.pending, options) : result;
-}
-
-/** Also for what `readPendingChange` finds after a kill. */
-export async function finishChange(pending: PendingChange, options: RunOptions): Promise<Outcome> {
-  const result = await awaitChange(pending, options);
-  if (result.status !== 'failed') return result;
-  return restoreChange(pending, result.failure, { ...options, signal: undefined });
 }
 
 /** Leaves all the files written, or none. Throws the reason of a `signal` that has aborted before the first. */
@@ -64,11 +53,9 @@ export async function writeChange(
   change: Change,
   { timeoutMs, signal, onProgress }: RunOptions,
 ): Promise<Refused | Written | { readonly status: 'pending'; readonly pending: PendingChange }> {
-  const { id, paths, manifest, others, endpoint } = change;
+  const { id, paths, manifest, others } = change;
   const restarts = manifest.before !== manifest.after;
-  const old = restarts && timeoutMs > 0 ? await probe(endpoint) : 'closed';
-  const reply = typeof old === 'string' ? undefined : old;
-  const refusal = reply?.status === 401 || reply?.status === 403 ? reply.status : undefined;
+  const [old, another] = restarts && timeoutMs > 0 ? await listenersAt(change.endpoint) : [];
   const journal = await journalPath(paths);
   // The manifest comes last, so that kube-apiserver is restarted only once all else has worked.
   const edits = restarts ? [...others, manifest] : others;
@@ -78,12 +65,12 @@ export async function writeChange(
     if ([manifest, ...others].some(({ path, before }) => !hasText(path, before))) {
       throw new Refusal('manifest_changed', 'it or its patch has changed since the check. Try again');
     }
+    if (another) throw new UserError(SEVERAL_LISTENERS);
     const backup = await backUp(paths, restarts ? manifest.before : undefined);
-    // A server that is too busy to answer is still one to wait for.
     const pending: PendingChange | undefined =
-      backup === undefined || old === 'closed'
-        ? undefined
-        : { version: 1, id, journal, manifest, others, backup, endpoint, oldInstance: reply?.instance, refusal };
+      old && backup !== undefined
+        ? { version: 1, id, journal, manifest, others, backup, endpoint: old.endpoint, ...expectationAfter(old.reply) }
+        : undefined;
     if (pending) await savePendingChange(pending);
     else if (restarts) await putText(journal, undefined);
     try {
@@ -100,27 +87,20 @@ export async function writeChange(
   }).catch(refused);
 }
 
-/** After `failed` the change is still pending: restore it, or leave it for a later process. */
-export async function awaitChange(
-  pending: PendingChange,
-  options: RunOptions,
-): Promise<Written | Superseded | { readonly status: 'failed'; readonly failure: Failure }> {
+/** Waits, and restores if need be. Also for what `readPendingChange` finds after a kill. */
+export async function finishChange(pending: PendingChange, options: RunOptions): Promise<Outcome> {
   const { manifest, restoring } = pending;
-  if (restoring) return { status: 'failed', failure: restoring };
+  if (restoring) return restoreChange(pending, restoring, options);
   const end = await awaitServer(pending, manifest.after, options);
   // The process was killed before it wrote the manifest, or someone has put it back. The patches must follow.
-  if (hasText(manifest.path, manifest.before)) return { status: 'failed', failure: 'incomplete' };
-  if (end !== 'ready' && end !== 'superseded') return { status: 'failed', failure: end };
+  if (hasText(manifest.path, manifest.before)) return restoreChange(pending, 'incomplete', options);
+  if (end !== 'ready' && end !== 'superseded') return restoreChange(pending, end, options);
   await forgetPendingChange(pending);
   return end === 'ready' ? { status: 'written', restart: 'ready' } : { status: 'superseded' };
 }
 
-/** Puts back the manifest and the patches, and waits again. If `signal` ends that wait, the change stays pending. */
-export async function restoreChange(
-  pending: PendingChange,
-  failure: Failure,
-  options: RunOptions,
-): Promise<Restored | Superseded> {
+/** Puts back the manifest and the patches, and waits again. */
+async function restoreChange(pending: PendingChange, failure: Failure, options: RunOptions): Promise<Outcome> {
   const { manifest, others } = pending;
   const reply = await probe(pending.endpoint);
   const isOurs = hasText(manifest.path, manifest.after);
@@ -130,7 +110,7 @@ export async function restoreChange(
   }
   // Whatever runs now, the kubelet may be about to stop it. That is past where an earlier restore has got this far.
   const resumed = !isOurs && pending.restoring !== undefined;
-  const oldInstance = resumed || typeof reply === 'string' ? pending.oldInstance : reply.instance;
+  const oldInstance = resumed || reply === 'closed' ? pending.oldInstance : expectationAfter(reply).oldInstance;
   const restoring = { ...pending, restoring: failure, oldInstance };
   options.onProgress?.({ step: 'restoring', failure });
   // A journal that cannot be written must not keep the old manifest out.
@@ -139,8 +119,8 @@ export async function restoreChange(
     const fix = `Copy ${pending.backup} over ${manifest.path}`;
     throw new UserError(`The old files cannot be put back: ${messageOf(error)}. ${fix}, and run this again.`);
   });
-  const end = await awaitServer(restoring, manifest.before, options);
-  if (end !== 'aborted') await forgetPendingChange(pending);
+  const end = await awaitServer(restoring, manifest.before, { ...options, signal: undefined });
+  await forgetPendingChange(pending);
   return { status: 'restored', failure, ready: end === 'ready' };
 }
 

@@ -23,6 +23,8 @@ test.for([
   ['a restart', 'old 200 x5, old 500 x1, closed x4, new 500 x5, new 200 x9', {}, 17],
   ['a restart with no outage seen', 'new 200 x9', {}, 2],
   ['a restart that shows the same certificate', 'old 200 x5, closed x1, old 200 x9', {}, 8],
+  ['an old server that was too busy to answer', 'silent x3, old 200 x9, new 200 x9', { oldInstance: undefined }, 14],
+  ['an old server that never answered', 'silent x3, closed x1, new 200 x9', { oldInstance: undefined }, 6],
   ['403 from a server that starts', 'closed x1, new 403 x100', {}, undefined],
   ['a server that is ready for a moment', 'a 200 x2, b 200 x2, closed x1, c 200 x2', {}, undefined],
   ['anonymous access off', 'old 401 x70, new 401 x70', { refusal: 401 }, 130],
