@@ -122,9 +122,10 @@ export function hostnameOf({ status }: V1Node): string | undefined {
 
 /** Those of one type. An address that others can route to goes first, and localhost or a link-local one is the last resort. */
 function bestAddresses(byType: readonly string[][]): string[] {
-  const addresses = byType.find((some) => some.some(isRoutable)) ?? byType.find((some) => some.length > 0) ?? [];
+  const isUsable = (address: string): boolean => isRoutable(address) || isNodeOnLoopback(address);
+  const addresses = byType.find((some) => some.some(isUsable)) ?? byType.find((some) => some.length > 0) ?? [];
   const routable = addresses.filter(isRoutable);
-  return firstOfEachFamily(routable.length > 0 ? [...routable, ...addresses.filter(isNodeOnLoopback)] : addresses);
+  return firstOfEachFamily(routable.length > 0 ? [...routable, ...addresses.filter(isUsable)] : addresses);
 }
 
 /** A cluster on one machine gives each node such an address. 127.0.x.x is localhost by another name. */

@@ -45,7 +45,7 @@ export function buildAt(program: string) {
         return run(['plan'], Object.fromEntries(all.map(([flag, value]) => [variableOf(flag), value])), input);
       };
       const [{ status, stdout }, hosts] = await Promise.all([print('json'), print('hosts')]);
-      return { status, json: withoutWording(stdout), hosts: hosts.stdout };
+      return { status, json: withoutWording(stdout, ['fix']), hosts: hosts.stdout };
     },
 
     /** For a cluster with nothing installed. The verdicts may be corrected, so only their type is kept. */

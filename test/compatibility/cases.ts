@@ -14,11 +14,6 @@ import {
 
 export const COMMANDS = ['run', 'plan', 'doctor', 'setup apiserver', 'setup coredns'];
 
-function trusted(node) {
-  node.metadata.labels['node-restriction.kubernetes.io/trust-hostname'] = 'true';
-  return node;
-}
-
 export const INPUTS = [
   tunnelService(),
   tunnelConfig({ 'http-proxy-ports': '9100', 'https-proxy-ports': '9443,none' }),
@@ -64,7 +59,12 @@ export const PLANS: Record<string, [object[], Record<string, string>]> = {
   'protected names': [OUTDATED, { 'protected-names': 'edge-2' }],
   'other objects': [
     OUTDATED,
-    { 'edge-selector': 'site in (a,b)', 'records-configmap': 'a', 'tunnel-service': 'b', 'sync-ports': 'false' },
+    {
+      'edge-selector': 'openyurt.io/is-edge-worker in (false,no)',
+      'records-configmap': 'a',
+      'tunnel-service': 'b',
+      'sync-ports': 'false',
+    },
   ],
 };
 

@@ -80,7 +80,11 @@ const pluginThat = (script) => ({ apiVersion: 'client.authentication.k8s.io/v1',
 
 test("doctor waits for an exec plugin that is slower than a request's deadline", async ({ rig }) => {
   const exec = pluginThat(`sleep 6; echo '${JSON.stringify({ status: { token: rig.token } })}'`);
-  const { stdout } = await runProgram(['doctor', `--kubeconfig=${writeKubeconfig(endpointOf(rig), { exec })}`]);
+  const { stdout } = await runProgram([
+    'doctor',
+    '--output=json',
+    `--kubeconfig=${writeKubeconfig(endpointOf(rig), { exec })}`,
+  ]);
   expect(stdout).toContain(`${rig.server} answers`);
 });
 
@@ -89,7 +93,7 @@ test.for(['doctor', 'plan'])(
   async (command, { rig }) => {
     const kubeconfig = writeKubeconfig(endpointOf(rig), { exec: pluginThat('echo please sign in >&2; exit 3') });
     const { stdout, stderr } = await runProgram([command, `--kubeconfig=${kubeconfig}`]);
-    expect(stdout + stderr).toContain('the exec plugin "sh" failed (3): please sign in');
+    expect((stdout + stderr).replace(/\s+/g, ' ')).toContain('the exec plugin "sh" failed (3): please sign in');
     expect(stdout + stderr).not.toContain('Start kube-apiserver');
   },
 );

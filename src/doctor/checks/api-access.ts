@@ -1,5 +1,5 @@
 import { titleOf } from '../../inspect/pods/programs.ts';
-import { type Access, ConnectionError, hasStatus, KubeError } from '../../kube/errors.ts';
+import { type Access, ConnectionError, CredentialsError, hasStatus, KubeError } from '../../kube/errors.ts';
 import { apiGroup } from '../../kube/resources.ts';
 import { groupBy } from '../../lib/collections.ts';
 import { messageOf } from '../../lib/errors.ts';
@@ -24,6 +24,9 @@ export function judgeContact(error: unknown, server: string): Found {
   const message = `${server}: ${messageOf(error.cause ?? error)}.`;
   const otherCluster = 'If this is the wrong cluster, give --kubeconfig or --context.';
   if (hasStatus(error, 401)) return fail('api-credentials', message, `Log in again. ${otherCluster}`);
+  if (error instanceof CredentialsError) {
+    return fail('api-credentials', message, `Run "kubectl get nodes" once, and sign in if it asks. ${otherCluster}`);
+  }
   if (/CERT|SIGNATURE/.test(code)) {
     const fix =
       "Give the kubeconfig this cluster's certificate-authority, and a server name that the certificate holds.";
@@ -60,7 +63,8 @@ function missingRights(evidence: Evidence, kind: 'needed' | 'optional'): Found {
   const lacks = rules.map(({ verb, resource, name = '' }) =>
     `${verb.replaceAll(',', '/')} ${resource.plural} ${name}`.trim(),
   );
-  const [finding, note] = kind === 'needed' ? [fail, ''] : [warn, ' The controller works without Events.'];
+  const [finding, note] =
+    kind === 'needed' ? [fail, ''] : [warn, ' The records are right without that, but Events or alerts are lost.'];
   const message = `ServiceAccount ${account.namespace}/${account.name} may not ${listed(lacks)}.${note}`;
   return about(`serviceaccount/${account.name}`, finding('rights-missing', message, rules.flatMap(grant).join(' && ')));
 }

@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/settings.ts';
 import type { Workload } from '../../inspect/pods/programs.ts';
 import type { Access } from '../../kube/errors.ts';
-import { CONFIG_MAPS, EVENTS, LEASES, PODS, SERVICES } from '../../kube/resources.ts';
+import { CONFIG_MAPS, ENDPOINTS, EVENTS, LEASES, PODS, SERVICES, WORKLOADS } from '../../kube/resources.ts';
 import { syncsPorts } from '../../plan/settings.ts';
 import { neededSources, readRights, SOURCES } from '../../sources/table.ts';
 
@@ -14,23 +14,33 @@ export function serviceAccountOf({ namespace, pod }: Workload): { namespace: str
   return { namespace, name: pod.serviceAccountName ?? 'default' };
 }
 
-/** The controller works without these, and only does less. */
-export function optionalRights(settings: Settings): Access[] {
-  return [{ verb: 'create', resource: EVENTS, namespace: settings.namespace }];
+/** Without these, the controller only reports less. */
+export function optionalRights({ namespace, tunnelService, discoverProtectedNames }: Settings): Access[] {
+  return [
+    ...[namespace, 'default'].flatMap((one) => rights(['create', 'patch'], EVENTS, one)),
+    ...rights(['list', 'watch'], ENDPOINTS, namespace, tunnelService),
+    ...(discoverProtectedNames ? [SERVICES, WORKLOADS.daemonset] : []).flatMap((kind) =>
+      rights(['list', 'watch'], kind, namespace),
+    ),
+  ];
 }
 
 /** Every other request that the controller makes with these settings. */
 export function neededRights(settings: Settings): Access[] {
   const { namespace, leaderElect } = settings;
-  const rights = (needed: boolean, verbs: string[], resource: Access['resource'], name?: string): Access[] =>
-    needed ? verbs.map((verb) => ({ verb, resource, name, namespace })) : [];
+  const when = (needed: boolean, verbs: string[], resource: Access['resource'], name?: string): Access[] =>
+    needed ? rights(verbs, resource, namespace, name) : [];
   return [
     ...neededSources(settings).flatMap((name) => readRights(SOURCES[name], settings)),
-    ...rights(true, ['patch'], CONFIG_MAPS, settings.recordsConfigmap),
-    ...rights(true, ['create'], CONFIG_MAPS),
-    ...rights(syncsPorts(settings), ['patch'], SERVICES, settings.tunnelService),
-    ...rights(leaderElect, ['get', 'list', 'watch', 'update'], LEASES, settings.leaderElectResourceName),
-    ...rights(leaderElect, ['create'], LEASES),
-    ...rights(settings.refreshPods !== undefined, ['list', 'watch', 'patch'], PODS),
+    ...when(true, ['patch'], CONFIG_MAPS, settings.recordsConfigmap),
+    ...when(true, ['create'], CONFIG_MAPS),
+    ...when(syncsPorts(settings), ['patch'], SERVICES, settings.tunnelService),
+    ...when(leaderElect, ['get', 'list', 'watch', 'update'], LEASES, settings.leaderElectResourceName),
+    ...when(leaderElect, ['create'], LEASES),
+    ...when(settings.refreshPods !== undefined, ['list', 'watch', 'patch'], PODS),
   ];
+}
+
+function rights(verbs: string[], resource: Access['resource'], namespace: string, name?: string): Access[] {
+  return verbs.map((verb) => ({ verb, resource, namespace, name }));
 }
