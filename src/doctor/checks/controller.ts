@@ -34,10 +34,8 @@ function notInstalled(evidence: Evidence): Found {
 /** Only a warning: where a pod's loss breaks something, the check of that thing fails. */
 function podsDown(evidence: Evidence): Found[] {
   const installed = orElse(evidence.installation, undefined)?.workload ?? [];
-  const lacksPods = (workload: Workload): boolean => {
-    const pods = podsOf(evidence, workload);
-    return pods.some(({ ready }) => !ready) || pods.length < (workload.desiredPods ?? 0);
-  };
+  const lacksPods = (workload: Workload): boolean =>
+    workload.readyReplicas < (workload.desiredPods ?? 0) || podsOf(evidence, workload).some(({ ready }) => !ready);
   return [installed, evidence.workloads().filter(isOfChart)]
     .flat()
     .filter(lacksPods)

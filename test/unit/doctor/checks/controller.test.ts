@@ -197,6 +197,7 @@ describe('our pods', () => {
       ['warn controller pod-down'],
       /CrashLoopBackOff.*137.*OOMKilled.*logs pod\/ours-2 -c controller --previous$/,
     ],
+    ['one was never created', (c) => c.remove('Pod', 'ours-2'), ['warn controller pod-down'], /lacks pods/],
     [
       'one has no node',
       (c) => {
