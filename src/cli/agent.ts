@@ -29,7 +29,7 @@ const AGENT_FLAGS = {
   retry: { kind: count, default: '0', help: 'raise it to try again where the agent has given up' },
   quietPeriod: { kind: value.duration('0'), default: '5m', help: 'how long the static pods must have been unchanged' },
   timeout: { kind: value.duration('1s'), default: '5m', help: 'how long kube-apiserver may take to be ready' },
-  pollPeriod: { kind: value.duration('100ms'), default: '5s', help: 'time between looks at the host and the cluster' },
+  pollPeriod: { kind: value.duration('100ms'), default: '5s', help: 'time between checks of the host and the cluster' },
 } as const satisfies FlagTable;
 
 const HOST_FLAGS = {
@@ -51,7 +51,7 @@ export const agentCommand: CommandSpec = {
   epilogue: `Example:
   ${PRODUCT} agent --node cp-1
 
-Exit status: 0 after SIGTERM or SIGINT, or to have a replaced file of the host mounted anew; 2 for bad configuration.`,
+Exit status: 0 after SIGTERM or SIGINT, or to have a replaced file of the host mounted again; 2 for bad configuration.`,
   async action(given): Promise<number> {
     const signal = abortOnSignal();
     const { node = '', ...values } = readFlags(

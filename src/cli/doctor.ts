@@ -26,7 +26,7 @@ const dnsAddress = value.valueKind<DnsAddress>(
 const DOCTOR_FLAGS = {
   node: {
     kind: value.objectName,
-    help: 'follow this node through every step (default: all nodes, and calls to one in each site)',
+    help: 'check every step for this node (default: all nodes, and calls to one in each site)',
   },
   selector: { kind: value.selector, help: 'check only the nodes with these labels' },
   all: {
@@ -63,9 +63,7 @@ Examples:
 Exit status: 0 when no check failed, 1 when some failed, 2 for an error or when nothing could be checked.`,
   async action(given): Promise<number> {
     const options = readFlags({ ...DOCTOR_FLAGS, ...SETTINGS_FLAGS }, given, ({ node, selector, all }) =>
-      node !== undefined && (selector || all)
-        ? ['--node: it follows one node, so leave out --selector and --all.']
-        : [],
+      node !== undefined && (selector || all) ? ['--node: it checks one node, so leave out --selector and --all.'] : [],
     );
     const [{ diagnose }, { formatReport, wantsColor }, { progressOn }] = await Promise.all([
       import('../doctor/doctor.ts'),

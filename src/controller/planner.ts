@@ -26,7 +26,7 @@ export class Planner {
     this.#caches = caches;
     this.#context = context;
     for (const input of caches.recordInputs) {
-      // The output bears on the plan only through the kept records, so our own writes need no new plan.
+      // The output affects the plan only through the kept records, so our own writes need no new plan.
       input.onChange(() => {
         if (input !== caches.output || !this.#tunnelHasAddress) this.#outdated = true;
       });

@@ -103,7 +103,7 @@ async function readPage<T extends KubeObject, V>(
     checkCount(access, values.push(select(object)));
   };
   const { items, metadata } = await fetch({ ...request, onItem });
-  // Taken for an empty list, any other object would delete everything.
+  // Read as an empty list, any other object would delete everything.
   const listed = items === null ? [] : items;
   if (!Array.isArray(listed) || listed.length !== values.length)
     throw new MalformedReplyError(access, 'the reply is not a list');

@@ -1,6 +1,6 @@
 import { isIPv4, isIPv6, SocketAddress } from 'node:net';
 
-/** The one form of an IP address that we publish, or undefined for anything that cannot be dialled. */
+/** The one form of an IP address that we publish, or undefined for anything that a client cannot connect to. */
 export function canonicalAddress(text: string): string | undefined {
   if (isIPv4(text)) return text === '0.0.0.0' ? undefined : text;
   if (!isIPv6(text) || text.includes('%')) return undefined;

@@ -2,7 +2,7 @@
 import { runInNewContext } from 'node:vm';
 
 const MATCHING_LIMIT_MS = 3_000;
-/** The syntax that Go has and JavaScript lacks, as far as it bears on host names. */
+/** The syntax that Go has and JavaScript lacks, as far as it affects host names. */
 const GO_SYNTAX = [
   ['(?i)', ''],
   ['(?P<', '(?<'],

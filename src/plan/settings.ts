@@ -6,7 +6,7 @@ export interface HostAlias {
   readonly names: readonly string[];
 }
 
-/** The settings that bear on the plan. Each is named after its flag. */
+/** The settings that affect the plan. Each is named after its flag. */
 export interface PlanSettings {
   readonly namespace: string;
   readonly profile: ProfileName;

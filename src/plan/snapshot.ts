@@ -24,7 +24,7 @@ export interface NodeFacts {
   /** Whether OpenYurt counts it as an edge node. */
   readonly edgeWorker: boolean;
   readonly controlPlane: boolean;
-  /** Whether an administrator vouches for its Hostname. */
+  /** Whether an administrator trusts its Hostname. */
   readonly trusted: boolean;
   /** What the node resolves to when it is not tunnelled. */
   readonly addresses: readonly string[];

@@ -268,6 +268,6 @@ describe("with the cluster, read through kubeadm's admin.conf", () => {
     await cluster.create(...nodes.map(ready));
     const { status, stderr } = await (await isolatedHost({ rig })).write();
     expect(status, stderr).toBe(0);
-    expect(stderr).toMatch(/warning: .*miss the tunnel.*: shop-9 \("kiosk"\)\. .*kubectl label node/);
+    expect(stderr).toMatch(/warning: .*bypass the tunnel.*: shop-9 \("kiosk"\)\. .*kubectl label node/);
   });
 });

@@ -109,7 +109,7 @@ test('the output is written up to exactly 1 MiB, and past it the last good one s
 });
 
 const NAMED = 'The field manager "gitops-tool" keeps overwriting';
-const NAMELESS = 'A writer with no field manager on record';
+const NAMELESS = 'A writer with no known field manager';
 const theirPort = { name: 'dnat-9100', protocol: 'TCP', port: 9100, targetPort: 1 };
 
 test.for([

@@ -42,7 +42,7 @@
     )
   for: 15m
   severity: critical
-  summary: {{`Hostname is not the preferred address type of {{ $value }} of the kube-apiservers, so their calls miss the tunnel.`}}
+  summary: {{`Hostname is not the preferred address type of {{ $value }} of the kube-apiservers, so their calls do not go through the tunnel.`}}
 - alert: TunnelDNSWiringStopped
   enabled: {{ ne .Values.apiserver.wiring "manual" }}
   expr: |-

@@ -25,7 +25,7 @@ function staleProblem({ subject, lastError }: Input): Problem {
     return {
       reason: 'input_stale',
       subject: 'kube-apiserver',
-      cause: 'etcd was restored beneath a running kube-apiserver, which still serves changes that were undone.',
+      cause: 'etcd was restored under a running kube-apiserver, which still serves changes that were undone.',
       fix: 'Restart kube-apiserver on each control-plane host, one at a time.',
     };
   }

@@ -149,9 +149,7 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     const subject = `${ref.namespace}/${ref.name}`;
     const { otherWriter } = this.#contention;
     const who =
-      otherWriter === undefined
-        ? 'A writer with no field manager on record'
-        : `The field manager ${quote(otherWriter)}`;
+      otherWriter === undefined ? 'A writer with no known field manager' : `The field manager ${quote(otherWriter)}`;
     const cause = `${who} keeps overwriting the ${this.name} in ${resource.kind} ${subject}.`;
     return [{ reason, subject, cause, fix: 'Stop it from managing them.' }];
   }

@@ -67,7 +67,7 @@ function heldByAnother(evidence: Evidence): Found | Found[] {
   // Turning the other one off would leave no controller at all.
   const workload = orElse(evidence.installation, undefined)?.workload;
   if (workload && isDown(evidence)) return workloadDown(evidence, workload);
-  return rival(evidence, manager, `holds ${leaseTitle(evidence)}, as ${quote(holder)}`);
+  return otherWriter(evidence, manager, `holds ${leaseTitle(evidence)}, as ${quote(holder)}`);
 }
 
 function writtenByAnother(evidence: Evidence): Found {
@@ -78,11 +78,11 @@ function writtenByAnother(evidence: Evidence): Found {
   const writer = others[0] ?? recent?.manager;
   if (writer === undefined || isDown(evidence)) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
-  return rival(evidence, writer, `writes the key ${recordsKey} of ConfigMap ${namespace}/${recordsConfigmap}`);
+  return otherWriter(evidence, writer, `writes the key ${recordsKey} of ConfigMap ${namespace}/${recordsConfigmap}`);
 }
 
-function rival(evidence: Evidence, manager: string, deed: string): Finding {
-  const message = `The field manager ${quote(manager)} ${deed}.`;
+function otherWriter(evidence: Evidence, manager: string, action: string): Finding {
+  const message = `The field manager ${quote(manager)} ${action}.`;
   return isOpenYurtWriter(manager)
     ? fail('built-in-controller', message, turnOffBuiltIn(evidence))
     : fail('other-writer', message, 'Stop that program, or take this out of what it applies.');

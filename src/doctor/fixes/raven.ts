@@ -25,7 +25,7 @@ export function exposeGateway(evidence: Evidence, port: number): string {
   if (!first)
     return `Give the Gateway in the cloud a proxy endpoint, spec.exposeType (PublicIP or LoadBalancer), and ${port} in spec.proxyConfig.proxyHTTPSPort.`;
   if (exposed.some(({ httpsPorts }) => httpsPorts.includes(String(port))))
-    return `An exposed Gateway has port ${port} already. See that yurt-manager runs, and read its log.`;
+    return `An exposed Gateway has port ${port} already. Check that yurt-manager runs, and read its log.`;
   const patch = JSON.stringify({ spec: { proxyConfig: { proxyHTTPSPort: [...first.httpsPorts, port].join() } } });
   // In full, since the Gateway API has a kind of the same name.
   return kubectl(evidence, undefined, 'patch', `gateways.raven.openyurt.io/${first.name}`, '--type=merge', '-p', patch);

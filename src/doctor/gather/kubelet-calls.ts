@@ -56,7 +56,10 @@ async function callOneOf(reader: Reader, { site, candidates }: Batch, lastStart:
   for (const node of candidates) {
     const result: CallResult =
       now() > lastStart
-        ? { kind: 'not-called', why: `its turn did not come within ${LAST_START_MS / 1000} s, which --all lifts` }
+        ? {
+            kind: 'not-called',
+            why: `its turn did not come within ${LAST_START_MS / 1000} s, and --all has no such limit`,
+          }
         : await callKubelet(reader, node).catch(notCalled);
     calls.push({ node, site, result });
     if (result.kind !== 'no-pod') break;

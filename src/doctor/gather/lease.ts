@@ -10,7 +10,7 @@ import { Reader } from './reader.ts';
 const POLL_MS = 200;
 const MAX_WAIT_MS = 30_000;
 
-/** Spares the wait where the last renewal looks recent. A wrong clock then only brings the wait back. */
+/** Skips the wait where the last renewal looks recent. A wrong clock then only brings the wait back. */
 export async function readLease(reader: Reader, settings: Settings): Promise<LeaseState> {
   const lease = await reader.get(LEASES, { namespace: settings.namespace, name: settings.leaderElectResourceName });
   const { holderIdentity: holder, renewTime, acquireTime: since } = lease?.spec ?? {};

@@ -46,7 +46,7 @@ async function untilHealthy(look: () => Promise<Summary>, timeoutMs: number): Pr
     } catch (error) {
       // A kube-apiserver that has just started may even answer 401 or 403, and a node may be about to join.
       if (now() >= deadline || !(error instanceof KubeError || error instanceof UserError)) throw error;
-      // Which request fails first is chance, and would be said anew each time.
+      // Which request fails first is chance, and would be said again each time.
       const cause = error instanceof ConnectionError ? `The API server: ${messageOf(error.cause)}` : messageOf(error);
       reason = `${printable(cause)}\n`;
     }

@@ -93,7 +93,7 @@ function reweigh(findings: readonly Finding[], nodes: readonly ExaminedNode[]): 
   });
 }
 
-/** An error of kubectl names a node by its Hostname, so that is taken too. */
+/** An error of kubectl names a node by its Hostname, so that is accepted too. */
 function nodesNamed(text: string, nodes: readonly ExaminedNode[]): ExaminedNode[] {
   const found = nodes.filter((node) => namesOf(node).includes(normalizeName(text.trim())));
   if (found.length === 0) throw new UserError(`the cluster has no node ${quote(text)}.`);

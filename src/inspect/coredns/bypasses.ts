@@ -1,4 +1,4 @@
-// Finds what takes the query for a node's name before it reaches the records in the cluster's CoreDNS.
+// Finds what gets the query for a node's name before it reaches the records in the cluster's CoreDNS.
 import type { V1Service } from '@kubernetes/client-node';
 import { PRODUCT } from '../../lib/product.ts';
 import { limitMatching } from '../../lib/regexp.ts';
@@ -108,7 +108,7 @@ function forwardsTo({ plugins }: Route, targets: readonly string[]): boolean {
 function rewriteBypasses(dns: Workload, { plugins, names }: Route): Bypass[] {
   return [...rewrittenNames(plugins, names)].map(([rule, taken]) => ({
     cause: `In ${titleOf(dns)}, ${quote(`rewrite ${rule}`)} changes the query for ${listed(taken)} before it reaches the records.`,
-    fix: 'Narrow that rule, so that it leaves out the names of nodes.',
+    fix: 'Change that rule, so that it leaves out the names of nodes.',
   }));
 }
 

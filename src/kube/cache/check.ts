@@ -44,7 +44,7 @@ export async function readDifferences<T extends KubeObject, V>(
   return { version, names: new Set(items.map(([name]) => name)), updates };
 }
 
-/** After a restore of etcd, a kube-apiserver that was not restarted has other objects in its watch cache, for good. */
+/** After a restore of etcd, a kube-apiserver that was not restarted has other objects in its watch cache, forever. */
 export async function watchCacheMatchesEtcd<T extends KubeObject, V>(mirrored: Mirrored<T, V>): Promise<boolean> {
   const { client, resource, scope, signal } = mirrored;
   const read = (object: KubeObject): string => `${nameOf(object)} ${stampOf(object).version}`;

@@ -66,9 +66,7 @@ function addMissing(
     if (numbers.has(port)) continue;
     const name = `${NAME_PREFIX}${port}`;
     if (names.has('')) {
-      conflicts.push(
-        conflict(name, `cannot take ${name} while its only port has no name`, 'Name that port.', settings),
-      );
+      conflicts.push(conflict(name, `cannot add ${name} while its only port has no name`, 'Name that port.', settings));
     } else if (names.has(name)) {
       conflicts.push(conflict(name, `has another port named ${name}`, 'Rename that port.', settings));
     } else added.push({ name, protocol: 'TCP', port, targetPort });

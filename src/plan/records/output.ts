@@ -18,7 +18,7 @@ export function planOutput(text: string, output: OutputFacts | undefined, settin
   const bytes = text.length + (output?.otherBytes ?? 0);
   const problems: Problem[] = [];
   if (bytes > CONFIGMAP_LIMIT_BYTES) {
-    const cause = `ConfigMap ${subject} keeps its last records: the new ones would take it to ${bytes} bytes, past the limit of 1 MiB.`;
+    const cause = `ConfigMap ${subject} keeps its last records: the new ones would grow it to ${bytes} bytes, past the limit of 1 MiB.`;
     const fix = 'Move any other keys to another ConfigMap, or serve the records from --hosts-file, which has no limit.';
     problems.push({ reason: 'output_too_large', subject, cause, fix });
   }

@@ -24,7 +24,7 @@ export function findTunnel({ nodes, service, config }: Snapshot, settings: PlanS
 
   if (PROFILES[settings.profile].tunnelsBy === 'selector') {
     const problems = missing('Edge nodes keep their published records, and new ones wait');
-    // A selector that misses every node is a typo, and must not take the whole fleet off the tunnel.
+    // A selector that matches no node is a typo, and must not take the whole fleet off the tunnel.
     const missed = !nodes.some((node) => node.edge) && nodes.some((node) => node.edgeWorker);
     const carries = (node: NodeFacts): boolean => (missed ? node.edgeWorker : node.edge);
     const labels = missed ? `${EDGE_LABEL}=true` : settings.edgeSelector.text;

@@ -76,7 +76,7 @@ function budget(): (kept: unknown) => void {
   };
 }
 
-/** Returns a function that warns, once for each of `kinds`, of a slip in letter case, a stray space or a plural. */
+/** Returns a function that warns, once for each of `kinds`, of the wrong letter case, an extra space or a plural. */
 function spellingCheck(kinds: readonly string[], warn: (line: string) => void): (kind: string) => void {
   const unwarned = new Set(['List', ...kinds, ...kinds.map((known) => `${known}List`)]);
   return (kind) => {

@@ -1,4 +1,4 @@
-// The agent of one control-plane host. Each round reads everything anew, decides, and takes one step.
+// The agent of one control-plane host. Each round reads everything again, decides, and takes one step.
 import { isDeepStrictEqual } from 'node:util';
 import {
   type HostReport,
@@ -181,7 +181,7 @@ export class Agent {
     this.#log.info({ state: report.state, reason: report.reason }, report.message);
   }
 
-  /** What the other hosts go by stays as it was last reported. */
+  /** What the other hosts rely on stays as it was last reported. */
   async #reportError(error: unknown): Promise<void> {
     const { node, wiring: mode, retry } = this.#settings;
     const reports = await this.#readReports();

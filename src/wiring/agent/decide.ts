@@ -103,7 +103,7 @@ function givenUp(situation: Situation, change: Change): WiringStatus | undefined
   return { state: 'refused', reason: 'contested', message };
 }
 
-/** An upgrade changes the image, and so is not taken for a tool that undoes us. */
+/** An upgrade changes the image, and so is not mistaken for a tool that undoes us. */
 function goalOf({ mode, host }: Situation): string {
   return `${mode} ${host.image}`;
 }

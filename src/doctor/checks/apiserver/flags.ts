@@ -22,7 +22,7 @@ export const apiserverFlags: Check = {
   skipReason,
   probes: [kubeletCa, hostnameNotFirst, httpsProxy].map(ofEachPod),
   passed: ({ apiServers }) =>
-    `Hostname comes first, and no kubelet CA or proxy is in the way, in ${count(apiServers().length, 'kube-apiserver pod')}.`,
+    `Hostname comes first, and no kubelet CA or proxy blocks the calls, in ${count(apiServers().length, 'kube-apiserver pod')}.`,
 };
 
 /** A script that names the address types shows its flags. Any other may take them from a file. */

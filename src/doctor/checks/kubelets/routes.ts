@@ -27,11 +27,11 @@ export function tunnelRoute(failure: Failure): Explanation | undefined {
   if (isUnreachable(failure) && ports && !ports.some(({ port }) => port === node.kubeletPort))
     return ['tunnel-port-missing', addKubeletPort(failure.evidence, node.kubeletPort)];
   if (status === 503 || (isTimeout(failure) && works.tunnel)) {
-    const fix = `See that ${node.name} can reach the tunnel server, that its tunnel agent runs, and that its kubelet runs and has a serving certificate.`;
+    const fix = `Check that ${node.name} can reach the tunnel server, that its tunnel agent runs, and that its kubelet runs and has a serving certificate.`;
     return gatewayDown(failure) ?? foundEarlier(failure, 'server-count') ?? ['agent-down', fix];
   }
   if (status === 400) {
-    const fix = `See that ${node.name} has an InternalIP, and look in the tunnel server's log for errors in reading pods and nodes.`;
+    const fix = `Check that ${node.name} has an InternalIP, and look in the tunnel server's log for errors in reading pods and nodes.`;
     return gatewayDown(failure) ?? foundInNode(failure) ?? ['tunnel-refuses', fix];
   }
   if (status === 404) return ['wrong-kubelet', giveOwnAddress(failure)];
@@ -61,7 +61,7 @@ function gatewayDown(failure: Failure): Explanation | undefined {
   if (!name || (gateways && !gateway)) return undefined;
   if (reply.kind !== 'status' || reply.status !== 400) {
     const endpoint = listed(gateway?.activeProxyNodes ?? []) || 'the node in status.activeEndpoints';
-    const fix = `See that raven-agent runs on ${endpoint}, the endpoint of Gateway ${name}, and that it can reach both the exposed Gateway and ${node.name}.`;
+    const fix = `Check that raven-agent runs on ${endpoint}, the endpoint of Gateway ${name}, and that it can reach both the exposed Gateway and ${node.name}.`;
     return ['gateway-down', fix];
   }
   if (!reply.text.includes('no active endpoints') && gateway?.activeProxyNodes.length !== 0) return undefined;
@@ -87,7 +87,7 @@ export function directRoute(failure: Failure): Explanation | undefined {
 }
 
 function giveOwnAddress({ node }: Failure): string {
-  return `Start the kubelet of ${node.name} with a --node-ip that no other machine has, and see that /etc/hosts on the control-plane hosts does not name it.`;
+  return `Start the kubelet of ${node.name} with a --node-ip that no other machine has, and check that /etc/hosts on the control-plane hosts does not name it.`;
 }
 
 /** Never a bare command: it would cut off a node that is in the cloud. */

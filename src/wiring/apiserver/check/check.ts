@@ -130,6 +130,6 @@ function duplicateManifest(path: string): Cause {
 function aboutNoPatch(undo: boolean): string {
   return undo
     ? 'No kubeadm patch of ours was found. If you keep one in another folder, name it with --kubeadm-patches.'
-    : 'warning: kubeadm writes this manifest anew at each upgrade, without this wiring. To keep it, run this again ' +
+    : 'warning: kubeadm writes this manifest again at each upgrade, without this wiring. To keep it, run this again ' +
         `with --kubeadm-patches ${KUBEADM_PATCHES}, and give kubeadm that folder as --patches.`;
 }

@@ -94,7 +94,7 @@ async function wrongHostsEntries({
   });
   if (wrong.length === 0) return undefined;
   const message =
-    `Calls to ${listed(wrong)} would miss the tunnel or the node: kube-apiserver finds another address in this host's ` +
+    `Calls to ${listed(wrong)} would go to the wrong address: kube-apiserver finds another address in this host's ` +
     `${HOSTS_FILE} or the pod's hostAliases, and never asks DNS. ` +
     'Remove those names there, and from any tool that writes them, such as KubeKey.';
   return { id: 'hosts_entry', message };
@@ -114,14 +114,14 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
       `would fail for at least these: ${listed(lost.map(withHostname))}. ${explain}`;
     return { id: 'node_unresolvable', message };
   }
-  // These calls miss the tunnel without the wiring too, so it makes nothing worse.
+  // These calls bypass the tunnel without the wiring too, so it makes nothing worse.
   const direct = await findSome(nodes, async (node) => {
     const answer = await lookUpAt(nameserver, node.name);
     return isTunnelled(node, answer) && !overlap(answer, await resolve(node.hostname));
   });
   if (direct.length === 0) return undefined;
   note(
-    "warning: calls still miss the tunnel where only the host's nameservers know a node's Hostname: " +
+    "warning: calls still bypass the tunnel where only the host's nameservers know a node's Hostname: " +
       `${listed(direct.map(withHostname))}. ${explain} If the node is not trusted, and you know that it should have ` +
       `that name, run: kubectl label node NAME ${TRUST_LABEL}=true`,
   );

@@ -9,7 +9,7 @@ import { nameserversOf } from '../manifest/wiring.ts';
 
 export const MAX_LISTED = 20;
 
-/** The programs that write the manifest anew by themselves, and their signs in its path or content. */
+/** The programs that write the manifest again by themselves, and their signs in its path or content. */
 const REWRITERS: readonly (readonly [string, RegExp])[] = [
   ['RKE2', /\/rancher\/rke2\/|rancher\/hardened-kubernetes/],
   ['Talos', /talos\.dev\/config-version|\/system\/secrets\/kubernetes\/kube-apiserver/],
@@ -24,7 +24,7 @@ export function whyEditWillNotLast(path: string, pod: V1Pod): string | undefined
     return "a copy of a mirror pod. Run this on each control-plane host, with the file in the kubelet's static-pod folder";
   }
   const [name] = REWRITERS.find(([, sign]) => sign.test(`${path} ${JSON.stringify(pod)}`)) ?? [];
-  return name && `${name}'s, and ${name} writes it anew. For what to do instead, ${OTHER_WAYS}`;
+  return name && `${name}'s, and ${name} writes it again. For what to do instead, ${OTHER_WAYS}`;
 }
 
 export function notesFor(plan: Patched, host: ResolvConf, toDrop: readonly string[]): string[] {

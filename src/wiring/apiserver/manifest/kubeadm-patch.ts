@@ -1,4 +1,4 @@
-// The patch that keeps the wiring when kubeadm writes the manifest anew, and what other patches do to it.
+// The patch that keeps the wiring when kubeadm writes the manifest again, and what other patches do to it.
 import { stringify } from 'yaml';
 import * as z from 'zod/mini';
 import { ADDRESS_TYPES_FLAG, KUBELET_CA_FLAG, UNDO_ANNOTATION } from '../../../inspect/apiserver/apiserver.ts';

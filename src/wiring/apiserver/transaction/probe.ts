@@ -13,7 +13,7 @@ const DEFAULT_PORT = 6443;
 /** Stands for a --bind-address that only the kubelet knows, such as a variable with the host's IP. */
 const SOME_LOCAL_ADDRESS = '';
 const TIMEOUT_MS = 5_000;
-/** For this name kube-apiserver shows a certificate that it makes anew at each start. */
+/** For this name kube-apiserver shows a certificate that is new at each start. */
 const LOOPBACK_NAME = 'apiserver-loopback-client';
 
 export interface Endpoint {
