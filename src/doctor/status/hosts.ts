@@ -5,7 +5,7 @@ import { hostWirings, type WiringStatus } from '../../inspect/apiserver/wiring-s
 import { isReady } from '../../inspect/pods/workloads.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import type { Cause } from '../checks/causes.ts';
-import { type Finding, fail } from '../checks/check.ts';
+import { type Finding, fail, warn } from '../checks/check.ts';
 import { podsOf } from '../evidence/evidence.ts';
 import { nameserverOf, ourNameservers, serverAt } from '../evidence/nameservers.ts';
 import { whyProxyIsOff } from '../evidence/tunnel.ts';
@@ -42,13 +42,14 @@ export function judgeHosts(evidence: StatusEvidence, found: Finding[]): { hosts:
     const shown = wiringOfPod(node, pod, ofPod, evidence);
     const [wiring, ...faults] = agent ? wiringByAgent(node, agent, shown) : shown;
     // With no tunnel, kube-apiserver may reach the kubelets as it likes.
-    if (agent || !whyProxyIsOff(evidence))
+    if (agent || (pods.size > 0 && !whyProxyIsOff(evidence)))
       findings.push(...faults.map((each) => ({ ...each, subject: `node/${node}` })));
     const nameserver = (pod && nameserverOf(pod.spec, evidence)) ?? null;
     return { node, wiring, nameserver, resolver: resolverAt(nameserver, node, evidence) };
   });
-  if (hosts.length === 0 && !whyProxyIsOff(evidence))
-    findings.push(fail('wiring-unknown', 'kube-apiserver has no pod in kube-system.', ASK_DOCTOR));
+  // On k3s and managed control planes there is never a pod to wait for.
+  if (pods.size === 0 && agents.length === 0 && !whyProxyIsOff(evidence))
+    findings.push(warn('wiring-unknown', 'kube-apiserver has no pod in kube-system.', ASK_DOCTOR));
   return { hosts, findings };
 }
 
