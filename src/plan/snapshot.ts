@@ -12,6 +12,7 @@ export const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'n
 export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
 /** The NodeRestriction admission plugin lets no kubelet set a label with this prefix. */
 export const TRUST_LABEL = 'node-restriction.kubernetes.io/trust-hostname';
+export const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 
 export interface NodeFacts {
   readonly name: string;
@@ -28,6 +29,8 @@ export interface NodeFacts {
   readonly trusted: boolean;
   /** What the node resolves to when it is not tunnelled. */
   readonly addresses: readonly string[];
+  /** Whether it waits for its cloud provider to give it addresses. */
+  readonly uninitialized: boolean;
   /** The first Hostname address, normalized but not checked, where it differs from the name. */
   readonly hostname: string | undefined;
   /** Why kube-apiserver asks no DNS for this node. Set only while it is Ready: a new node has no addresses yet. */
@@ -98,6 +101,7 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
   const reported = (type: string): string[] =>
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address ?? '');
   const labels = node.metadata?.labels ?? {};
+  const hasTaint = node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT) === true;
   const controlPlane = isControlPlane(node);
   const hostname = hostnameOf(node);
   return {
@@ -109,6 +113,7 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
     controlPlane,
     trusted: controlPlane || labels[TRUST_LABEL]?.toLowerCase() === 'true',
     addresses: bestAddresses(settings.nodeAddressTypes.map((type) => validAddresses(reported(type)))),
+    uninitialized: hasTaint && reported('InternalIP').length + reported('ExternalIP').length === 0,
     hostname: hostname === name ? undefined : hostname,
     calledByIp: whyCalledByIp(node, hostname),
   };

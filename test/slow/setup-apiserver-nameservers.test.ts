@@ -107,7 +107,7 @@ describe("OpenYurt's own DNS", () => {
     expect(nameservers()).toEqual([OURS, ...SITE]);
 
     await cluster.delete(`${SERVICES}/${name}`);
-    await setup(NAMESERVER, '--write', '--force');
+    expect((await setup(NAMESERVER, '--write', '--force')).stderr).toContain(`It no longer asks ${OURS}.`);
     expect(nameservers()).toEqual([HOST_RESOLVER, ...SITE]);
     const undone = await setup('--undo', '--write');
     expect(undone.stderr).toContain(`warning: this restores the nameserver ${OLD}, which does not answer`);

@@ -56,7 +56,7 @@ describe('all is not well', () => {
     });
     await world.cluster.deleteNode('cp-2');
     await world.replaceApiServer(undefined);
-    expect(await statusOf(world)).toMatchObject({ causes: ['fail wiring-unknown'], hosts: [] });
+    expect(await statusOf(world)).toMatchObject({ causes: ['warn wiring-unknown'], hosts: [] });
   });
 
   test('while the pods are those from before an upgrade, or one is not ready', async ({ world }) => {

@@ -5,8 +5,6 @@ import type { Selector } from '../../lib/selector.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import { type NodeFacts, nodeFacts } from '../../plan/snapshot.ts';
 
-export const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
-
 /** --node and --selector. */
 export interface NodeChoice {
   readonly node: string | undefined;
@@ -23,15 +21,12 @@ export interface ExaminedNode extends NodeFacts {
   readonly offline: boolean;
   /** Whether OpenYurt would offer its address to tunnel agents. */
   readonly labelledCloud: boolean;
-  /** A cloud provider is to give it its addresses, and has not yet. */
-  readonly uninitialized: boolean;
   readonly createdAt: string;
 }
 
 export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
   const reported = (type: string): string[] =>
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address);
-  const hasTaint = node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT) === true;
   const endpoint = node.status?.daemonEndpoints?.kubeletEndpoint;
   return {
     ...nodeFacts(node, settings),
@@ -41,7 +36,6 @@ export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode 
     externalAddresses: validAddresses(reported('ExternalIP')),
     offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
     labelledCloud: node.metadata?.labels?.[EDGE_LABEL] === 'false',
-    uninitialized: hasTaint && reported('InternalIP').length + reported('ExternalIP').length === 0,
     createdAt: String(node.metadata?.creationTimestamp),
   };
 }

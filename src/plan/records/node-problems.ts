@@ -51,6 +51,7 @@ export function whyLeftOut(
   }
   if (routes.isTunnelled(name, node)) return { reason: 'no_tunnel_address' };
   const cause = `Node ${name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`;
+  if (node.uninitialized) return because('no_node_address', cause, 'Wait for its cloud provider to initialize it.');
   const orLabel = PROFILES[settings.profile].tunnelsBy === 'selector' ? ', or label it as an edge node' : '';
   return because('no_node_address', cause, `Set its kubelet's --node-ip${orLabel}.`);
 }

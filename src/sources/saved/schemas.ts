@@ -42,6 +42,7 @@ const webhookConfiguration = z.object({
 export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
   Node: z.object({
     metadata: z.object({ name: text, labels: texts, creationTimestamp: maybe(text) }),
+    spec: fields({ taints: listOf(z.object({ key: maybe(text) })) }),
     status: fields({
       addresses: listOf(z.object({ type: maybe(text), address: maybe(text) })),
       conditions: listOf(z.object({ type: maybe(text), status: maybe(text) })),

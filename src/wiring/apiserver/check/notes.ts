@@ -40,18 +40,18 @@ export function notesFor(plan: Patched, host: ResolvConf, toDrop: readonly strin
 }
 
 function aboutNameservers(plan: Patched, host: ResolvConf, toDrop: readonly string[]): Message[] {
-  const { original, record, surplusNameservers } = plan;
+  const { original, stillAsked, record, surplusNameservers } = plan;
   const asked = record.after.nameservers ?? [];
   const [ours = '', ...fallbacks] = asked;
   const own = nameserversOf(original);
-  const dropped = own.filter((address) => !asked.includes(address) && !surplusNameservers.includes(address));
+  const dropped = stillAsked.filter((address) => !asked.includes(address) && !surplusNameservers.includes(address));
   const kept = own.filter((address) => fallbacks.includes(address) && !host.nameservers.includes(address));
   const strangers = toDrop.filter((address) => !own.includes(address) && !host.nameservers.includes(address));
   return [
     fallbacks.length > 0
       ? `kube-apiserver asks ${ours}, and while that is down ${fallbacks.join(' and ')}.`
       : `warning: the host has no other nameserver, so kube-apiserver resolves nothing while ${ours} is down.`,
-    dropped.length > 0 && `It no longer asks ${listed(dropped)}. --undo puts that back.`,
+    dropped.length > 0 && `It no longer asks ${listed(dropped)}.`,
     ...kept.map(
       (address) =>
         `${address} stays, since the pod lists it. If that is yurt-tunnel-dns or is gone, give --drop-nameserver ${address}.`,

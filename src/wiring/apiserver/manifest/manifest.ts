@@ -72,6 +72,8 @@ export interface Patched extends Omit<ResolverPlan, 'resolver'> {
   readonly text: string;
   /** The pod as it is without our changes. */
   readonly original: V1Pod;
+  /** The nameservers in the manifest as it is now, which an earlier run may have wired. */
+  readonly stillAsked: readonly string[];
   readonly record: UndoRecord;
 }
 
@@ -112,7 +114,7 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
   };
   checkListLengths(after);
   const record: UndoRecord = { version: 1, before, after };
-  const result = { original, record, ...leftOut };
+  const result = { original, stillAsked, record, ...leftOut };
   // Any change to the file would restart kube-apiserver.
   if (isDeepStrictEqual(wiringOf(current), after)) return { ...result, text };
 

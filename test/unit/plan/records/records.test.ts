@@ -55,6 +55,11 @@ describe('the addresses of a cloud node', () => {
     expect(planOf([cloudNode('n', ...reported)]).text).toBe(hosts({ n: published }));
   });
 
+  test('may be on their way from a cloud provider', () => {
+    const spec = { taints: [{ key: 'node.cloudprovider.kubernetes.io/uninitialized' }] };
+    expect(planOf([{ ...cloudNode('new'), spec }]).problems).toMatchObject([{ fix: expect.stringMatching(/^Wait/) }]);
+  });
+
   test('may be none, which costs only that node', () => {
     const result = planOf([cloudNode('bare'), edgeNode('edge')]);
     expect(result).toMatchObject({ text: edgeHosts('edge'), leftOut: [{ node: 'bare', reason: 'no_node_address' }] });
