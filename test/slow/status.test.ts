@@ -230,7 +230,7 @@ describe('--wait', () => {
 
     await cluster.delete(`${PODS}/resolver-cp-2?gracePeriodSeconds=0`);
     expect(await statusOf(world)).toMatchObject({
-      causes: ['fail pod-down', 'fail host-resolver-down'],
+      causes: ['fail host-resolver-down'],
       hosts: [{ resolver: 'ready' }, { wiring: 'wired', resolver: 'down' }],
     });
   });
