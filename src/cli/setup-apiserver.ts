@@ -80,7 +80,7 @@ function conflicts(values: Partial<Values<typeof FLAGS>>): string[] {
     kubeadmPatch &&
       (write || undo) &&
       '--kubeadm-patch: it only prints, and cannot be used with --write or --undo. Did you mean --kubeadm-patches?',
-    second !== undefined && "--nameserver: give it once. The host's own nameservers follow ours by themselves.",
+    second !== undefined && "--nameserver: give it once. The host's own nameservers are added after it.",
     nameserver !== undefined &&
       dropNameserver?.flat().includes(nameserver) &&
       `--drop-nameserver: ${nameserver} is also --nameserver.`,

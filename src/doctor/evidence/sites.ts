@@ -12,7 +12,7 @@ const BATCHES_WITHOUT_SITE = 30;
 /** Each costs a search for a pod. */
 const CANDIDATES_PER_BATCH = 10;
 
-/** Nodes that likely share their fate. One of them is called. */
+/** Nodes that probably work or fail together. One of them is called. */
 export interface Batch {
   readonly site: string | undefined;
   readonly candidates: readonly ExaminedNode[];

@@ -44,7 +44,7 @@ const NO_AGENT: WiringStatus = {
 const NO_STATIC_POD: WiringStatus = {
   state: 'refused',
   reason: 'no_static_pod',
-  message: 'kube-apiserver is no static pod on this host. See "Other ways to run kube-apiserver" in docs/setup.md.',
+  message: 'kube-apiserver is not a static pod on this host. See "Other ways to run kube-apiserver" in docs/setup.md.',
 };
 
 export function wiringReports({ metadata, data = {} }: V1ConfigMap): WiringReports {

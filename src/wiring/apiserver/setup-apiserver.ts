@@ -48,7 +48,7 @@ const FAILURES: Readonly<Record<Failure, string>> = {
     'The kubelet did not restart kube-apiserver within --timeout. Check that it runs, and that it reads this file. ' +
     'To edit a copy of the manifest, give --timeout 0.',
   aborted: 'The wait was interrupted.',
-  incomplete: 'The manifest is as it was before the change, so that is given up.',
+  incomplete: 'The manifest is as it was before the change, so the change is cancelled.',
 };
 
 export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {

@@ -57,7 +57,7 @@ function aboutNameservers(plan: Patched, host: ResolvConf, toDrop: readonly stri
         `${address} stays, since the pod lists it. If that is yurt-tunnel-dns or is gone, give --drop-nameserver ${address}.`,
     ),
     surplusNameservers.length > 0 &&
-      `warning: a resolver takes three nameservers, which leaves no room for ${listed(surplusNameservers)}.`,
+      `warning: a resolver uses at most three nameservers, which leaves no room for ${listed(surplusNameservers)}.`,
     ...strangers.map((address) => `warning: --drop-nameserver ${address} is not among kube-apiserver's nameservers.`),
   ];
 }

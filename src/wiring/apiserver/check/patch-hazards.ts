@@ -33,7 +33,7 @@ export function editedPatches({ path, others }: PatchFolder): Cause[] {
     .map(({ name, documents }) => ({
       id: 'patch_edited',
       message:
-        `${join(path, name)} holds our wiring as it once was, and kubeadm would apply it. It was edited or renamed, ` +
+        `${join(path, name)} holds an old copy of our wiring, and kubeadm would apply it. It was edited or renamed, ` +
         `so we leave it as it is. ${whatToTakeOut(documents)}`,
     }));
 }

@@ -41,7 +41,7 @@ export interface WiringPlan extends Patched {
 
 export function readManifest(path: string): Promise<Manifest> {
   const noStaticPod = (why: string): Refusal =>
-    new Refusal('no_static_pod', `${why}. Where kube-apiserver is no static pod, ${OTHER_WAYS}`);
+    new Refusal('no_static_pod', `${why}. If kube-apiserver is not a static pod, ${OTHER_WAYS}`);
   return usingFile('--manifest', path, () => {
     if (path !== '-' && !existsSync(path)) throw noStaticPod('there is no such file');
     const text = readSmallFile(path);

@@ -70,7 +70,7 @@ function egressProxy({ original }: WiringPlan): Cause | undefined {
   if (file === undefined) return undefined;
   const proxied = proxiesClusterTraffic(readConfig(pathOnHost(original, container, file)));
   const harm =
-    'sends "cluster" traffic through a proxy such as Konnectivity, the nodes\' names are resolved at its far end, ' +
+    'sends "cluster" traffic through a proxy such as Konnectivity, the nodes\' names are resolved by that proxy, ' +
     'and our DNS is not asked. This wiring needs "proxyProtocol: Direct" there.';
   if (proxied === false) return undefined;
   if (proxied) return { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` };
