@@ -189,7 +189,7 @@ describe('--kubeadm-patches', () => {
     const { keep, patches } = kubeadmHost();
     await keep(NAMESERVER);
     renameSync(join(patches, PATCH), join(patches, 'kube-apiserver0+json.yaml'));
-    expect((await keep('--undo')).stderr).toMatch(/warning: .*kube-apiserver0\+json.yaml holds our wiring/);
+    expect((await keep('--undo')).stderr).toMatch(/warning: .*kube-apiserver0\+json.yaml holds an old copy/);
   });
 
   test("refuses a file, the kubelet's folder, and one that holds it", async () => {
