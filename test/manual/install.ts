@@ -1,16 +1,17 @@
-// Follows the README's install, and then each way to upgrade, uninstall and install in docs/install.md.
+// Follows the install with `setup apiserver`, and then each way to upgrade, uninstall and install in docs/install.md.
 import assert from 'node:assert/strict';
 import { Resolver } from 'node:dns/promises';
 import { readdirSync, readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { SERVICES } from '../support/cluster.ts';
 import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost, TUNNEL } from './host.ts';
-import { readmeInstall, readPage } from './pages.ts';
+import { installByHand, readPage } from './pages.ts';
 import { APPS } from './workloads.ts';
 
 const IMAGE = 'registry.example/tunnel-dns-controller:0.2.0';
-const readme = readmeInstall();
+const { setup, doctor } = installByHand();
 const page = readPage('docs/install.md');
+const [chart] = page.blocks('Values');
 const host = await startHost();
 const { cluster } = host;
 const original = readFileSync(MANIFEST, 'utf8');
@@ -31,12 +32,12 @@ await host.run(readPage('docs/migration.md').blocks('3. Turn the built-in contro
 await assert.rejects(host.assertNamesResolve(), /connection refused/);
 
 // Twice, since each step is safe to repeat.
-for (const commands of [readme.chart, readme.setup, readme.chart, readme.setup]) await host.run(commands);
+for (const commands of [chart, setup, chart, setup]) await host.run(commands);
 await host.assertNamesResolve();
 assert.deepEqual(readManifest().spec.dnsConfig.nameservers, ['127.0.10.53', HOST_NAMESERVER]);
 assert.equal(readdirSync(PATCHES).length, 1);
 await host.join();
-assert.doesNotMatch(await host.run(readme.doctor), /^warn/m);
+assert.doesNotMatch(await host.run(doctor), /^warn/m);
 
 await host.run('rm values.yaml');
 for (const commands of page.blocks('Upgrade', 2)) await host.run(commands);
@@ -63,11 +64,11 @@ for (const commands of page.blocks('Without Helm', 2)) {
 }
 await host.run('kubectl delete --kustomize my-install');
 
-// Argo CD renders a chart with no cluster, under the Application's name, and applies the result.
-const { metadata, spec } = yamlUnder('Argo CD');
-host.write('argo.yaml', spec.source.helm.valuesObject);
+// Argo CD renders a chart with no cluster, under the release's name, and applies the result.
+const source = yamlUnder('Argo CD');
+host.write('argo.yaml', source.helm.valuesObject);
 await host.run(
-  `helm template ${metadata.name} ${spec.source.path} --values argo.yaml --kube-version 1.34 | kubectl apply --filename -`,
+  `helm template ${source.helm.releaseName} ${source.path} --values argo.yaml --kube-version 1.34 | kubectl apply --filename -`,
 );
 await assertInstalled();
 

@@ -5,7 +5,7 @@ import { OUTPUT, SERVICES } from '../support/cluster.ts';
 import { KUBEADM, openYurtWiring } from '../support/control-plane-host.ts';
 import { BUILT_IN } from './built-in-controller.ts';
 import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost } from './host.ts';
-import { readmeInstall, readPage } from './pages.ts';
+import { installByHand, readPage } from './pages.ts';
 
 const page = readPage('docs/migration.md');
 const host = await startHost();
@@ -31,7 +31,7 @@ await host.join();
 await host.assertNamesResolve();
 
 await step(page.blocks('1. Preview'));
-await step([readmeInstall().chart]);
+await step([installByHand().chart]);
 assert.equal(await cluster.leaseHolder(), BUILT_IN);
 await step(page.blocks('3. Turn the built-in controller off'));
 assert.notEqual(await cluster.leaseHolder(), BUILT_IN);

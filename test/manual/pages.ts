@@ -25,8 +25,15 @@ export function readPage(path: string) {
   };
 }
 
-/** The README's install, after the build: that needs Docker, and the test of the release covers the rest of it. */
-export function readmeInstall() {
-  const [, chart, setup, doctor] = readPage('README.md').blocks('Install', 4);
+/** The install without the agent, which needs a real kubelet. */
+export function installByHand() {
+  const [chart] = readPage('docs/install.md').blocks('Values');
+  const [setup, doctor] = readPage('docs/setup.md').blocks('`setup apiserver`', 2);
   return { chart, setup, doctor };
+}
+
+/** The README's Helm command, on one line. The end-to-end test on kubeadm runs it. */
+export function readmeHelmCommand() {
+  const [install] = readPage('README.md').blocks('Install', 2);
+  return install.replace(/\\\n */g, '').match(/^helm .*/m)[0];
 }

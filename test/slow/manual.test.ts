@@ -1,4 +1,4 @@
-// The commands of the README, docs/install.md and docs/migration.md, run as they are written.
+// The commands of docs/install.md, docs/migration.md and `setup apiserver` in docs/setup.md, run as they are written.
 import { expect, test } from 'vitest';
 import { runIsolated } from '../manual/isolation.ts';
 

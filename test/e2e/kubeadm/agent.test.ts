@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { readmeHelmCommand } from '../../manual/pages.ts';
 import { CHART, helm, RELEASE } from '../../support/chart.ts';
 import { read } from '../../support/control-plane-host.ts';
 import { runProcess } from '../../support/process.ts';
@@ -64,9 +65,17 @@ afterAll(async () => {
   await system.remove('pods', '--selector=e2e');
 });
 
-test('one Helm command leads to kubectl logs on an edge node, through the tunnel', async () => {
+test("the README's Helm command leads to kubectl logs on an edge node, through the tunnel", async () => {
   expect(await tunnelled()).toBe(false);
-  await system.install({ ...VALUES, doctor: { enabled: true, schedule: '@yearly' } }, '--wait');
+  const readme = readmeHelmCommand().replace('registry.example/tunnel-dns-controller', VALUES.image.repository);
+  const [command, ...sets] = readme.split(' --set ');
+  expect(command).toBe(`helm upgrade --install ${RELEASE} deploy/chart --namespace kube-system`);
+  // Only the README turns the agent on. With --wait, Helm runs long enough to show that the agent waits for it.
+  await system.install(
+    { ...VALUES, apiserver: { quietPeriod: QUIET_SECONDS }, doctor: { enabled: true, schedule: '@yearly' } },
+    ...sets.map((value) => `--set=${value}`),
+    '--wait',
+  );
   expect(read(MANIFEST)).toBe(original);
   expect(await system.run('status', '--wait', '--timeout=5m')).toContain('All is well');
   expect(await mirrorAsksUs()).toBe(true);
