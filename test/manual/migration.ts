@@ -1,7 +1,8 @@
 // Starts from the wiring of OpenYurt's own guide, and follows docs/migration.md there and back.
 import assert from 'node:assert/strict';
+import { Resolver } from 'node:dns/promises';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { OUTPUT, SERVICES } from '../support/cluster.ts';
+import { NODES, OUTPUT, SERVICES } from '../support/cluster.ts';
 import { KUBEADM, openYurtWiring } from '../support/control-plane-host.ts';
 import { BUILT_IN } from './built-in-controller.ts';
 import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost } from './host.ts';
@@ -43,6 +44,12 @@ await step([wire]);
 await step([undo]);
 assert.equal(readFileSync(MANIFEST, 'utf8'), original);
 assert.deepEqual(readdirSync(PATCHES), []);
+// The last node joined just after a restart of the API, and `setup` refuses until the host resolver has caught up.
+await host.eventually('the host resolver to know every node', async () => {
+  const resolver = new Resolver({ timeout: 1_000, tries: 1 });
+  resolver.setServers(['127.0.10.53']);
+  return Promise.all((await cluster.get(NODES)).items.map(({ metadata }) => resolver.resolve4(metadata.name)));
+});
 await step([wire]);
 assert.deepEqual(nameservers(), ['127.0.10.53', HOST_NAMESERVER]);
 await step([doctor]);
