@@ -13,9 +13,10 @@ export interface RecordsDiff {
 /** The bytes that OpenYurt's built-in controller writes, so that adopting and rolling back change nothing. */
 export function formatHosts(records: Records): string {
   const namesByAddress = new Map<string, string[]>();
-  for (const [name, addresses] of records) {
+  // Here and below, forEach spares an array for each entry, and each join comes this way.
+  records.forEach((addresses, name) => {
     for (const address of addresses) addTo(namesByAddress, address, name);
-  }
+  });
   // Most names share the tunnel's address, so this is far quicker than to sort the lines. All is ASCII: the order is bytewise.
   return [...namesByAddress]
     .sort(([a], [b]) => (a < b ? -1 : 1))
@@ -59,12 +60,13 @@ export class HostsParser {
 export function diffRecords(before: Records, after: Records): RecordsDiff {
   const added: string[] = [];
   const changed: string[] = [];
-  for (const [name, addresses] of after) {
+  after.forEach((addresses, name) => {
     const previous = before.get(name);
     if (!previous) added.push(name);
     else if (!sameAddresses(previous, addresses)) changed.push(name);
-  }
-  const removed = [...before.keys()].filter((name) => !after.has(name));
+  });
+  const lostAny = before.size + added.length > after.size;
+  const removed = lostAny ? [...before.keys()].filter((name) => !after.has(name)) : [];
   return { added: added.sort(), changed: changed.sort(), removed: removed.sort() };
 }
 

@@ -29,12 +29,11 @@ export function findProtectedNames(snapshot: Inputs, settings: PlanSettings): Pr
   const searchSuffixes = [...new Set(apiServers.flatMap((pod) => pod.searchDomains))].sort().map((name) => `.${name}`);
 
   const whyNeeded = (name: string): string | undefined =>
-    exact.get(name) ??
-    (listedSuffixes.some((suffix) => name.endsWith(suffix)) ? 'it is in --protected-names' : undefined);
+    exact.get(name) ?? (endsWithAny(name, listedSuffixes) ? 'it is in --protected-names' : undefined);
 
   return (name) => {
     if (name === 'localhost') return { why: 'it is localhost', mayBeControlPlane: false };
-    if (serviceSuffixes.some((suffix) => name.endsWith(suffix))) {
+    if (endsWithAny(name, serviceSuffixes)) {
       return { why: "it is a Service's name", mayBeControlPlane: false };
     }
     let why = whyNeeded(name);
@@ -44,12 +43,18 @@ export function findProtectedNames(snapshot: Inputs, settings: PlanSettings): Pr
   };
 }
 
+function endsWithAny(name: string, suffixes: readonly string[]): boolean {
+  for (const suffix of suffixes) if (name.endsWith(suffix)) return true;
+  return false;
+}
+
 /** Any kubelet can create a mirror pod on its own node, so only the pods on control-plane nodes count. */
 export function trustedApiServers({
   nodes,
   apiServersByComponent = [],
   apiServersByApp = [],
 }: Inputs): ApiServerFacts[] {
+  if (apiServersByComponent.length + apiServersByApp.length === 0) return [];
   const controlPlane = new Set(nodes.filter((node) => node.controlPlane).map((node) => node.name));
   const pods = [...apiServersByComponent, ...apiServersByApp].filter((pod) => controlPlane.has(pod.nodeName));
   // A pod may have both labels.
