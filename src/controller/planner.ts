@@ -1,6 +1,7 @@
 import { isOpenYurtWriter } from '../inspect/openyurt/openyurt.ts';
 import { PRODUCT } from '../lib/product.ts';
 import { parseHosts, type Records } from '../plan/records/hosts.ts';
+import { planJoins } from '../plan/records/joins.ts';
 import { KeptRecords } from '../plan/records/kept-records.ts';
 import { formerApiServers, trustedApiServers } from '../plan/records/protected-names.ts';
 import { planRecords, RECORD_KINDS, type RecordsPlan } from '../plan/records/records.ts';
@@ -15,6 +16,7 @@ export class Planner {
   readonly #context: Context;
   readonly #kept = new KeptRecords();
   #last: RecordsPlan | undefined;
+  #lastSnapshot: Snapshot | undefined;
   #outdated = true;
   #tunnelHasAddress = false;
   /** What an earlier process left in the hosts file, until a plan has used it. */
@@ -52,8 +54,11 @@ export class Planner {
   current(): RecordsPlan {
     if (this.#last && !this.#outdated) return this.#last;
     const snapshot = this.#snapshot();
-    const plan = planRecords({ ...snapshot, kept: this.#keptRecords(snapshot) }, this.#context.settings);
+    const plan =
+      (this.#last && this.#lastSnapshot && planJoins(this.#last, this.#lastSnapshot, snapshot)) ??
+      planRecords({ ...snapshot, kept: this.#keptRecords(snapshot) }, this.#context.settings);
     this.#last = plan;
+    this.#lastSnapshot = snapshot;
     this.#leftBehind = undefined;
     this.#outdated = false;
     if (plan.text === snapshot.output?.text) this.#kept.published(plan.text, plan.records);

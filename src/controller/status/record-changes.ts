@@ -2,8 +2,8 @@ import type { EventRecorder, Notice } from '../../kube/events.ts';
 import { groupBy } from '../../lib/collections.ts';
 import { MAX_NAME_LENGTH } from '../../lib/names.ts';
 import { capped, printable, truncate } from '../../lib/text.ts';
-import { type Explanation, SET_BY_ALIAS } from '../../plan/records/explain.ts';
-import { diffRecords, type RecordsDiff } from '../../plan/records/hosts.ts';
+import { type Explanation, explainNames, SET_BY_ALIAS } from '../../plan/records/explain.ts';
+import { diffRecords, type Records, type RecordsDiff } from '../../plan/records/hosts.ts';
 import type { RecordsPlan } from '../../plan/records/records.ts';
 import type { NodeFacts } from '../../plan/snapshot.ts';
 import type { Logger } from '../../telemetry/log.ts';
@@ -27,14 +27,14 @@ export function describeChanges(changes: RecordsDiff): object {
 export function reportRecordChanges(
   log: Logger,
   events: EventRecorder | undefined,
-  before: Pick<RecordsPlan, 'records' | 'tunnelAddresses'>,
+  before: { readonly records: Records; readonly tunnelAddresses: readonly string[] },
   plan: RecordsPlan,
 ): RecordsDiff {
   const diff = diffRecords(before.records, plan.records);
   const names = new Set([...diff.changed, ...diff.removed, ...diff.added].slice(0, MAX_NAMES));
   const involved = plan.nodes.filter(({ name, hostname = name }) => names.has(name) || names.has(hostname));
   const claims = groupBy(
-    involved.flatMap((node) => plan.explain(node).map((explanation) => ({ node, ...explanation }))),
+    involved.flatMap((node) => explainNames(node, plan).map((explanation) => ({ node, ...explanation }))),
     ({ name }) => name,
   );
   for (const name of names) {
@@ -43,7 +43,8 @@ export function reportRecordChanges(
     const claim = claims.get(name)?.find(({ addresses }) => addresses.length > 0) ?? claims.get(name)?.[0];
     const reason = claim?.why ?? (to.length > 0 ? SET_BY_ALIAS : 'no node has this name');
     log.info({ name: safe(name), node: claim?.node.name, from, to, reason }, 'record changed');
-    const move = claim?.node.name === name && moveOf(claim, from, [...before.tunnelAddresses, ...plan.tunnelAddresses]);
+    const move =
+      claim?.node.name === name && moveOf(claim, from, [...before.tunnelAddresses, ...plan.routes.tunnel.addresses]);
     if (move) events?.record(move);
   }
   return diff;

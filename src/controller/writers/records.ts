@@ -49,7 +49,7 @@ export function managedRecords(
       onWritten(): object {
         metrics.lastSync.setToCurrentTime();
         const records = held && held.text === output?.text ? held.records : parseHosts(output?.text ?? '');
-        const before = { records, tunnelAddresses: held?.tunnelAddresses ?? [] };
+        const before = { records, tunnelAddresses: held?.routes.tunnel.addresses ?? [] };
         held = plan;
         return { names: plan.records.size, ...describeChanges(reportRecordChanges(log, events, before, plan)) };
       },

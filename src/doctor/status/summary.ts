@@ -5,7 +5,7 @@ import { UserError } from '../../lib/errors.ts';
 import { normalizeName } from '../../lib/names.ts';
 import { VERSION } from '../../lib/product.ts';
 import { quote } from '../../lib/text.ts';
-import type { Explanation } from '../../plan/records/explain.ts';
+import { type Explanation, explainNames } from '../../plan/records/explain.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
 import { type Finding, fail, worstFirst } from '../checks/check.ts';
 import { CHECKS, runChecks } from '../checks/checks.ts';
@@ -44,7 +44,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
   const problems = [...groupBy(faults, ({ subject, message }) => `${subject} ${message}`).values()].map(([one]) => one);
 
   const workload = evidence.installation()?.workload;
-  const { records, leftOut, tunnelAddresses, explain } = plan.records;
+  const { records, leftOut, routes } = plan.records;
   const leftOutNames = new Set(leftOut.map(({ node }) => node));
   const named = allNodes.filter(({ name }) => !leftOutNames.has(name));
   const tunnelledNodes = named.filter(state.tunnel.carries).length;
@@ -63,7 +63,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
     leader: evidence.lease().renewed ? evidence.lease().holder : null,
     tunnel: {
       profile: evidence.settings.profile,
-      addresses: tunnelAddresses,
+      addresses: routes.tunnel.addresses,
       readyServers: new Set(evidence.tunnelEndpoints().map(({ name }) => name)).size,
     },
     records: {
@@ -76,7 +76,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
     hosts,
     nodes: (chosen === allNodes ? [] : chosen).map((node) => ({
       node: node.name,
-      names: explain(node).map((each) => ({ ...each, published: published.get(each.name) ?? [] })),
+      names: explainNames(node, plan.records).map((each) => ({ ...each, published: published.get(each.name) ?? [] })),
     })),
     problems,
   };

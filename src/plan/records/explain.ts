@@ -1,9 +1,8 @@
 // Answers "why does this node resolve to that?", for `status` and the log.
 import { sameAddresses } from '../../lib/addresses.ts';
 import type { NodeFacts } from '../snapshot.ts';
-import type { Records } from './hosts.ts';
 import type { LeftOut } from './node-problems.ts';
-import type { Routes } from './routes.ts';
+import type { RecordsPlan } from './records.ts';
 
 export const WHY_LEFT_OUT: Readonly<Record<LeftOut['reason'], string>> = {
   no_tunnel_address: 'it waits for a tunnel address',
@@ -25,18 +24,9 @@ export interface Explanation {
   readonly why: string;
 }
 
-export interface Decisions {
-  readonly records: Records;
-  readonly aliases: Records;
-  readonly routes: Routes;
-  /** By the name of the node. */
-  readonly leftOut: ReadonlyMap<string, LeftOut['reason']>;
-  readonly refusedHostnames: ReadonlyMap<string, string>;
-}
-
 /** The node's own name, and then its Hostname if that differs. */
-export function explainNames(node: NodeFacts, decisions: Decisions): Explanation[] {
-  const { records, aliases, routes, leftOut, refusedHostnames } = decisions;
+export function explainNames(node: NodeFacts, plan: RecordsPlan): Explanation[] {
+  const { records, aliases, routes, refusedHostnames } = plan;
   const explain = (name: string, refusal: string | undefined): Explanation => {
     const addresses = records.get(name) ?? [];
     if (aliases.has(name)) return { name, addresses, tunnelled: false, why: SET_BY_ALIAS };
@@ -53,7 +43,7 @@ export function explainNames(node: NodeFacts, decisions: Decisions): Explanation
       why: routes.tunnel.why(node) + (kept ? '; kept until the tunnel has an address' : ''),
     };
   };
-  const reason = leftOut.get(node.name);
+  const reason = plan.leftOut.find((entry) => entry.node === node.name)?.reason;
   const own = explain(node.name, reason && WHY_LEFT_OUT[reason]);
   return node.hostname === undefined ? [own] : [own, explain(node.hostname, refusedHostnames.get(node.name))];
 }

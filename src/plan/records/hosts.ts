@@ -24,6 +24,20 @@ export function formatHosts(records: Records): string {
     .join('\n');
 }
 
+/** Adds a record to a text that `formatHosts` made, in its place. */
+export function insertLine(text: string, address: string, name: string): string {
+  const line = `${address}\t${name}`;
+  if (text === '') return line;
+  let [low, high] = [0, text.length + 1];
+  while (low < high) {
+    const start = text.lastIndexOf('\n', ((low + high) >> 1) - 1) + 1;
+    const end = text.indexOf('\n', start) + 1 || text.length + 1;
+    if (text.slice(start, end - 1) < line) low = end;
+    else high = start;
+  }
+  return low > text.length ? `${text}\n${line}` : `${text.slice(0, low)}${line}\n${text.slice(low)}`;
+}
+
 /** Reads any hosts file as CoreDNS does: comments and bad lines are skipped, and a line may hold several names. */
 export function parseHosts(text: string): Records {
   const parser = new HostsParser();

@@ -2,11 +2,10 @@ import { byReasonAndSubject, type Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
-import { type Explanation, explainNames } from './explain.ts';
 import { checkHostnames, refusedHostname } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
 import { byNode, bypassedTunnel, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
-import { findRoutes } from './routes.ts';
+import { findRoutes, type Routes } from './routes.ts';
 
 export const RECORD_KINDS = ['edge', 'cloud', 'hostname', 'host_alias'] as const;
 export type RecordKind = (typeof RECORD_KINDS)[number];
@@ -19,9 +18,12 @@ export interface RecordsPlan {
   readonly counts: Readonly<Record<RecordKind, number>>;
   readonly leftOut: readonly LeftOut[];
   readonly problems: readonly Problem[];
-  readonly tunnelAddresses: readonly string[];
+  /** What the plan was made from, to explain it and to add to it. */
   readonly nodes: readonly NodeFacts[];
-  readonly explain: (node: NodeFacts) => Explanation[];
+  readonly aliases: Records;
+  readonly routes: Routes;
+  /** Why each was refused, by the name of its node. */
+  readonly refusedHostnames: ReadonlyMap<string, string>;
 }
 
 export function planRecords(snapshot: Snapshot, settings: PlanSettings): RecordsPlan {
@@ -42,7 +44,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
     publish(hostname, [...new Set(nodes.flatMap((node) => routes.addressesOf(hostname, node)))], 'hostname');
   }
 
-  const leftOut = new Map<string, LeftOut['reason']>();
+  const leftOut: LeftOut[] = [];
   const nodeProblems: Problem[] = [];
   const direct: NodeFacts[] = [];
   for (const node of snapshot.nodes) {
@@ -59,7 +61,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
       if (records.has(name)) continue;
     }
     const { reason, problem } = whyLeftOut(node, taken, routes, settings);
-    leftOut.set(name, reason);
+    leftOut.push({ node: name, reason });
     if (problem) nodeProblems.push(problem);
   }
 
@@ -73,11 +75,12 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
     records,
     text: formatHosts(records),
     counts,
-    leftOut: Array.from(leftOut, ([node, reason]) => ({ node, reason })).sort(byNode),
+    leftOut: leftOut.sort(byNode),
     problems: problems.sort(byReasonAndSubject),
-    tunnelAddresses: routes.tunnel.addresses,
     nodes: snapshot.nodes,
-    explain: (node) => explainNames(node, { records, aliases, routes, leftOut, refusedHostnames: hostnames.refused }),
+    aliases,
+    routes,
+    refusedHostnames: hostnames.refused,
   };
 }
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { explainNames } from '../../../../src/plan/records/explain.ts';
 import { diffRecords, formatHosts, parseHosts } from '../../../../src/plan/records/hosts.ts';
 import {
   cloudNode,
@@ -424,8 +425,8 @@ test.for([
     ],
   ],
 ])('explanation %# gives the addresses of each name, and why', ([object, options, expected]) => {
-  const { nodes, explain } = planOf([object], options);
-  expect(explain(nodes[0]).map(({ addresses, why }) => [addresses.join(), why])).toEqual(
+  const plan = planOf([object], options);
+  expect(explainNames(plan.nodes[0], plan).map(({ addresses, why }) => [addresses.join(), why])).toEqual(
     expected.map(([addresses, why]) => [addresses, expect.stringContaining(why)]),
   );
 });

@@ -1,0 +1,38 @@
+// A shortcut to the result of `planRecords` for the commonest change: edge nodes that join, and affect no other name.
+// At 20,000 nodes a whole plan for each join would double the time to its DNS answer.
+import { isDeepStrictEqual } from 'node:util';
+import type { NodeFacts, Snapshot } from '../snapshot.ts';
+import { insertLine } from './hosts.ts';
+import type { RecordsPlan } from './records.ts';
+
+/** Undefined where anything else has changed. A node counts as unchanged if it is the same object as before. */
+export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot): RecordsPlan | undefined {
+  const { routes } = plan;
+  const { addresses, problems } = routes.tunnel;
+  // The output and the kept records matter only with no tunnel address, or between two nodes of one name.
+  const rest = (snapshot: Snapshot): Snapshot => ({ ...snapshot, nodes: [], output: undefined, kept: undefined });
+  if (problems.length > 0 || !isDeepStrictEqual(rest(before), rest(after))) return undefined;
+
+  const joined = after.nodes.slice(before.nodes.length);
+  const names = new Set(joined.map(({ name }) => name));
+  const isUnaffected = (node: NodeFacts, index: number): boolean =>
+    node === after.nodes[index] && (node.hostname === undefined || !names.has(node.hostname));
+  const isPlain = (node: NodeFacts): boolean =>
+    node.nameIsValid &&
+    !node.controlPlane &&
+    node.hostname === undefined &&
+    node.calledByIp === undefined &&
+    routes.tunnel.carries(node) &&
+    !routes.whyProtected(node.name, node) &&
+    !plan.aliases.has(node.name);
+  if (!joined.every(isPlain) || !before.nodes.every(isUnaffected)) return undefined;
+
+  const records = new Map(plan.records);
+  let { text } = plan;
+  for (const name of names) {
+    records.set(name, addresses);
+    for (const address of addresses) text = insertLine(text, address, name);
+  }
+  const counts = { ...plan.counts, edge: plan.counts.edge + names.size * addresses.length };
+  return { ...plan, records, text, counts, nodes: after.nodes };
+}
