@@ -39,6 +39,7 @@ test('the reference has every problem', () => {
 
 test.for([
   'README.md',
+  'CHANGELOG.md',
   'CONTRIBUTING.md',
   'SECURITY.md',
   ...readdirSync(join(ROOT, 'docs')).map((page) => `docs/${page}`),
