@@ -47,7 +47,10 @@ test('etcd is restored, and a join does not wait for the list that follows', asy
   const away = proxy.inject({}, reset);
   await rig.restore();
   const relist = gate();
-  const waiting = proxy.inject({ verb: 'list', resource: 'nodes' }, relist.fault);
+  const waiting = proxy.inject(
+    ({ verb, resource, query }) => verb === 'list' && resource === 'nodes' && !query.has('resourceVersion'),
+    relist.fault,
+  );
   const lastVersion = () =>
     Number(proxy.calls({ verb: 'watch', resource: 'nodes' }).at(-1).query.get('resourceVersion'));
   const restoredVersion = Number((await cluster.get(NODES)).metadata.resourceVersion);

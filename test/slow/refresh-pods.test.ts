@@ -102,7 +102,7 @@ test('cloud pods that always fail starve no edge pod', async ({ cluster, proxy, 
 
 test('pods that cannot be read hold up no record', async ({ cluster, proxy, start }) => {
   await cluster.create(tunnelService(), edgeNode('edge'));
-  proxy.inject({ resource: 'pods' }, status(403));
+  proxy.inject(({ query }) => query.get('labelSelector') === 'k8s-app=kube-dns', status(403));
   const controller = await start([FLAG], proxy);
   await controller.waitForLog('Grant the verb "list" on the resource "pods"');
   await expect.poll(() => cluster.records()).toContain('edge');
@@ -114,7 +114,7 @@ test('by default no pod is touched', async ({ cluster, proxy, start }) => {
   await (await start([], proxy)).waitForLog('records written');
   const calls = proxy.calls({ resource: 'pods' }).map(({ verb, query }) => `${verb} ${query.get('labelSelector')}`);
   // kube-apiserver's own pods are read for the protected names.
-  expect(calls.filter((call) => !/^(list|watch) [\w-]+=kube-apiserver$/.test(call))).toEqual([]);
+  expect(calls.filter((call) => !/^(probe|list|watch) [\w-]+=kube-apiserver$/.test(call))).toEqual([]);
 });
 
 test.for([{ 'tunnel-nodes': '' }, null])(

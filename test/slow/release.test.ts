@@ -108,7 +108,7 @@ describe('a release', () => {
     const { bomFormat, components } = JSON.parse(read(`${name}-${version}.cdx.json`));
     const names = components.map((component) => component.name);
     expect(bomFormat).toBe('CycloneDX');
-    expect(names).toEqual(expect.arrayContaining(['@kubernetes/client-node', 'openid-client', 'sonic-boom', 'node']));
+    expect(names).toEqual(expect.arrayContaining(['@kubernetes/client-node', 'yaml', 'sonic-boom', 'node']));
     expect(names.filter((one) => ['vitest', 'esbuild', 'node-fetch'].includes(one))).toEqual([]);
     const licenses = read('THIRD_PARTY_LICENSES.txt');
     for (const {
