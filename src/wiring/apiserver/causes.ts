@@ -16,6 +16,7 @@ type Obstacle =
 /** The change would not work, or would do harm. docs/setup.md lists these. */
 type Hazard =
   | 'nameserver_silent'
+  | 'old_nameserver_silent'
   | 'nameserver_without_records'
   | 'nameserver_unreachable'
   | 'cluster_ip_before_etcd'

@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { CHART, helm, RELEASE } from '../../support/chart.ts';
 import { CONFIG_MAPS, clusterOf, LEASES } from '../../support/cluster.ts';
-import { manifestWith } from '../../support/control-plane-host.ts';
+import { manifestWith, openYurtWiring } from '../../support/control-plane-host.ts';
 import { type Controller, startController } from '../../support/controller.ts';
 import { apiServerMirror, cloudNode, controlPlane, edgeNode, TUNNEL_IP, tunnelService } from '../../support/objects.ts';
 import { scratch, startProcess } from '../../support/process.ts';
@@ -211,6 +211,9 @@ test('new agents touch nothing, and `setup apiserver` finds nothing to change', 
 });
 
 test("a manifest that is written anew is wired again, once no host's static pods have changed for a while", async () => {
+  // This stops a first wiring. Any kubelet can cause it, so it must not stop this one.
+  await cluster.create(edgeNode('kiosk', '127.168.1.3', ['Hostname', 'nobody-knows']));
+  await cluster.setStatus('kiosk', { conditions: [{ type: 'Ready', status: 'True' }] });
   first.rewrite(first.original);
   // kubeadm goes on to this host's other static pods, and then to the next host.
   let busy = first;
@@ -229,6 +232,8 @@ test("a manifest that is written anew is wired again, once no host's static pods
   await reaches('wired', first);
   expect(statSync(first.manifest).ctimeMs - changedAt).toBeGreaterThan(QUIET_MS - 2 * POLL_MS);
   expect(starts()).toEqual([4, 2, 2]);
+  expect(first.agent().output()).toContain('nobody-knows');
+  await cluster.deleteNode('kiosk');
 });
 
 test('after three rounds against a tool that undoes us, it stops, also after its own restart', async () => {
@@ -307,4 +312,14 @@ test('undo goes one host at a time, and an agent that is told to stop first ends
   await startAgent(host);
   await reaches('unwired', ...hosts);
   for (const each of hosts) expect([each.text(), each.patchFiles()]).toEqual([each.original, []]);
+});
+
+test('undo does not go back to a nameserver that is gone', async () => {
+  await first.agent().stop();
+  first.rewrite(first.original.replace('  hostNetwork:', `${openYurtWiring('127.96.0.77')}  hostNetwork:`));
+  await first.force('--nameserver=127.0.10.53');
+  const wired = first.text();
+  await startAgent(first);
+  await reaches('refused old_nameserver_silent', first);
+  expect([first.text(), (await reportOf(first)).message]).toEqual([wired, expect.stringContaining('127.96.0.77')]);
 });

@@ -76,9 +76,13 @@ async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
   const { text, patch, plan, hazards: inPod } = await want(manifest, request, folders, note);
   const edited = [...named, ...known.folders].flatMap(editedPatches);
   const inFiles = [...copies.map(duplicateManifest), ...edited];
-  // --undo is the way out, so nothing stops it.
+  // --undo is the way out, so no file stops it.
   if (undo) for (const { message } of inFiles) note(`warning: ${message}`);
-  const hazards = plan ? [...inPod, ...(await nameHazards(plan, note)), ...inFiles] : [];
+  const found = plan ? [...inPod, ...(await nameHazards(plan, note)), ...inFiles] : inPod;
+  // Any kubelet can report a Hostname that nobody knows. That must not keep a host unwired after an upgrade.
+  const isRewiring = request.unattended === true && folders.some(({ ours }) => ours !== undefined);
+  const hazards = found.filter(({ id }) => !(isRewiring && id === 'node_unresolvable'));
+  for (const cause of found) if (!hazards.includes(cause)) note(`warning: ${cause.message}`);
   if (folders.length + edited.length === 0 && isKubeadms(manifest.original)) note(aboutNoPatch(undo));
 
   const patches = folders.map(({ path, ours }) => ({
@@ -104,7 +108,7 @@ async function namedFolders({ kubeadmPatches, manifest, undo }: ChangeRequest): 
 }
 
 async function want(manifest: Manifest, request: ChangeRequest, folders: PatchFolder[], note: Note): Promise<Wanted> {
-  if (request.undo) return wantUndone(manifest, note);
+  if (request.undo) return wantUndone(manifest, request, note);
   const plan = await planWiring(manifest, request, note);
   const causes = [...podHazards(plan), ...folders.flatMap((folder) => patchHazards(folder, note))];
   const hazards = causes.filter(({ uncertain }) => request.unattended || !uncertain);
@@ -112,14 +116,23 @@ async function want(manifest: Manifest, request: ChangeRequest, folders: PatchFo
   return { text: plan.text, patch: kubeadmPatch(plan), plan, hazards };
 }
 
-async function wantUndone({ text, originalText, original }: Manifest, note: Note): Promise<Wanted> {
-  for (const address of await silentNameservers(text === originalText ? [] : nameserversOf(original))) {
-    note(
-      `warning: this restores the nameserver ${address}, which does not answer a DNS query from this host. Bring that ` +
-        "server back at this address, or correct the pod's dnsConfig. Until then kube-apiserver may resolve no name.",
-    );
+async function wantUndone(manifest: Manifest, { unattended }: ChangeRequest, note: Note): Promise<Wanted> {
+  const { text, originalText, original } = manifest;
+  const restored = text === originalText ? [] : nameserversOf(original);
+  const hazards: Cause[] = [];
+  for (const address of await silentNameservers(restored)) {
+    const fault = `the nameserver ${address}, which does not answer a DNS query from this host. Bring that server back at this address`;
+    // A person can go on to correct the pod. An agent would leave every host unable to find its kubelets.
+    if (unattended && address === restored[0]) {
+      const message = `The undo would restore ${fault}, or follow "Going back" in docs/migration.md.`;
+      hazards.push({ id: 'old_nameserver_silent', message });
+    } else {
+      note(
+        `warning: this restores ${fault}, or correct the pod's dnsConfig. Until then kube-apiserver may resolve no name.`,
+      );
+    }
   }
-  return { text: originalText, hazards: [] };
+  return { text: originalText, hazards };
 }
 
 function duplicateManifest(path: string): Cause {
