@@ -228,6 +228,18 @@ describe('--wait', () => {
     }
     expect(await ended()).toBe(0);
 
+    // After an undo, it waits for the pod too.
+    const undoRecord = (text: string | null) =>
+      cluster.patch(`${PODS}/kube-apiserver-cp-1`, {
+        metadata: { annotations: { 'tunnel-dns-controller/undo': text } },
+      });
+    await undoRecord('{}');
+    await report('cp-1', 'unwired', '', 'undo');
+    expect(await statusOf(world)).toMatchObject({ healthy: false, causes: ['fail wiring-waiting'] });
+    await undoRecord(null);
+    expect(await statusOf(world)).toMatchObject({ healthy: true, causes: ['warn wiring-stopped'] });
+    await report('cp-1', 'wired');
+
     await cluster.delete(`${PODS}/resolver-cp-2?gracePeriodSeconds=0`);
     expect(await statusOf(world)).toMatchObject({
       causes: ['fail host-resolver-down'],

@@ -74,6 +74,10 @@ export function setupCoreDns(evidence: Evidence, workload: Workload): string {
 /** It runs on another machine, so it is given the nameserver and needs no kubeconfig. */
 export function setupApiServer(evidence: Evidence, pod: V1Pod | undefined, ...flags: string[]): string {
   if (isNotInstalled(evidence)) return `${INSTALL} Then run doctor again.`;
+  // That command takes no turn among the agents, and could restart a second kube-apiserver.
+  if (evidence.settings.wiringConfigmap !== undefined) {
+    return `The agents do the wiring. See what they wait for, with: ${command(PRODUCT, 'status', ...clusterFlags(evidence))}`;
+  }
   const [nameserver] = orElse(() => ourNameservers(evidence), []);
   if (nameserver === undefined) return 'First have a CoreDNS serve the records. Then run doctor again.';
   const host = pod?.spec?.nodeName ?? 'each control-plane host';

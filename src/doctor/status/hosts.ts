@@ -32,7 +32,7 @@ export function judgeHosts(evidence: StatusEvidence, found: Finding[]): { hosts:
   const pods = new Map(evidence.apiServers().map((pod) => [pod.spec?.nodeName ?? '', pod]));
   const controlPlane = evidence.state().allNodes.flatMap(({ name, controlPlane }) => (controlPlane ? name : []));
   const reports = evidence.reports();
-  const agents = reports ? hostWirings(reports, controlPlane) : [];
+  const agents = reports ? hostWirings(reports, controlPlane, [...pods.keys()]) : [];
   const findings = found.filter(({ cause }) => !UNWIRED.includes(cause));
 
   const hosts = [...new Set([...controlPlane, ...pods.keys()])].sort().map((node): Host => {
@@ -40,7 +40,7 @@ export function judgeHosts(evidence: StatusEvidence, found: Finding[]): { hosts:
     const ofPod = found.filter(({ subject }) => subject === `pod/${pod?.metadata?.name}`);
     const agent = agents.find((each) => each.node === node);
     const shown = wiringOfPod(node, pod, ofPod, evidence);
-    const [wiring, ...faults] = agent ? wiringByAgent(node, agent, shown) : shown;
+    const [wiring, ...faults] = agent ? wiringByAgent(node, agent, pod, shown) : shown;
     // With no tunnel, kube-apiserver may reach the kubelets as it likes.
     if (agent || (pods.size > 0 && !whyProxyIsOff(evidence)))
       findings.push(...faults.map((each) => ({ ...each, subject: `node/${node}` })));
@@ -69,14 +69,24 @@ function wiringOfPod(node: string, pod: V1Pod | undefined, found: Finding[], evi
   return ['waiting', fail('wiring-waiting', `${node}: the pod of kube-apiserver is not ready.`, WAIT)];
 }
 
-function wiringByAgent(node: string, { state, message }: WiringStatus, [shown]: Wiring): Wiring {
+function wiringByAgent(
+  node: string,
+  { state, message }: WiringStatus,
+  pod: V1Pod | undefined,
+  [shown]: Wiring,
+): Wiring {
+  if (state === 'refused' || state === 'restored') {
+    return [state, fail('wiring-stopped', `${node}: ${message}`, 'Remove that cause. See docs/setup.md#states.')];
+  }
   if (state === 'wired' && shown === 'wired') return ['wired'];
+  if (state === 'unwired' && pod && isReady(pod.status) && !pod.metadata?.annotations?.[UNDO_ANNOTATION]) {
+    const fix = 'Uninstall now, or set apiserver.wiring=auto to wire it again.';
+    return ['unwired', warn('wiring-stopped', `${node}: the wiring is undone, as the chart asks.`, fix)];
+  }
   // A mirror pod lags behind its manifest by many seconds.
-  const said = `${node}: ${state === 'wired' ? 'the pod of kube-apiserver does not show the wiring yet, or is not ready.' : message}`;
-  if (state === 'wired' || state === 'waiting') return ['waiting', fail('wiring-waiting', said, WAIT)];
-  const fix =
-    state === 'unwired' ? 'Set apiserver.wiring=auto in the chart.' : 'Remove that cause. See docs/setup.md#states.';
-  return [state, fail('wiring-stopped', said, fix)];
+  const why =
+    state === 'waiting' ? message : 'the pod of kube-apiserver does not show the change yet, or is not ready.';
+  return ['waiting', fail('wiring-waiting', `${node}: ${why}`, WAIT)];
 }
 
 function resolverAt(address: string | null, host: string, evidence: StatusEvidence): Host['resolver'] {
