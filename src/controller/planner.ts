@@ -88,9 +88,11 @@ export class Planner {
     const { metrics } = this.#context;
     for (const kind of RECORD_KINDS) metrics.records.set({ kind }, plan.counts[kind]);
     const apiServers = trustedApiServers(snapshot);
-    for (const prefers of [true, false]) {
-      const count = apiServers.filter((pod) => pod.prefersHostname === prefers).length;
-      metrics.apiServers.set({ prefers_hostname: String(prefers) }, count);
+    for (const value of [true, false]) {
+      const count = apiServers.filter((pod) => pod.prefersHostname === value).length;
+      metrics.apiServers.set({ prefers_hostname: String(value) }, count);
+      const asking = apiServers.filter((pod) => (pod.clusterNameserver !== undefined) === value).length;
+      metrics.apiServerNameservers.set({ in_cluster: String(value) }, asking);
     }
   }
 }

@@ -86,6 +86,7 @@ test('kube-apiservers are counted by the address that they prefer', async ({ clu
   const counts = () =>
     Promise.all(['true', 'false'].map((value) => controller.metric('apiservers', { prefers_hostname: value })));
   await expect.poll(counts).toEqual([1, 1]);
+  expect(await controller.metric('apiserver_nameservers', { in_cluster: 'false' })).toBe(2);
   await cluster.delete(`${PODS}/kube-apiserver-cp2?gracePeriodSeconds=0`);
   await expect.poll(counts).toEqual([1, 0]);
 });

@@ -322,6 +322,29 @@ const SCENARIOS: Scenario[] = [
     alertname: 'TunnelDNSInputStale',
     from: 2,
   },
+  {
+    name: 'one still prefers Hostname, but has lost our nameserver',
+    input: [
+      LEADER,
+      ...apiServers('1x60', '0x60'),
+      series('apiserver_nameservers', '1x9 0x50', { in_cluster: 'true' }),
+      series('apiserver_nameservers', '0x9 1x50', { in_cluster: 'false' }),
+    ],
+    alertname: 'TunnelDNSAPIServerNotWired',
+    from: 25,
+  },
+  {
+    name: 'an agent is down',
+    input: [
+      LEADER,
+      anySeries('kube_daemonset_status_number_unavailable', '0x9 1x50', {
+        namespace: TARGET.namespace,
+        daemonset: 'tunnel-dns-controller-agent',
+      }),
+    ],
+    alertname: 'TunnelDNSAgentDown',
+    from: 25,
+  },
   { name: 'no kube-apiserver was ever wired', input: [LEADER, ...apiServers('0x60', '3x60')] },
   { name: 'they are wired one by one', input: [LEADER, ...apiServers('0x9 1x4 2x4 3x40', '3x9 2x4 1x4 0x40')] },
   {

@@ -35,14 +35,18 @@
   enabled: {{ ne .Values.apiserver.wiring "undo" }}
   {{- /* ALERTS keeps it firing once the last wired kube-apiserver is more than a week ago. */}}
   expr: |-
-    max by (namespace, job) (tunnel_dns_apiservers{ {{- $ours }}, prefers_hostname="false"}) > 0
+    {{- range $index, $half := list (list "apiservers" "prefers_hostname") (list "apiserver_nameservers" "in_cluster") }}
+    {{ if $index }}or {{ end }}max by (namespace, job) (tunnel_dns_{{ first $half }}{ {{- $ours }}, {{ last $half }}="false"}) > 0
     and on (namespace, job) (
-      max_over_time(tunnel_dns_apiservers{ {{- $ours }}, prefers_hostname="true"}[7d]) > 0
+      max_over_time(tunnel_dns_{{ first $half }}{ {{- $ours }}, {{ last $half }}="true"}[7d]) > 0
+      {{- if not $index }}
       or count_over_time(ALERTS{alertname="TunnelDNSAPIServerNotWired", alertstate="firing"}[1h])
+      {{- end }}
     )
+    {{- end }}
   for: 15m
   severity: critical
-  summary: {{`Hostname is not the preferred address type of {{ $value }} of the kube-apiservers, so their calls do not go through the tunnel.`}}
+  summary: {{`The wiring is lost in {{ $value }} of the kube-apiservers, so their calls do not go through the tunnel.`}}
 - alert: TunnelDNSWiringStopped
   enabled: {{ ne .Values.apiserver.wiring "manual" }}
   expr: |-
@@ -58,6 +62,13 @@
   for: 1h
   severity: warning
   summary: {{`The change to kube-apiserver on {{ $labels.node }} has been waiting for an hour.`}}
+- alert: TunnelDNSAgentDown
+  enabled: {{ ne .Values.apiserver.wiring "manual" }}
+  expr: |-
+    max(kube_daemonset_status_number_unavailable{ {{- $namespace }}, daemonset="{{ (include "tunnel-dns.agent" . | fromYaml).name }}"}) > 0
+  for: 15m
+  severity: warning
+  summary: {{`The agent is not running on {{ $value }} of the control-plane hosts, so nothing wires them again after an upgrade.`}}
 - alert: TunnelDNSNoLeader
   expr: |-
     absent(tunnel_dns_leader{ {{- $ours -}} } == 1)
@@ -107,7 +118,7 @@
     max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="edge_selector_unmatched"}) > 0
   for: 2m
   severity: critical
-  summary: The edge selector matches no node, so only the nodes with the edge label of OpenYurt are tunnelled.
+  summary: The edge selector matches none of the edge nodes.
 {{- $doctor := include "tunnel-dns.doctor" . | fromYaml }}
 - alert: TunnelDNSDoctorFailed
   enabled: {{ $doctor.enabled }}

@@ -29,7 +29,13 @@ export function findTunnel({ nodes, service, config }: Snapshot, settings: PlanS
     const carries = (node: NodeFacts): boolean => (missed ? node.edgeWorker : node.edge);
     const labels = missed ? `${EDGE_LABEL}=true` : settings.edgeSelector.text;
     const why = (node: NodeFacts): string => whyByLabels(carries(node), labels);
-    return { addresses, carries, why, problems: missed ? [...problems, unmatchedSelector(settings)] : problems };
+    const blamed = nodes.some((node) => node.edgeWorker) && !nodes.some((node) => node.edgeWorker && node.edge);
+    return {
+      addresses,
+      carries,
+      why,
+      problems: blamed ? [...problems, unmatchedSelector(settings, missed)] : problems,
+    };
   }
   const enabled = config?.l7Proxy === true;
   const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : badSwitch(config, settings);
@@ -48,11 +54,14 @@ function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: P
   return addresses?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
 }
 
-function unmatchedSelector({ edgeSelector }: PlanSettings): Problem {
+function unmatchedSelector({ edgeSelector }: PlanSettings, matchesNone: boolean): Problem {
+  const fault = matchesNone
+    ? `matches no node. The nodes with ${EDGE_LABEL}=true stay on the tunnel`
+    : `matches none of the nodes with ${EDGE_LABEL}=true, so they resolve to their own addresses`;
   return {
     reason: 'edge_selector_unmatched',
     subject: edgeSelector.text,
-    cause: `--edge-selector ${quote(edgeSelector.text)} matches no node. The nodes with ${EDGE_LABEL}=true stay on the tunnel.`,
+    cause: `--edge-selector ${quote(edgeSelector.text)} ${fault}.`,
     fix: 'Correct --edge-selector (controller.edgeSelector in the chart), or leave it out.',
   };
 }

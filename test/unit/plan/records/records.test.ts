@@ -252,13 +252,15 @@ test('nobody is advised to label nodes for a mistyped selector', () => {
   expect(problems.map(({ fix }) => /correct --edge-selector/i.test(fix))).toEqual([true, true]);
 });
 
-test('a selector that matches any node is obeyed, and one that matches none in a cloud is no fault', () => {
+test('a selector that matches any node is obeyed, and is blamed only where it misses every edge node', () => {
   const chosen = { ...cloudNode('b', '10.0.0.2'), metadata: { name: 'b', labels: { site: 'x' } } };
   const options = { args: ['--edge-selector=site=x'] };
   expect(planOf([edgeNode('a', '10.0.0.1'), chosen], options)).toMatchObject({
     text: hosts({ a: '10.0.0.1', b: TUNNEL_IP }),
-    problems: [],
+    problems: [{ reason: 'edge_selector_unmatched', cause: expect.stringContaining('their own addresses') }],
   });
+  const edge = { ...edgeNode('c'), metadata: { name: 'c', labels: { ...edgeNode('c').metadata.labels, site: 'x' } } };
+  expect(planOf([edgeNode('a', '10.0.0.1'), edge], options).problems).toEqual([]);
   expect(planOf([cloudNode('a', '10.0.0.1')], options).problems).toEqual([]);
 });
 
