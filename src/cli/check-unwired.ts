@@ -7,6 +7,7 @@ import type { CommandSpec } from './command.ts';
 const CHECK_FLAGS = {
   nameserver: { kind: value.ipAddress, repeatable: true, help: 'address of a resolver that is to be removed' },
   dnsService: { kind: value.labelName, help: 'DNS Service in --namespace that is to be removed' },
+  wiringConfigmap: { kind: value.objectName, help: "the agents' ConfigMap; also fail while one keeps its host wired" },
   advice: {
     kind: value.valueKind('text', 'a text', (text) => text || undefined),
     default: 'First run "setup apiserver --undo --write" on each control-plane host.',

@@ -1,7 +1,7 @@
 // An uninstall or an upgrade must not take a resolver away from a kube-apiserver that asks it.
 import { describe, expect, onTestFinished } from 'vitest';
 import { CHART, helm, RELEASE } from '../support/chart.ts';
-import { type Cluster, PODS, SERVICES } from '../support/cluster.ts';
+import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { runHookPod } from '../support/hook-pods.ts';
 import type { Rig } from '../support/rig.ts';
 import { test } from '../support/test.ts';
@@ -64,6 +64,25 @@ describe('helm uninstall', () => {
     expect(left).toMatchObject({ status: 0, stdout: '' });
   });
 
+  test('is refused while an agent keeps its host wired, though the mirror pod lags', async ({ rig, cluster }) => {
+    const { run, uninstall } = await install(rig, cluster, [OTHER]);
+    await run(['upgrade', RELEASE, CHART, '--reuse-values'], { apiserver: { wiring: 'auto' } });
+    const report = {
+      version: 1,
+      mode: 'auto',
+      retry: 0,
+      state: 'wired',
+      reason: '',
+      message: '',
+      halts: false,
+      changedAt: 0,
+    };
+    await cluster.patch(`${CONFIG_MAPS}/tunnel-dns-controller-wiring`, { data: { 'cp-1': JSON.stringify(report) } });
+    const { printed, hook } = await uninstall();
+    expect(printed).toContain('helm uninstall failed');
+    expect(hook).toContain('The agent on cp-1 has not undone the wiring');
+  });
+
   test('goes through where kube-apiserver asks other servers', async ({ rig, cluster }) => {
     const { uninstall } = await install(rig, cluster, [OTHER]);
     expect(await uninstall()).toEqual({
@@ -76,12 +95,16 @@ describe('helm uninstall', () => {
 test.for<[string, object[], object]>([
   [
     ON_HOST,
-    [{ hostResolver: { enabled: false } }, { hostResolver: { address: '127.0.20.53' } }],
+    [
+      { hostResolver: { enabled: false } },
+      { hostResolver: { enabled: false }, fullnameOverride: 'other' },
+      { hostResolver: { address: '127.0.20.53' } },
+    ],
     { dns: { enabled: false } },
   ],
   [
     SERVICE_IP,
-    [{ dns: { enabled: false } }, { dns: { service: { name: 'other' } } }],
+    [{ dns: { enabled: false } }, { dns: { service: { name: 'other' } } }, { namespace: 'default' }],
     { hostResolver: { enabled: false } },
   ],
 ])(

@@ -1,9 +1,10 @@
 // Reads what `check-unwired` needs, and prints the verdict.
 import { apiServerContainer } from '../../inspect/apiserver/apiserver.ts';
 import { dependenceOn } from '../../inspect/apiserver/resolver-users.ts';
+import { wiringReports } from '../../inspect/apiserver/wiring-state.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect, type KubeClient } from '../../kube/client.ts';
-import { PODS, SERVICES } from '../../kube/resources.ts';
+import { CONFIG_MAPS, PODS, SERVICES } from '../../kube/resources.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { print } from '../../lib/output.ts';
 import { capped, printable } from '../../lib/text.ts';
@@ -16,6 +17,7 @@ export interface UnwiredCheck extends KubeconfigChoice {
   readonly namespace: string;
   readonly nameserver: readonly string[];
   readonly dnsService: string | undefined;
+  readonly wiringConfigmap: string | undefined;
   readonly advice: string;
 }
 
@@ -30,11 +32,21 @@ export async function checkUnwired(check: UnwiredCheck): Promise<boolean> {
     { retry: true },
   );
   const apiServers = items.flat();
-  const reasons = apiServers.flatMap((pod) => dependenceOn(resolvers, pod) ?? []);
+  const asking = apiServers.flatMap((pod) => dependenceOn(resolvers, pod) ?? []);
+  const reasons = asking.length > 0 ? asking : await activeAgents(client, check);
   if (reasons.length > 0) print(`${[...capped(reasons, MAX_LISTED).map(printable), check.advice].join('\n')}\n`);
   else if (apiServers.length > 0) print('No kube-apiserver asks these resolvers.\n');
   else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.\n');
   return reasons.length === 0;
+}
+
+/** A mirror pod lags behind its manifest, and shows nothing of a kubeadm patch or of a write that is about to come. */
+async function activeAgents(client: KubeClient, { namespace, wiringConfigmap: name }: UnwiredCheck): Promise<string[]> {
+  const configMap =
+    name === undefined ? undefined : await client.get(CONFIG_MAPS, { namespace, name }, { retry: true });
+  return Object.entries(wiringReports(configMap ?? {}).byNode)
+    .filter(([, { state }]) => state === 'wired' || state === 'waiting')
+    .map(([node, { state }]) => `The agent on ${node} has not undone the wiring: its state is ${state}.`);
 }
 
 async function serviceAddresses(client: KubeClient, { namespace, dnsService: name }: UnwiredCheck): Promise<string[]> {

@@ -18,6 +18,9 @@
 {{- end }}
 {{- end }}
 {{- $timeout := include "tunnel-dns.seconds" $agent.timeout }}
+{{- if lt (int $timeout) 1 }}
+{{- fail "apiserver.timeout is under a second. Give kube-apiserver time to restart, such as 5m." }}
+{{- end }}
 # The agents keep their reports here, each under the name of its Node.
 apiVersion: v1
 kind: ConfigMap

@@ -3,7 +3,7 @@
 {{- $isDependency := contains "/charts/" .Template.BasePath }}
 {{- $chart := ternary "YOUR_CHART" "deploy/chart" $isDependency }}
 {{- $prefix := ternary (print .Chart.Name ".") "" $isDependency -}}
-helm upgrade {{ .Release.Name }} {{ $chart }} --namespace {{ .Release.Namespace }} --reuse-values --set {{ $prefix }}apiserver.wiring=undo
+helm upgrade {{ .Release.Name }} {{ $chart }} --namespace {{ .Release.Namespace }} --reset-then-reuse-values --set {{ $prefix }}apiserver.wiring=undo
 {{- end }}
 
 {{- define "tunnel-dns.howToUnwireByHand" -}}

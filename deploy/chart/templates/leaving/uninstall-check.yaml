@@ -51,6 +51,10 @@ spec:
         {{- if .Values.dns.enabled }}
         - --dns-service={{ .Values.dns.service.name }}
         {{- end }}
+        {{- $agent := include "tunnel-dns.agent" . | fromYaml }}
+        {{- if $agent.enabled }}
+        - --wiring-configmap={{ $agent.reports }}
+        {{- end }}
         # Helm marks the release as "uninstalling" before it runs a hook, and refuses to upgrade such a release.
         - |-
           --advice=Nothing was removed. Have Helm take the release back into use, and undo the wiring:
@@ -58,7 +62,7 @@ spec:
             {{ include "tunnel-dns.howToUnwire" . }}
           Or undo it by hand, as root on each control-plane host in turn:
             {{ include "tunnel-dns.howToUnwireByHand" . }}
-          Uninstall again once each kube-apiserver has restarted.
+          Uninstall again once "tunnel-dns-controller status" shows each host as unwired.
           If this check cannot run, and you know that no kube-apiserver is wired, skip it:
             helm uninstall {{ .Release.Name }} {{ $release }} --no-hooks
       {{- with .Values.extraEnv }}

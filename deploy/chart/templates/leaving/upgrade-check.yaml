@@ -3,20 +3,24 @@
 {{- $host := include "tunnel-dns.hostResolver" . | fromYaml }}
 {{- $going := dict }}
 
-{{- $running := lookup "apps/v1" "DaemonSet" .Values.namespace $host.name }}
-{{- with dig "metadata" "annotations" "tunnel-dns-controller/address" "" $running }}
+{{- /* In every namespace and by any name, since the values that set those may be the forgotten ones. */}}
+{{- range concat ((lookup "apps/v1" "DaemonSet" "" "").items | default list) ((lookup "v1" "Service" "" "").items | default list) }}
+{{- $annotations := .metadata.annotations | default dict }}
+{{- if and (eq (get $annotations "meta.helm.sh/release-name") $.Release.Name) (eq (get $annotations "meta.helm.sh/release-namespace") $.Release.Namespace) }}
+
+{{- with get $annotations "tunnel-dns-controller/address" }}
 {{- if not (and $host.enabled (eq . $host.address)) }}
 {{- $_ := set $going . "the host resolver" }}
 {{- end }}
 {{- end }}
 
-{{- range (lookup "v1" "Service" .Values.namespace "").items }}
-{{- $isDns := eq (dig "metadata" "labels" "app.kubernetes.io/component" "" .) "dns" }}
+{{- $isDns := and .spec.clusterIP (eq (dig "metadata" "labels" "app.kubernetes.io/component" "" .) "dns") }}
 {{- $isOurs := eq (dig "metadata" "labels" "app.kubernetes.io/name" "" .) "tunnel-dns-controller" }}
-{{- $inRelease := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .) $.Release.Name }}
-{{- $stays := and $.Values.dns.enabled (eq .metadata.name $.Values.dns.service.name) }}
-{{- if and $isDns $isOurs $inRelease (not $stays) }}
+{{- $stays := and $.Values.dns.enabled (eq .metadata.name $.Values.dns.service.name) (eq .metadata.namespace $.Values.namespace) }}
+{{- if and $isDns $isOurs (not $stays) }}
 {{- $_ := set $going .spec.clusterIP (print "the Service " .metadata.name) }}
+{{- end }}
+
 {{- end }}
 {{- end }}
 
