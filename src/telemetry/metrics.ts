@@ -26,10 +26,10 @@ export class Metrics {
   readonly configmapBytes = this.#gauge('configmap_bytes', 'Size of the ConfigMap with the planned records.', []);
   readonly leader = this.#gauge('leader', '1 on the replica that writes to the cluster.', []);
   readonly apiServers = this.#gauge('apiservers', 'kube-apiserver pods on control-plane nodes.', ['prefers_hostname']);
-  readonly wiring = this.#gauge('wiring', 'Always 1: the state of a control-plane host.', ['node', 'state', 'reason']);
   readonly apiServerNameservers = this.#gauge('apiserver_nameservers', 'The same pods, by their first nameserver.', [
     'in_cluster',
   ]);
+  readonly wiring = this.#gauge('wiring', 'Always 1: the state of a control-plane host.', ['node', 'state', 'reason']);
   readonly logLinesDropped = this.#counter('log_lines_dropped_total', 'Log lines that could not be written.', []);
 
   constructor() {

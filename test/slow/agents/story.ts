@@ -106,7 +106,7 @@ test('nothing starts until a run of Helm has come to its end', async () => {
 test("nor until the host's resolver answers", async () => {
   await reaches('waiting nameserver_silent', ...hosts);
   const corefile = join(scratch(), 'Corefile');
-  writeFileSync(corefile, `.:53 {\nbind 127.0.10.53\nhosts /dev/null {\n${TUNNEL_IP} edge-1\n}\n}`);
+  writeFileSync(corefile, `.:53 {\nbind 127.0.10.53\nhosts /dev/null {\n${TUNNEL_IP} edge-1 kiosk\n}\n}`);
   startProcess(toolPath('coredns'), ['-conf', corefile]);
 });
 
