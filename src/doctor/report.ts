@@ -1,7 +1,7 @@
 import { createColors } from 'picocolors';
 import { groupBy } from '../lib/collections.ts';
 import { PRODUCT } from '../lib/product.ts';
-import { printable } from '../lib/text.ts';
+import { capped, printable } from '../lib/text.ts';
 import { CAUSES } from './checks/causes.ts';
 import { type Finding, type Result, type Status, worstFirst } from './checks/check.ts';
 
@@ -47,7 +47,8 @@ function formatText(results: readonly Result[], color: boolean): string {
     block('skip', wrap(`${checks.map(({ id }) => id).join(', ')}: ${why}`), color),
   );
   const passed = withStatus('pass').length;
-  const passes = passed > 0 ? block('pass', [`${passed} of ${results.length} checks.`], color) : '';
+  const ran = `${results.length - withStatus('skip').length} checks${skips.length > 0 ? ' that ran' : ''}`;
+  const passes = passed > 0 ? block('pass', [`${passed} of ${ran}.`], color) : '';
   return [formatFaults(findings, color), skips.join('') + passes].filter(Boolean).join('\n');
 }
 
@@ -58,6 +59,14 @@ export function formatFaults(findings: readonly Finding[], color: boolean): stri
     block(same[0].status, [bold(CAUSES[cause]), ...details(same), `See docs/troubleshooting.md#${cause}`], color),
   );
   return blocks.join('\n');
+}
+
+/** Only what was seen, a line for each. */
+export function formatSymptoms(findings: readonly Finding[]): string {
+  const lines = [...groupBy(findings, ({ cause }) => cause).values()].flatMap((same) =>
+    capped([...new Set(same.map(({ message }) => message))], MAX_SHOWN),
+  );
+  return lines.map((line) => `  ${printable(line)}\n`).join('');
 }
 
 function block(status: Status, lines: string[], color: boolean): string {

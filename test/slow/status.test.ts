@@ -154,12 +154,13 @@ describe('--wait', () => {
     return { says, ended: () => child.exited };
   }
 
-  test('says what is left to do by hand, and gives up at its timeout', async ({ world }) => {
+  test('says what it waits for, and gives the fix only at its timeout', async ({ world }) => {
     await restartApiServer(world, UNWIRED);
     const result = await runProgram(['status', '--wait', '--timeout=3', `--kubeconfig=${world.rig.kubeconfig}`]);
     expect(result.status).toBe(1);
-    for (const text of [result.stdout, result.stderr])
-      expect(text).toMatch(/setup apiserver [^]*--nameserver[\s\\]+127.96.0.53/);
+    expect(result.stdout).toMatch(/setup apiserver [^]*--nameserver[\s\\]+127.96.0.53/);
+    expect(result.stderr).toMatch(/Waiting, because:\n  .*InternalIP/);
+    expect(result.stderr).not.toContain('Fix');
     expect(result.stderr.match(/Waiting/g)).toHaveLength(1);
   });
 
@@ -208,7 +209,7 @@ describe('--wait', () => {
     expect(JSON.stringify(problems)).not.toContain('setup apiserver');
 
     for (const [fault, text] of [
-      [reset, 'The API server: '],
+      [reset, 'The API server does not answer'],
       [status(403), 'HTTP 403'],
     ] as const) {
       proxy.clearFaults();

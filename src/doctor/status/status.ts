@@ -7,12 +7,13 @@ import { printable } from '../../lib/text.ts';
 import { now, sleep } from '../../lib/time.ts';
 import type { DoctorOptions } from '../evidence/evidence.ts';
 import { Reader } from '../gather/reader.ts';
-import { formatFaults, wantsColor } from '../report.ts';
+import { formatSymptoms, wantsColor } from '../report.ts';
 import { readEvidence } from './read.ts';
 import { asJson, asText } from './report.ts';
 import { type Summary, summarize } from './summary.ts';
 
 const MIN_PAUSE_MS = 2_000;
+const API_DOWN = 'The API server does not answer, and may be restarting';
 
 interface StatusOptions extends Omit<DoctorOptions, 'node' | 'all' | 'dnsServer'> {
   readonly names: readonly string[];
@@ -31,7 +32,10 @@ export async function showStatus(options: StatusOptions, given: Given): Promise<
   return summary.healthy;
 }
 
-/** Says on standard error what it waits for, each time that changes. At the timeout, the last look decides. */
+/**
+ * Says on standard error what it waits for, each time that changes. It gives no fix: during an install, most faults
+ * pass by themselves, and a fix would do harm. At the timeout, the last look decides.
+ */
 async function untilHealthy(look: () => Promise<Summary>, timeoutMs: number): Promise<Summary> {
   const deadline = now() + timeoutMs;
   let said = '';
@@ -42,14 +46,15 @@ async function untilHealthy(look: () => Promise<Summary>, timeoutMs: number): Pr
       const summary = await look();
       if (summary.healthy || now() >= deadline) return summary;
       const failures = summary.problems.filter(({ status }) => status === 'fail');
-      reason = formatFaults(failures, false);
+      reason = formatSymptoms(failures);
     } catch (error) {
       // A kube-apiserver that has just started may even answer 401 or 403, and a node may be about to join.
       if (now() >= deadline || !(error instanceof KubeError || error instanceof UserError)) throw error;
       // Which request fails first is chance, and would be said again each time.
-      const cause = error instanceof ConnectionError ? `The API server: ${messageOf(error.cause)}` : messageOf(error);
-      reason = `${printable(cause)}\n`;
+      const cause = error instanceof ConnectionError ? `${API_DOWN}: ${messageOf(error.cause)}` : messageOf(error);
+      reason = `  ${printable(cause)}\n`;
     }
+    if (said === '') process.stderr.write('To see the fix for a fault that lasts, run status without --wait.\n\n');
     if (reason !== said) process.stderr.write(`Waiting, because:\n${reason}\n`);
     said = reason;
     // Each look lists every Node, so a large cluster gets longer pauses.

@@ -45,5 +45,5 @@ function containerReason({ name, state, lastState }: V1ContainerStatus): string 
 
 function conditionReason({ conditions = [], phase = 'Pending' }: V1PodStatus): string {
   const { reason, message } = conditions.find((each) => each.status !== 'True' && each.reason) ?? {};
-  return [reason ?? `its phase is ${phase}`, message].filter(Boolean).join(': ');
+  return [reason ?? `its status gives no reason, and its phase is ${phase}`, message].filter(Boolean).join(': ');
 }

@@ -120,7 +120,9 @@ function whileOthersWrite({ installing, host, mode, time, quietPeriod }: Situati
   if (installing) return waiting('installing', 'Waiting for the install or upgrade of the chart to end.');
   const changedAt = Math.max(host.changedAt, mode === 'auto' ? host.resolverChangedAt : 0);
   if (time - changedAt >= quietPeriod) return undefined;
-  return waiting('quiet_period', "The host's static pods or nameservers have changed within apiserver.quietPeriod.");
+  const end = new Date(changedAt + quietPeriod).toISOString();
+  const cause = "The host's static pods or nameservers have changed, so an upgrade may be running.";
+  return waiting('quiet_period', `${cause} apiserver.quietPeriod ends at ${end}.`);
 }
 
 function forOtherHosts({ servers, mode, retry, time, quietPeriod, lock }: Situation): WiringStatus | undefined {

@@ -53,7 +53,9 @@ function judgeReplies(replies: DnsReplies, evidence: Evidence): Found {
   if (error === undefined) return undefined;
   const why = truncate(error.message, 300);
   if (error.kind === 'port-forward')
-    return skip(`${target} was not asked (${why}). That needs the right to get pods/portforward, and its kubelet.`);
+    return skip(
+      `${target} was not asked (${why}). That needs a working call to its kubelet, and the right to get pods/portforward.`,
+    );
   const message = `${target} does not answer for ${asked.find((name) => !answers.has(name))}: ${why}.`;
   return fail('dns-no-answer', message, fixFor(replies, evidence));
 }
