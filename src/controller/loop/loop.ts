@@ -97,7 +97,9 @@ export class Loop {
       if (result !== 'standby') this.#failures.succeeded();
       this.#failingSince = undefined;
       this.#report([]);
-      return { pauseMs: result === 'unchanged' ? IDLE_PAUSE_MS : this.#cooldownMs, requeueAfterMs };
+      // A standby may become the leader at any moment, and its first write must not wait.
+      const idle = result === 'unchanged' || result === 'standby';
+      return { pauseMs: idle ? IDLE_PAUSE_MS : this.#cooldownMs, requeueAfterMs };
     } catch (error) {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
