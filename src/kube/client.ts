@@ -14,6 +14,8 @@ const METADATA_LIST = 'PartialObjectMetadataList';
 const ACCEPT_METADATA = `application/json;as=${METADATA_LIST};g=meta.k8s.io;v=v1, application/json`;
 /** As in client-go. */
 const PAGE_OBJECTS = 500;
+/** The next page is asked for this many objects before the end. Earlier, both arrive at once and cost 10 MiB more. */
+const PREFETCH_OBJECTS = 150;
 const METADATA_PAGE_OBJECTS = 2_000;
 /** From one object of a list to the next, so that a page may take any time over a slow link. */
 const LIST_DEADLINE_MS = 30_000;
@@ -110,18 +112,24 @@ export class KubeClient {
     const { access } = request;
     const cached = call.selectFromCache && (scope.labelSelector ?? scope.nodeName) !== undefined;
     const from = version ?? (cached ? '0' : undefined);
-    const limit = String(metadataOnly ? METADATA_PAGE_OBJECTS : PAGE_OBJECTS);
+    const limit = metadataOnly ? METADATA_PAGE_OBJECTS : PAGE_OBJECTS;
     return readPages<T, V>({
       access,
       signal: call.signal,
       retryFirst: call.retry ? isServerFault : () => false,
       select,
       fetch: ({ token, signal, onToken, onItem }) => {
-        const query = { ...request.query, limit, continue: token, resourceVersion: token ? undefined : from };
+        const query = {
+          ...request.query,
+          limit: String(limit),
+          continue: token,
+          resourceVersion: token ? undefined : from,
+        };
         return this.#transport.exchange({ ...request, query, signal }, async (body, restartDeadline) => {
+          let nextToken: string | undefined;
+          let itemsLeft = limit;
           body.once('data', (chunk: Buffer) => {
-            const early = EARLY_TOKEN.exec(chunk.toString())?.[1];
-            if (early) onToken(early);
+            nextToken = EARLY_TOKEN.exec(chunk.toString())?.[1];
           });
           let restartedAt = Number.NEGATIVE_INFINITY;
           const list = await readItems(body, access, (item) => {
@@ -130,6 +138,7 @@ export class KubeClient {
               restartedAt = now();
               restartDeadline(deadlineMs);
             }
+            if (--itemsLeft === PREFETCH_OBJECTS && nextToken) onToken(nextToken);
             onProgress?.();
             onItem(item as T);
           });

@@ -22,7 +22,7 @@ export interface Listed<V> {
 export interface PageRequest<T> {
   readonly token: string | undefined;
   readonly signal: AbortSignal;
-  /** Is told the next page's token as soon as the reply shows it. */
+  /** Is told the next page's token when it is time to ask for that page. */
   readonly onToken: (token: string) => void;
   readonly onItem: (object: T) => void;
 }

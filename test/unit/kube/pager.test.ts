@@ -8,11 +8,14 @@ import { pass, useFakeClock } from '../../support/fake-clock.ts';
 const NAMES = ['a', 'b', 'c', 'd', 'e', 'f'];
 const node = (name) => ({ metadata: { name } });
 
-function serverOf(pageSize) {
+/** Only a full page has the next one asked for early. */
+const THREE_FULL_PAGES = Array.from({ length: 1_500 }, (_, index) => `n${1_000 + index}`);
+
+function serverOf(pageSize, names = NAMES) {
   useFakeClock();
   const api = new FakeApi();
   api.pageSize = pageSize;
-  for (const name of NAMES) api.put(name);
+  for (const name of names) api.put(name);
   return api;
 }
 
@@ -45,24 +48,25 @@ test('over a slow link a page may take minutes, while its objects keep coming', 
   expect(api.calls).toHaveLength(1);
 });
 
-test('the next page is asked for while this one arrives, but not the one after it', async () => {
-  const api = serverOf(2);
+test('the next page is asked for towards the end of this one, but not the one after it', async () => {
+  const api = serverOf(500, THREE_FULL_PAGES);
   api.inject('list', trickle(1_000));
-  expect(await list(api)).toEqual(NAMES);
+  expect(await list(api)).toEqual(THREE_FULL_PAGES);
   const [first, second, third] = api.calls.map(({ at }) => at);
-  expect(second - first).toBeLessThan(1_000);
-  expect(third - first).toBeGreaterThan(2_000);
+  expect(second - first).toBeGreaterThan(5_000);
+  expect(second - first).toBeLessThan(9_000);
+  expect(third - first).toBeGreaterThan(10_000);
 });
 
 test('a first page that is asked for again is not joined to the pages of its first try', async () => {
-  const api = serverOf(3);
+  const api = serverOf(500, THREE_FULL_PAGES);
   const cutAndChange = (_, serve) => {
     const text = JSON.stringify(serve());
-    api.delete('a');
+    api.delete(THREE_FULL_PAGES[0]);
     return new PassThrough().end(text.slice(0, -5));
   };
   api.inject('list', cutAndChange, 1);
-  expect(await list(api)).toEqual(NAMES.slice(1));
+  expect(await list(api)).toEqual(THREE_FULL_PAGES.slice(1));
 });
 
 test.for([
