@@ -1,7 +1,7 @@
 // One seed of the soak, under the image's Node and flags, with the memory and handles of one replica over time.
 import { PROGRAM } from '../support/paths.ts';
 import { startRig } from '../support/rig.ts';
-import { median } from '../support/statistics.ts';
+import { growth, median, steadyGrowth } from '../support/statistics.ts';
 import { runChaos } from './chaos.ts';
 import { EVERY_FAULT } from './faults.ts';
 import { SLOW_SERVER } from './slow-server.ts';
@@ -10,6 +10,7 @@ const MIB = 1024 * 1024;
 const GAUGES = {
   'RSS MiB': ['process_resident_memory_bytes', MIB],
   'heap MiB': ['nodejs_heap_size_used_bytes', MIB],
+  'buffers MiB': ['nodejs_external_memory_bytes', MIB],
   'open files': ['process_open_fds', 1],
   'handles and timers': ['nodejs_active_resources', 1],
 };
@@ -46,9 +47,10 @@ try {
 
 // The first third is left out, since the heap is still finding its size.
 for (const [column, name] of Object.keys(GAUGES).entries()) {
-  const third = (part: number) =>
-    median(samples.slice((samples.length * part) / 3, (samples.length * (part + 1)) / 3).map((row) => row[column]));
-  const flat = third(2) <= third(1) * 1.05 + 2;
-  say(`${name}: median ${third(1)} in the middle third, ${third(2)} in the last: ${flat ? 'flat' : 'GROWING'}`);
+  const series = samples.slice(samples.length / 3).map((row) => row[column]);
+  // Replies that are too large raise the RSS in steps of up to 20 MiB, which the allocator keeps after they are freed.
+  const rise = (name === 'RSS MiB' ? steadyGrowth : growth)(series);
+  const flat = rise <= median(series) * 0.05 + 2;
+  say(`${name}: median ${median(series)}, rise ${rise} in a third of the run: ${flat ? 'flat' : 'GROWING'}`);
   if (!flat) process.exitCode = 1;
 }
