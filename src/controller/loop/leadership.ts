@@ -12,11 +12,10 @@ import type { Problem } from '../../plan/problems.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Context } from '../context.ts';
+import { FAILING_MS } from './loop.ts';
 
 /** The hosts file must not wait long for a Lease that cannot be read. */
 const FIRST_READ_DEADLINE_MS = 500;
-/** As for other writes. */
-const FAILING_MS = 10_000;
 
 /** Says whether this replica may write to the cluster. */
 export class Leadership {

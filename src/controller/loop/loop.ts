@@ -15,7 +15,7 @@ const COOLDOWN_MS = 250;
 /** The pause where nothing was to be written. Without it, each event of a burst would cost a plan. */
 const IDLE_PAUSE_MS = 20;
 /** Writes that fail for longer than this are a problem. Conflicts and brief outages are over sooner. */
-const FAILING_MS = 10_000;
+export const FAILING_MS = 10_000;
 /** Every write has a deadline far below this, so only a hung disk or a bug gets here. */
 const STUCK_MS = 5 * 60_000;
 

@@ -3,7 +3,6 @@ import { UserError } from '../../lib/errors.ts';
 import { matchesSelector } from '../../lib/selector.ts';
 import { quote } from '../../lib/text.ts';
 import { diffRecords, parseHosts } from '../../plan/records/hosts.ts';
-import { findRoutes } from '../../plan/records/routes.ts';
 import type { Tunnel } from '../../plan/records/tunnel.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
@@ -35,8 +34,8 @@ export function toPlanState(
   const selected = selector ? allNodes.filter(({ labels }) => matchesSelector(selector, labels)) : allNodes;
   if (selector && selected.length === 0) throw new UserError(`--selector: no node matches ${quote(selector.text)}.`);
 
-  const routes = findRoutes(snapshot, settings);
   const planned = plan(snapshot, settings);
+  const { routes } = planned.records;
   const { added, changed, removed } = diffRecords(parseHosts(snapshot.output?.text ?? ''), planned.records.records);
   return {
     snapshot,

@@ -31,14 +31,10 @@ export async function readLines(body: Readable, access: Access, onLine: (line: s
  * Hands over each item of a list as it arrives, and returns the list with an empty object in the place of each.
  * A page that is parsed whole outlives V8's young generation, which at 5,000 nodes costs a fifth more CPU and 20 MiB.
  */
-export async function readItems(
-  body: Readable,
-  access: Access,
-  onItem: (item: object, length: number) => void,
-): Promise<object> {
+export async function readItems(body: Readable, access: Access, onItem: (item: object) => void): Promise<object> {
   let list = '';
   const cutter = new Cutter(jsonEdges(), (text, edge) => {
-    if (edge === 'itemEnd') onItem(parseObject(text, access), text.length);
+    if (edge === 'itemEnd') onItem(parseObject(text, access));
     list += edge === 'itemEnd' ? '{}' : text;
     if (list.length > MAX_OBJECT_BYTES) throw tooLarge(access);
   });

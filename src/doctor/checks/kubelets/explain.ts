@@ -1,5 +1,7 @@
 // Why a call to a kubelet failed. The steps follow the call: to an address, through TLS, and on to the node.
+
 import { apiServerContainer } from '../../../inspect/apiserver/apiserver.ts';
+import { EGRESS_FLAG } from '../../../inspect/apiserver/egress.ts';
 import { flagValue, shellWords } from '../../../inspect/pods/command-line.ts';
 import { canonicalAddress } from '../../../lib/addresses.ts';
 import { lacksCertificate, refusesCertificate } from '../../evidence/calls.ts';
@@ -16,7 +18,6 @@ import { directRoute, tunnelRoute } from './routes.ts';
 /** Of a CONNECT that a proxy refuses, Go gives only the words of the status. */
 const PROXY_ERROR =
   /^proxyconnect |^(Forbidden|Not Found|Bad Gateway|Service Unavailable|Gateway Time-?out|Proxy Authentication Required)$/i;
-export const EGRESS_FLAG = 'egress-selector-config-file';
 const EGRESS_FIX = `To use the tunnel, give the "cluster" entry in --${EGRESS_FLAG} proxyProtocol: Direct. To use Konnectivity, start its server and agents.`;
 const CONNECTED_TO = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
 

@@ -1,10 +1,11 @@
+import { EGRESS_FLAG } from '../../../inspect/apiserver/egress.ts';
 import { groupBy } from '../../../lib/collections.ts';
 import { quote, truncate } from '../../../lib/text.ts';
 import { KUBELET_DEADLINE_MS, type KubeletCall, type Reply } from '../../evidence/calls.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
 import { siteOf } from '../../evidence/sites.ts';
 import { type Check, count, type Finding, type Found, fail, listed, type Result, skip, warn } from '../check.ts';
-import { EGRESS_FLAG, egressSelector, explain } from './explain.ts';
+import { egressSelector, explain } from './explain.ts';
 
 const MAX_SITES_NAMED = 20;
 
