@@ -1,8 +1,10 @@
 // An uninstall or an upgrade must not take a resolver away from a kube-apiserver that asks it.
+
 import { describe, expect, onTestFinished } from 'vitest';
 import { CHART, helm, RELEASE } from '../support/chart.ts';
 import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { runHookPod } from '../support/hook-pods.ts';
+import { agentReport } from '../support/objects.ts';
 import type { Rig } from '../support/rig.ts';
 import { test } from '../support/test.ts';
 import { until } from '../support/wait.ts';
@@ -67,17 +69,7 @@ describe('helm uninstall', () => {
   test('is refused while an agent keeps its host wired, though the mirror pod lags', async ({ rig, cluster }) => {
     const { run, uninstall } = await install(rig, cluster, [OTHER]);
     await run(['upgrade', RELEASE, CHART, '--reuse-values'], { apiserver: { wiring: 'auto' } });
-    const report = {
-      version: 1,
-      mode: 'auto',
-      retry: 0,
-      state: 'wired',
-      reason: '',
-      message: '',
-      halts: false,
-      changedAt: 0,
-    };
-    await cluster.patch(`${CONFIG_MAPS}/tunnel-dns-controller-wiring`, { data: { 'cp-1': JSON.stringify(report) } });
+    await cluster.patch(`${CONFIG_MAPS}/tunnel-dns-controller-wiring`, { data: { 'cp-1': agentReport() } });
     const { printed, hook } = await uninstall();
     expect(printed).toContain('helm uninstall failed');
     expect(hook).toContain('The agent on cp-1 has not undone the wiring');

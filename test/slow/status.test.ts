@@ -11,7 +11,7 @@ import { DAEMON_SETS } from '../support/doctor/stage.ts';
 import { statusOf } from '../support/doctor/status.ts';
 import { test, type World } from '../support/doctor/world.ts';
 import { reset, status } from '../support/faults.ts';
-import { cloudNode, configMap, controlPlane, edgeNode } from '../support/objects.ts';
+import { agentReport, cloudNode, configMap, controlPlane, edgeNode } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { startProcess } from '../support/process.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -168,16 +168,7 @@ describe('--wait', () => {
     const { cluster } = world;
     const proxy = await proxyFor(world);
     const report = (node: string, state: string, message = '', mode = 'auto') => {
-      const text = JSON.stringify({
-        version: 1,
-        mode,
-        retry: 0,
-        state,
-        reason: '',
-        message,
-        halts: false,
-        changedAt: 0,
-      });
+      const text = agentReport({ mode, state, message });
       return cluster.patch(`${CONFIG_MAPS}/wiring`, { data: { [node]: text } });
     };
     const mirrorOf = (host: string, spec: object = { dnsConfig: { nameservers: [HOST_RESOLVER_IP] } }) => {

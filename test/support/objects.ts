@@ -100,3 +100,17 @@ export function hosts(records: Record<string, string | string[]>) {
 
 /** The expected hosts text for edge nodes alone. */
 export const edgeHosts = (...names: string[]) => hosts(Object.fromEntries(names.map((name) => [name, TUNNEL_IP])));
+
+/** What an agent writes under its Node's name in the wiring ConfigMap. */
+export const agentReport = (fields: object = {}) =>
+  JSON.stringify({
+    version: 1,
+    mode: 'auto',
+    retry: 0,
+    state: 'wired',
+    reason: '',
+    message: '',
+    halts: false,
+    changedAt: 0,
+    ...fields,
+  });

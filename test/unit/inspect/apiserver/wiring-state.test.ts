@@ -1,17 +1,7 @@
 import { expect, test } from 'vitest';
 import { hostWirings, wiringReports } from '../../../../src/inspect/apiserver/wiring-state.ts';
+import { agentReport as report } from '../../../support/objects.ts';
 
-const WIRED = {
-  version: 1,
-  mode: 'auto',
-  retry: 0,
-  state: 'wired',
-  reason: '',
-  message: '',
-  halts: false,
-  changedAt: 0,
-};
-const report = (fields = {}) => JSON.stringify({ ...WIRED, ...fields });
 const read = (data, nodes: string[], withStaticPod?: string[]) =>
   hostWirings(
     wiringReports({ metadata: { annotations: { 'tunnel-dns-controller/wiring': 'auto' } }, data }),
