@@ -1,5 +1,5 @@
 import { type FlagTable, readFlags } from '../config/flags.ts';
-import { CLUSTER_FLAGS } from '../config/settings.ts';
+import { CLUSTER_FLAGS, WAIT_FOR_API_FLAG } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import { PRODUCT } from '../lib/product.ts';
 import type { CommandSpec } from './command.ts';
@@ -11,8 +11,9 @@ const CHECK_FLAGS = {
   advice: {
     kind: value.valueKind('text', 'a text', (text) => text || undefined),
     default: 'First run "setup apiserver --undo --write" on each control-plane host.',
-    help: 'what to print after the kube-apiservers that ask them',
+    help: 'what to print where the check does not pass',
   },
+  waitForApi: WAIT_FOR_API_FLAG,
 } as const satisfies FlagTable;
 
 export const checkUnwiredCommand: CommandSpec = {

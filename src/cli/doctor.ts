@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { type FlagTable, readFlags } from '../config/flags.ts';
-import { SETTINGS_FLAGS, SETTINGS_GROUPS } from '../config/settings.ts';
+import { SETTINGS_FLAGS, SETTINGS_GROUPS, WAIT_FOR_API_FLAG } from '../config/settings.ts';
 import * as value from '../config/values.ts';
 import type { DnsAddress } from '../doctor/evidence/calls.ts';
 import { parsePort } from '../lib/addresses.ts';
@@ -37,6 +37,7 @@ const DOCTOR_FLAGS = {
   output: { kind: value.oneOf(['text', 'json']), default: 'text', help: 'how the checks are printed' },
   dnsServer: { kind: dnsAddress, repeatable: true, help: 'ask this server over TCP, and not the replicas; repeatable' },
   terminationLog: { kind: value.filePath, help: "also write the start of the report here, for a pod's status" },
+  waitForApi: WAIT_FOR_API_FLAG,
 } as const satisfies FlagTable;
 
 /** Of a longer message, the kubelet keeps the end. The first failure is at the start. */

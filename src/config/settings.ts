@@ -27,6 +27,13 @@ export const CLUSTER_FLAGS = {
   },
 } as const satisfies FlagTable;
 
+/** For the commands that the chart runs in a pod of their own. */
+export const WAIT_FOR_API_FLAG = {
+  kind: value.duration('0s'),
+  default: '0s',
+  help: 'how long to wait for an API server that does not answer',
+} as const;
+
 export const OBJECT_FLAGS = {
   profile: { kind: value.oneOf(PROFILE_NAMES), default: 'yurt-tunnel', help: 'the tunnel that the cluster runs' },
   recordsConfigmap: {

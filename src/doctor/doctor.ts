@@ -1,6 +1,7 @@
 // All the evidence is gathered first, at once and with deadlines. The checks then judge it, and do no I/O.
 import type { Given } from '../config/flags.ts';
 import { connect } from '../kube/client.ts';
+import { waitingForApi } from '../kube/wait-for-api.ts';
 import { UserError } from '../lib/errors.ts';
 import { apiAccess, judgeContact } from './checks/api-access.ts';
 import { type Result, skip } from './checks/check.ts';
@@ -11,9 +12,13 @@ import { findInstallation } from './gather/installation.ts';
 import type { OnProgress } from './gather/kubelet-calls.ts';
 import { Reader } from './gather/reader.ts';
 
-export async function diagnose(options: DoctorOptions, given: Given, onProgress: OnProgress): Promise<Result[]> {
+export async function diagnose(
+  options: DoctorOptions & { readonly waitForApi: number },
+  given: Given,
+  onProgress: OnProgress,
+): Promise<Result[]> {
   const reader = new Reader(connect(options));
-  const installation = findInstallation(reader, options, given);
+  const installation = waitingForApi(options.waitForApi, () => findInstallation(reader, options, given));
   const noContact = await installation.then(
     () => undefined,
     (error: unknown) => judgeContact(error, reader.server),

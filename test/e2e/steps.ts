@@ -67,7 +67,8 @@ export function upgradeToMissingImage() {
 export async function refusedUninstall() {
   const before = [await uids(OURS), await uids(HOST_RESOLVERS)];
   const refusal = await system.helm('uninstall', RELEASE).then(() => 'It was uninstalled.', String);
-  expect(refusal).toMatch(/kube-apiserver\S* asks the resolver at 127\.0\.10\.53/);
+  // While the kubelet replaces the mirror pod, the agent's report is the reason.
+  expect(refusal).toMatch(/kube-apiserver\S* asks the resolver at 127\.0\.10\.53|has not undone the wiring/);
 
   // Helm 4 prints the log as one string, with its line ends escaped.
   const [rollback, undo] = refusal.match(/(?<= {2}helm )[^\\\n]*/g).map((command) => command.split(' '));

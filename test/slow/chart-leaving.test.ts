@@ -30,9 +30,9 @@ async function install(rig: Rig, cluster: Cluster, nameservers: string[]) {
   });
 
   /** What Helm printed, and what the hook did. */
-  async function uninstall() {
+  async function uninstall(...flags: string[]) {
     const printed = run(['uninstall', RELEASE]).catch(String);
-    const hook = await until('the hook', () => runHookPod(rig, cluster));
+    const hook = await until('the hook', () => runHookPod(rig, cluster, flags));
     return { printed: await printed, hook };
   }
   return { run, uninstall, unwire: () => cluster.delete(`${PODS}/kube-apiserver-cp-1`) };
@@ -75,11 +75,18 @@ describe('helm uninstall', () => {
     expect(hook).toContain('The agent on cp-1 has not undone the wiring');
   });
 
+  test('is refused, with the way back, where the API server stays away', async ({ rig, cluster }) => {
+    const { uninstall } = await install(rig, cluster, [OTHER]);
+    const { printed, hook } = await uninstall('--wait-for-api=0');
+    expect(printed).toContain('helm uninstall failed');
+    expect(hook).toMatch(/^error: cannot get services .*ECONNREFUSED[^]*helm rollback[^]*--no-hooks$/);
+  });
+
   test('goes through where kube-apiserver asks other servers', async ({ rig, cluster }) => {
     const { uninstall } = await install(rig, cluster, [OTHER]);
     expect(await uninstall()).toEqual({
       printed: expect.stringContaining('uninstalled'),
-      hook: 'No kube-apiserver asks these resolvers.\n',
+      hook: expect.stringMatching(/^Waiting for the API server: .*\nNo kube-apiserver asks these resolvers\.$/),
     });
   });
 });

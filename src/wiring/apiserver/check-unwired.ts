@@ -4,8 +4,11 @@ import { dependenceOn } from '../../inspect/apiserver/resolver-users.ts';
 import { wiringReports } from '../../inspect/apiserver/wiring-state.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect, type KubeClient } from '../../kube/client.ts';
+import { KubeError } from '../../kube/errors.ts';
 import { CONFIG_MAPS, PODS, SERVICES } from '../../kube/resources.ts';
+import { waitingForApi } from '../../kube/wait-for-api.ts';
 import { validAddresses } from '../../lib/addresses.ts';
+import { UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { capped, printable } from '../../lib/text.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
@@ -19,11 +22,30 @@ export interface UnwiredCheck extends KubeconfigChoice {
   readonly dnsService: string | undefined;
   readonly wiringConfigmap: string | undefined;
   readonly advice: string;
+  readonly waitForApi: number;
+}
+
+interface Verdict {
+  /** Why the resolvers are still needed. */
+  readonly reasons: readonly string[];
+  readonly seesApiServers: boolean;
 }
 
 /** Returns whether no kube-apiserver asks the resolvers. */
 export async function checkUnwired(check: UnwiredCheck): Promise<boolean> {
   const client = connect(check);
+  const verdict = waitingForApi(check.waitForApi, () => readVerdict(client, check));
+  const { reasons, seesApiServers } = await verdict.catch((error: unknown) => {
+    // Helm has stopped halfway in this case too, and the advice has the way back.
+    throw error instanceof KubeError ? new UserError(`${error.message}\n${check.advice}`) : error;
+  });
+  if (reasons.length > 0) print(`${[...capped(reasons, MAX_LISTED).map(printable), check.advice].join('\n')}\n`);
+  else if (seesApiServers) print('No kube-apiserver asks these resolvers.\n');
+  else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.\n');
+  return reasons.length === 0;
+}
+
+async function readVerdict(client: KubeClient, check: UnwiredCheck): Promise<Verdict> {
   const resolvers = [...check.nameserver, ...(await serviceAddresses(client, check))];
   const { items } = await client.list(
     PODS,
@@ -34,10 +56,7 @@ export async function checkUnwired(check: UnwiredCheck): Promise<boolean> {
   const apiServers = items.flat();
   const asking = apiServers.flatMap((pod) => dependenceOn(resolvers, pod) ?? []);
   const reasons = asking.length > 0 ? asking : await activeAgents(client, check);
-  if (reasons.length > 0) print(`${[...capped(reasons, MAX_LISTED).map(printable), check.advice].join('\n')}\n`);
-  else if (apiServers.length > 0) print('No kube-apiserver asks these resolvers.\n');
-  else print('No kube-apiserver runs as a pod in kube-system, so its nameservers cannot be read.\n');
-  return reasons.length === 0;
+  return { reasons, seesApiServers: apiServers.length > 0 };
 }
 
 /** A mirror pod lags behind its manifest, and shows nothing of a kubeadm patch or of a write that is about to come. */

@@ -26,6 +26,8 @@ containers:
       - --namespace={{ .Values.namespace }}
       - --profile={{ .Values.controller.profile }}
       - --termination-log=/dev/termination-log
+      # The install has just restarted kube-apiserver, and kube-proxy may back off twice for a minute before it notices.
+      - --wait-for-api=2m
     {{- with .Values.extraEnv }}
     env:
       {{- toYaml . | nindent 6 }}

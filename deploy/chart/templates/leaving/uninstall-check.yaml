@@ -33,7 +33,7 @@ kind: Pod
 spec:
   restartPolicy: Never
   # Ends the wait for an image that cannot be pulled.
-  activeDeadlineSeconds: 60
+  activeDeadlineSeconds: 150
   serviceAccountName: {{ quote $account }}
   {{- with .Values.priorityClassName }}
   priorityClassName: {{ quote . }}
@@ -45,6 +45,8 @@ spec:
       args:
         - check-unwired
         - --namespace={{ .Values.namespace }}
+        # The undo has just restarted kube-apiserver, and kube-proxy may back off twice for a minute before it notices.
+        - --wait-for-api=2m
         {{- if $host.enabled }}
         - --nameserver={{ $host.address }}
         {{- end }}
