@@ -68,7 +68,7 @@ export interface Gateway extends KubeObject {
 /** The fields of both a Deployment and a DaemonSet. */
 export interface WorkloadObject extends Pick<V1Deployment, 'metadata'> {
   readonly spec?: V1Deployment['spec'] & V1DaemonSet['spec'];
-  readonly status?: Partial<Omit<NonNullable<V1Deployment['status'] & V1DaemonSet['status']>, 'conditions'>>;
+  readonly status?: Partial<V1Deployment['status'] & Omit<NonNullable<V1DaemonSet['status']>, 'conditions'>>;
 }
 
 export const NODES: Resource<V1Node> = { apiVersion: 'v1', kind: 'Node', plural: 'nodes' };

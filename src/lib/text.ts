@@ -1,6 +1,7 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
 const QUOTE_LIMIT = 100;
+const END_LENGTH = 160;
 
 /** Escapes line breaks, terminal controls and invisible characters, so that untrusted text stays text. */
 export function printable(text: string): string {
@@ -14,6 +15,11 @@ export function printable(text: string): string {
 
 export function truncate(text: string, limit: number): string {
   return text.length > limit ? `${text.slice(0, limit)}...` : text;
+}
+
+/** Cuts out the middle. A Go error, like a log, gives its reason last. */
+export function abridge(text: string): string {
+  return text.length > 2 * END_LENGTH ? `${text.slice(0, END_LENGTH)} ... ${text.slice(-END_LENGTH)}` : text;
 }
 
 /** An untrusted value, made short and safe for a message. */

@@ -11,9 +11,11 @@ import { bareEnv, runProgram } from '../support/controller.ts';
 import { expectFailure } from '../support/doctor/expectations.ts';
 import { RBAC } from '../support/doctor/stage.ts';
 import { test, worldWith } from '../support/doctor/world.ts';
+import { notJson, reply } from '../support/faults.ts';
 import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { freePort, runProcess } from '../support/process.ts';
+import { startProxy } from '../support/proxy.ts';
 import { unshare } from '../support/tools.ts';
 
 const IDS = `api-access tunnel-service tunnel-endpoints controller records ports node-addresses dns-config dns-answers
@@ -120,6 +122,17 @@ describe('api-access', () => {
       env: bareEnv(),
     });
     expect((await expectNoContact(result, 'api-unreachable', /api\.invalid/)).fix).toMatch(/\/etc\/hosts.*hostAliases/);
+  });
+
+  test.for([
+    ['an error', reply(503, '')],
+    ['a page of a proxy', notJson],
+  ])('it answers with %s, and so needs no start', async ([, fault], { stage: { rig } }) => {
+    const proxy = await startProxy(rig);
+    onTestFinished(() => proxy.stop());
+    proxy.inject({}, fault);
+    const { fix } = await expectNoContact(await runProgram(args(proxy.kubeconfig)), 'api-unreachable', /127\.0\.0\.1/);
+    expect(fix).toMatch(/^Read the logs/);
   });
 
   test('its certificate or our token is not accepted', async ({ stage: { rig } }) => {

@@ -7,12 +7,13 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { PODS, SERVICES } from '../support/cluster.ts';
+import { lookup, startCoreDns } from '../support/coredns.ts';
 import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { expectFailure, expectFixWorks, expectPass } from '../support/doctor/expectations.ts';
 import { DNS_IP } from '../support/doctor/isolated-rig.ts';
 import { apiServerPod, clusterDns, OURS, pod } from '../support/doctor/objects.ts';
 import { test, type World } from '../support/doctor/world.ts';
-import { edgeNode, TUNNEL_IP } from '../support/objects.ts';
+import { cloudNode, edgeNode, TUNNEL_IP } from '../support/objects.ts';
 import { freePort, scratch } from '../support/process.ts';
 
 const editOurPod = (world: World, change: (spec) => void) =>
@@ -52,6 +53,18 @@ describe('dns-answers', () => {
     const failure = await expectFailure(world, 'dns-answers dns-wrong-answer');
     expect(failure.message).toContain(`Pod ${name} answers 127.96.0.99 for edge-1, and not ${TUNNEL_IP}.`);
     await expectFixWorks(world, failure);
+  });
+
+  test('a server with IPv6 turned off is right for a node with both families', async ({ world }) => {
+    const server = await startCoreDns(
+      (port) => `.:${port} {\n bind 127.0.0.1\n rewrite stop type AAAA A\n hosts ${world.hostsFile}\n}`,
+    );
+    onTestFinished(() => server.stop());
+    await world.cluster.create(cloudNode('both', '127.1.0.2', '2001:db8::2'));
+    await expect.poll(() => lookup(server.port, 'both')).toEqual(['127.1.0.2']);
+    await expect.poll(() => world.dns.lookup('both', 'AAAA')).toEqual(['2001:db8::2']);
+    const report = await world.doctor(`--dns-server=127.0.0.1:${server.port}`);
+    expect(report.of('dns-answers')).toMatchObject({ status: 'pass' });
   });
 
   test('the Service leads to a port on which nothing listens', async ({ world }) => {

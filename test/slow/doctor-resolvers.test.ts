@@ -151,6 +151,19 @@ describe("the cluster's own CoreDNS", () => {
     );
   });
 
+  test('a wrong answer from a zone without the records is fixed there, in the cluster that was examined', async ({
+    world,
+  }) => {
+    await wireClusterDns(world);
+    await world.edit(`${CONFIG_MAPS}/coredns`, ({ data }) => {
+      data.Corefile += 'edge-1:53 {\n  whoami\n}\n';
+    });
+    for (const { metadata } of await world.podsOf('coredns')) world.routes.set(metadata.name, world.staleDns.port);
+    const { fix } = await expectFailure(world, 'dns-answers dns-wrong-answer');
+    expect(fix).not.toContain('delete');
+    await expectFixWorks(world, { id: 'dns-config', fix: /again: (.*)/.exec(fix)[1] });
+  });
+
   describe('metrics-server', () => {
     const PATH = '/apis/apps/v1/namespaces/default/deployments/metrics';
     const FLAG = '--kubelet-preferred-address-types';

@@ -1,7 +1,7 @@
 // What status does not call well, and what --wait waits for.
 import { describe, expect, onTestFinished } from 'vitest';
 import { readHostResolverManifests } from '../support/chart.ts';
-import { CONFIG_MAPS, NODES, OUTPUT, PODS } from '../support/cluster.ts';
+import { CONFIG_MAPS, LEASE, NODES, OUTPUT, PODS } from '../support/cluster.ts';
 import { bareEnv, runProgram } from '../support/controller.ts';
 import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { HOST_RESOLVER_IP } from '../support/doctor/isolated-rig.ts';
@@ -56,7 +56,11 @@ describe('all is not well', () => {
     });
     await world.cluster.deleteNode('cp-2');
     await world.replaceApiServer(undefined);
-    expect(await statusOf(world)).toMatchObject({ causes: ['warn wiring-unknown'], hosts: [] });
+    expect(await statusOf(world)).toMatchObject({
+      causes: ['warn wiring-unknown'],
+      hosts: [],
+      problems: [{ fix: expect.stringContaining(`doctor --kubeconfig=${world.rig.kubeconfig}`) }],
+    });
   });
 
   test('while the pods are those from before an upgrade, or one is not ready', async ({ world }) => {
@@ -97,6 +101,19 @@ describe('all is not well', () => {
     });
     expect(await statusOf(world)).toMatchObject({ healthy: true, causes: ['warn hostname-not-published'] });
   });
+});
+
+test('records that wait for a new leader are not out of date once it leads', async ({ world }) => {
+  const proxy = await proxyFor(world);
+  await world.scale(OURS, 0);
+  const spec = { holderIdentity: 'uninstalled', leaseDurationSeconds: 90, renewTime: '2020-01-01T00:00:00.000000Z' };
+  await world.cluster.patch(`${LEASE}?fieldManager=${OURS}`, { spec });
+  await world.cluster.create(edgeNode('edge-3'));
+  await world.scale(OURS, 2);
+  const report = statusOf({ rig: proxy });
+  await expect.poll(() => proxy.calls({ resource: 'leases' }).length).toBeGreaterThan(12);
+  await world.cluster.patch(LEASE, { spec: { holderIdentity: '' } });
+  expect((await report).causes).toEqual([]);
 });
 
 test('what cannot be read or found is an error', async ({ world }) => {
@@ -229,7 +246,11 @@ describe('--wait', () => {
     await report('cp-1', 'unwired', '', 'undo');
     expect(await statusOf(world)).toMatchObject({ healthy: false, causes: ['fail wiring-waiting'] });
     await undoRecord(null);
-    expect(await statusOf(world)).toMatchObject({ healthy: true, causes: ['warn wiring-stopped'] });
+    expect(await statusOf(world)).toMatchObject({
+      healthy: true,
+      causes: ['warn wiring-stopped'],
+      problems: [{ fix: expect.stringContaining('When every host is unwired') }],
+    });
     await report('cp-1', 'wired');
 
     await cluster.delete(`${PODS}/resolver-cp-2?gracePeriodSeconds=0`);

@@ -20,13 +20,17 @@ export const apiAccess: Check = {
 /** Judges the failure of the first request. Returns undefined where the other checks can go on. */
 export function judgeContact(error: unknown, server: string): Found {
   if (!(error instanceof KubeError) || hasStatus(error, 403)) return undefined;
-  const code = error instanceof ConnectionError ? (error.code ?? '') : '';
   const message = `${server}: ${messageOf(error.cause ?? error)}.`;
   const otherCluster = 'If this is the wrong cluster, give --kubeconfig or --context.';
   if (hasStatus(error, 401)) return fail('api-credentials', message, `Log in again. ${otherCluster}`);
   if (error instanceof CredentialsError) {
     return fail('api-credentials', message, `Run "kubectl get nodes" once, and sign in if it asks. ${otherCluster}`);
   }
+  if (!(error instanceof ConnectionError)) {
+    const fix = 'Read the logs of kube-apiserver, and of any proxy or load balancer in front of it.';
+    return fail('api-unreachable', message, `${fix} ${otherCluster}`);
+  }
+  const { code = '' } = error;
   if (/CERT|SIGNATURE/.test(code)) {
     const fix =
       "Give the kubeconfig this cluster's certificate-authority, and a server name that the certificate holds.";

@@ -12,7 +12,7 @@ export const CAUSES = {
   'tunnel-port-wrong': 'A port leads to the wrong port of the tunnel server.',
   'tunnel-server-down': 'No tunnel server is ready.',
   'tunnel-server-loopback': 'The tunnel server listens only on loopback.',
-  'server-count': 'The agents do not connect to every tunnel server.',
+  'server-count': 'The tunnel agents do not connect to every tunnel server.',
   'ports-stale': "The tunnel's Service differs from the configured ports.",
   'agent-address': 'The tunnel agents have no public address to connect to.',
 

@@ -56,7 +56,7 @@ function noLeader(evidence: Evidence): Found | Found[] {
   if (holder === '') return fail('no-leader', `Nobody holds ${lease}.`, restartController(evidence));
   if (waitedMs <= leaderElectRetryPeriod) return skip(`${lease} is renewed too rarely to wait for.`);
   const message = `${quote(holder)} has not renewed ${lease} in ${Math.round(waitedMs / 1000)} s.`;
-  const wait = `Wait up to ${termMs / 1000} s for the Lease to run out, and check again.`;
+  const wait = `Wait up to ${termMs / 1000} s for the Lease to run out. If no replica leads then, read the controller's log.`;
   return fail('no-leader', message, workload && termMs > waitedMs ? wait : restartController(evidence));
 }
 

@@ -83,17 +83,17 @@ function unpublishedHostname({ hostname, name }: ExaminedNode, { state, settings
 }
 
 /** Search domains are tried first, so `edge-1` finds a Service edge-1 nearby, and `edge-1.eu` one in namespace eu. */
-function shadowedByService(node: ExaminedNode, { serviceNames, settings, apiServers }: Evidence): Found {
+function shadowedByService(node: ExaminedNode, { serviceNames, settings, apiServers, state }: Evidence): Found {
   const name = lookupName(node);
   const service = [`${name}.kube-system`, `${name}.${settings.namespace}`, name].find((full) =>
     serviceNames().has(full),
   );
-  if (service === undefined) return undefined;
+  if (service === undefined || !state().ownsName(node)) return undefined;
   const affectsApiServer = orElse(apiServers, [])
     .flatMap(({ spec }) => searchDomainsOf(spec, 'kube-system', settings.clusterDomain))
     .some((domain) => `${name}.${domain.replace(/\.$/, '')}` === `${service}.svc.${settings.clusterDomain}`);
   const title = `Service ${service.split('.').reverse().join('/')}`;
   const [finding, who] = affectsApiServer ? [fail, 'kube-apiserver'] : [warn, 'A pod'];
   const message = `${who} searches the cluster's domains first, and finds ${title} in place of node ${node.name}.`;
-  return finding('service-shadows-node', message, `Rename ${title}.`);
+  return finding('service-shadows-node', message, `Rename the node, or ${title} if nothing depends on its name.`);
 }

@@ -31,19 +31,18 @@ function nearLimit(evidence: Evidence): Found {
   return (share > 1 ? fail : warn)('records-too-large', message, fix);
 }
 
-function immutable(evidence: Evidence): Found {
+function immutable(evidence: Evidence, earlier: readonly Result[]): Found {
   const { output } = evidence.state().snapshot;
   if (!output?.immutable) return undefined;
   const { namespace, recordsConfigmap } = evidence.settings;
   const remove = kubectl(evidence, namespace, 'delete', `configmap/${recordsConfigmap}`);
   const fix = output.otherBytes > 0 ? `Copy its other keys to another ConfigMap, then run: ${remove}` : remove;
-  return fail('records-immutable', `${title(evidence)} has "immutable: true".`, fix);
+  return fail('records-immutable', `${title(evidence)} has "immutable: true".`, controllerFirst(earlier) ?? fix);
 }
 
 function missingOrStale(evidence: Evidence, earlier: readonly Result[]): Found {
   const { snapshot, staleNames, nodes, allNodes } = evidence.state();
-  const fault = earlier.find(({ id }) => id === 'controller')?.findings[0].status === 'fail';
-  const fix = fault ? 'Fix the controller first: it then writes the records.' : restartController(evidence);
+  const fix = controllerFirst(earlier) ?? restartController(evidence);
   const stale = (how: string): Found => fail('records-stale', `${title(evidence)} ${how}.`, fix);
   if (!snapshot.output) return stale('does not exist');
   if (snapshot.output.text === undefined) return stale(`has no key ${evidence.settings.recordsKey}`);
@@ -51,6 +50,11 @@ function missingOrStale(evidence: Evidence, earlier: readonly Result[]): Found {
   const names = nodes === allNodes ? staleNames : staleNames.filter((name) => chosen.has(name));
   if (names.length === 0) return undefined;
   return stale(`differs from the plan for ${listed(names.map((name) => truncate(name, MAX_NAME_LENGTH)))}`);
+}
+
+function controllerFirst(earlier: readonly Result[]): string | undefined {
+  const fails = earlier.find(({ id }) => id === 'controller')?.findings[0].status === 'fail';
+  return fails ? 'Fix the controller first: only it writes the records.' : undefined;
 }
 
 function title({ settings }: Evidence): string {

@@ -1,6 +1,8 @@
 // What came of the queries to DNS servers, and of the calls to kubelets.
 
+import { isIPv4 } from 'node:net';
 import type { DnsServer } from '../../inspect/coredns/dns-servers.ts';
+import { sameAddresses } from '../../lib/addresses.ts';
 import type { ExaminedNode } from './nodes.ts';
 
 export interface DnsAddress {
@@ -12,6 +14,13 @@ export interface Answer {
   /** Such as `NOERROR` or `NXDOMAIN`. */
   readonly rcode: string;
   readonly addresses: readonly string[];
+}
+
+/** A server may have IPv6 turned off. Calls then go to the IPv4 address. */
+export function isAsPlanned({ addresses }: Answer, planned: readonly string[] = []): boolean {
+  return (
+    sameAddresses(addresses, planned) || (addresses.length > 0 && sameAddresses(addresses, planned.filter(isIPv4)))
+  );
 }
 
 /** What one replica, or one --dns-server, said. */

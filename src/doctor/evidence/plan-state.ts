@@ -3,6 +3,7 @@ import { UserError } from '../../lib/errors.ts';
 import { matchesSelector } from '../../lib/selector.ts';
 import { quote } from '../../lib/text.ts';
 import { diffRecords, parseHosts } from '../../plan/records/hosts.ts';
+import { findProtectedNames } from '../../plan/records/protected-names.ts';
 import type { Tunnel } from '../../plan/records/tunnel.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
@@ -14,6 +15,11 @@ export interface PlanState {
   readonly plan: Plan;
   /** It carries a node if the name that kube-apiserver looks up leads there. */
   readonly tunnel: Tunnel;
+  /**
+   * Whether the name that kube-apiserver looks up is published for this node, and is not protected. A kubelet can claim
+   * any name, so no fix may take another one, such as etcd's, from where it leads.
+   */
+  readonly ownsName: (node: ExaminedNode) => boolean;
   readonly allNodes: readonly ExaminedNode[];
   /** The node that --node names. */
   readonly followed: ExaminedNode | undefined;
@@ -35,12 +41,15 @@ export function toPlanState(
   if (selector && selected.length === 0) throw new UserError(`--selector: no node matches ${quote(selector.text)}.`);
 
   const planned = plan(snapshot, settings);
-  const { routes } = planned.records;
-  const { added, changed, removed } = diffRecords(parseHosts(snapshot.output?.text ?? ''), planned.records.records);
+  const { routes, records, refusedHostnames } = planned.records;
+  const protectionOf = findProtectedNames(snapshot, settings);
+  const { added, changed, removed } = diffRecords(parseHosts(snapshot.output?.text ?? ''), records);
   return {
     snapshot,
     plan: planned,
     tunnel: { ...routes.tunnel, carries: (each) => routes.isTunnelled(lookupName(each), each) },
+    ownsName: (each) =>
+      records.has(lookupName(each)) && !refusedHostnames.has(each.name) && !protectionOf(lookupName(each)),
     allNodes,
     followed,
     nodes: followed ? [followed] : selected,

@@ -24,6 +24,10 @@ export function kubectl(evidence: Evidence, namespace: string | undefined, ...wo
   return command('kubectl', ...clusterFlags(evidence), ...scope, ...words);
 }
 
+export function ourCommand(evidence: Evidence, ...words: string[]): string {
+  return command(PRODUCT, ...words, ...clusterFlags(evidence));
+}
+
 /** `object` is such as `service/name`. */
 export function jsonPatch(evidence: Evidence, namespace: string, object: string, operations: object[]): string {
   return kubectl(evidence, namespace, 'patch', object, '--type=json', '-p', JSON.stringify(operations));
@@ -76,7 +80,7 @@ export function setupApiServer(evidence: Evidence, pod: V1Pod | undefined, ...fl
   if (isNotInstalled(evidence)) return `${INSTALL} Then run doctor again.`;
   // That command takes no turn among the agents, and could restart a second kube-apiserver.
   if (evidence.settings.wiringConfigmap !== undefined) {
-    return `The agents do the wiring. See what they wait for, with: ${command(PRODUCT, 'status', ...clusterFlags(evidence))}`;
+    return `The agents do the wiring. See what they wait for, with: ${ourCommand(evidence, 'status')}`;
   }
   const [nameserver] = orElse(() => ourNameservers(evidence), []);
   if (nameserver === undefined) return 'First have a CoreDNS serve the records. Then run doctor again.';

@@ -42,7 +42,7 @@ export function readCluster(
   settings: Settings,
   installed: Installation | undefined,
   choice: NodeChoice,
-  leaderSeen?: Promise<unknown>,
+  leaderSeen: Promise<unknown>,
 ): Pending<ClusterFacts> {
   const { namespace, profile } = settings;
   const workloads = readWorkloads(reader, namespace).then((all) => withoutOtherInstalls(all, installed));

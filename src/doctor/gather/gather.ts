@@ -25,13 +25,7 @@ export async function gather(
   const installed = await installation.catch(() => undefined);
   const settings = await findSettings(reader, given, installed);
   const lease = awaitRenewal(reader, settings, settings.leaderElect && Boolean(installed?.workload.readyReplicas));
-  const cluster = readCluster(
-    reader,
-    settings,
-    installed,
-    options,
-    lease.catch(() => undefined),
-  );
+  const cluster = readCluster(reader, settings, installed, options, lease);
   // The calls have no common deadline: with --all they take as long as the cluster is large.
   const calls = inTime(cluster.state).then((state) =>
     callKubelets(reader, state, { ...options, ...settings }, onProgress),

@@ -12,7 +12,7 @@ export async function readPlanState(
   reader: Reader,
   settings: PlanSettings,
   choice: NodeChoice,
-  leaderSeen?: Promise<unknown>,
+  leaderSeen: Promise<unknown>,
 ): Promise<PlanState> {
   const read = async (): Promise<PlanState> => {
     const nodes = await reader.map(NODES, {}, (object) => examineNode(object, settings));
@@ -20,7 +20,7 @@ export async function readPlanState(
   };
   const first = await read();
   if (first.plan.output.action !== 'write' && !first.plan.ports.ports) return first;
-  await leaderSeen;
+  await Promise.allSettled([leaderSeen]);
   await sleep(SETTLE_MS);
   const second = await read();
   const staleBefore = new Set(first.staleNames);

@@ -19,10 +19,11 @@ export async function readEvidence(reader: Reader, options: DoctorOptions, given
   const installed = await findInstallation(reader, options, given);
   const settings = await findSettings(reader, given, installed);
   const { namespace, wiringConfigmap: name } = settings;
-  const { scrapers, gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options);
+  const lease = readLease(reader, settings);
+  const { scrapers, gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options, lease);
   const needed = {
     ...cluster,
-    lease: readLease(reader, settings),
+    lease,
     reports: Promise.resolve(
       name === undefined ? name : reader.get(CONFIG_MAPS, { namespace, name }).then((map) => wiringReports(map ?? {})),
     ),

@@ -36,6 +36,8 @@ interface NamespaceObjects {
 }
 
 interface Bypass {
+  /** The CoreDNS itself, or a cache in front of it. */
+  readonly workload: Workload;
   readonly cause: string;
   readonly fix: string;
 }
@@ -45,12 +47,13 @@ export function bypassConfigMaps(dns: Workload, workloads: readonly Workload[]):
   return [...new Set([dns, ...caches].flatMap(({ pod }) => mountedConfigMaps(pod)))];
 }
 
-/** Empty where `dns` does not serve the records at all. */
+/** Empty where `dns` does not serve the records at all. `setup` is the command that wires it. */
 export function findBypasses(
   dns: Workload,
   { workloads, services, configMaps }: NamespaceObjects,
   records: ConfigMapKey,
   names: readonly string[],
+  setup = `${PRODUCT} setup coredns`,
 ): Bypass[] {
   const container = coreDnsContainer(dns.pod);
   if (!container) return [];
@@ -67,12 +70,12 @@ export function findBypasses(
     routes.flatMap((route) =>
       recordsPath(owner, route, records) || forwardsTo(route, [CLUSTER_DNS_PLACEHOLDER, ...targets])
         ? [...rewriteBypasses(owner.workload, route), ...templateBypasses(owner.workload, route)]
-        : { cause: cause(owner.workload, route), fix: fix(route) },
+        : { workload: owner.workload, cause: cause(owner.workload, route), fix: fix(route) },
     );
 
   const found = limitMatching(() => [
     ...inServers(program, routesOf(servers, plainKeys(wired)[0]?.port, names), (route) =>
-      zoneFix(route, path, route.file === wired.file),
+      zoneFix(route, path, route.file === wired.file, setup),
     ),
     ...cachesInFrontOf(dns, workloads).flatMap((cache) =>
       inServers(cache, routesOf(serversOf(cache, configMaps), '53', names), () => CACHE_FIX),
@@ -107,6 +110,7 @@ function forwardsTo({ plugins }: Route, targets: readonly string[]): boolean {
 
 function rewriteBypasses(dns: Workload, { plugins, names }: Route): Bypass[] {
   return [...rewrittenNames(plugins, names)].map(([rule, taken]) => ({
+    workload: dns,
     cause: `In ${titleOf(dns)}, ${quote(`rewrite ${rule}`)} changes the query for ${listed(taken)} before it reaches the records.`,
     fix: 'Change that rule, so that it leaves out the names of nodes.',
   }));
@@ -114,6 +118,7 @@ function rewriteBypasses(dns: Workload, { plugins, names }: Route): Bypass[] {
 
 function unchecked(dns: Workload): Bypass {
   return {
+    workload: dns,
     cause: `A rewrite or view of ${titleOf(dns)} has a regular expression that takes too long to check.`,
     fix: 'Check by hand that it matches no name of a node.',
   };
@@ -130,6 +135,7 @@ function templateBypasses(dns: Workload, route: Route): Bypass[] {
     const names = route.names.filter((name) => zones.some((zone) => isInZone(name, zone)));
     if (names.length === 0) return [];
     return {
+      workload: dns,
       cause: `In ${titleOf(dns)}, ${quote(`template ${args.join(' ')}`)} answers for ${listed(names)} before the records.`,
       fix: 'Give that template "fallthrough", and a "match" that leaves out the names of nodes.',
     };
@@ -144,11 +150,11 @@ function cause(workload: Workload, { zone, view, file, names }: Route): string {
   );
 }
 
-function zoneFix({ plugins }: Route, path: string, inCorefile: boolean): string {
-  if (inCorefile) return `Run "${PRODUCT} setup coredns" again.`;
+function zoneFix({ plugins }: Route, path: string, inCorefile: boolean, setup: string): string {
+  if (inCorefile) return `Run this again: ${setup}`;
   // A second hosts block would keep CoreDNS from starting.
   return plugins.some(({ name }) => name === 'hosts')
-    ? `Move that server block into the Corefile, and run "${PRODUCT} setup coredns" again.`
+    ? `Move that server block into the Corefile, and run this again: ${setup}`
     : `Copy the hosts block that reads ${quote(path)} from the Corefile into that server block.`;
 }
 

@@ -1,9 +1,7 @@
 // What a pod's status says of it.
-import type { V1ContainerStatus, V1Pod, V1PodStatus } from '@kubernetes/client-node';
-import { truncate } from '../../lib/text.ts';
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod, V1PodStatus } from '@kubernetes/client-node';
+import { abridge } from '../../lib/text.ts';
 import { isReady } from './workloads.ts';
-
-const MAX_REASON_LENGTH = 250;
 
 export interface PodFacts {
   readonly name: string;
@@ -30,17 +28,25 @@ export function podFacts({ metadata, spec, status = {} }: V1Pod): PodFacts | und
     node: spec?.nodeName,
     hostIP: status.hostIP,
     ready: isReady(status),
-    reason: truncate(container ? containerReason(container) : conditionReason(status), MAX_REASON_LENGTH),
-    crashed: container?.lastState?.terminated && container.name,
+    reason: abridge(container ? containerReason(container) : conditionReason(status)),
+    crashed: container?.lastState?.terminated && exitOf(container) && container.name,
   };
 }
 
-function containerReason({ name, state, lastState }: V1ContainerStatus): string {
-  const exit = state?.terminated ?? lastState?.terminated;
+function containerReason(container: V1ContainerStatus): string {
+  const { name, state } = container;
+  const exit = exitOf(container);
   const now = state?.waiting?.reason ?? (state?.running ? 'running, but not ready' : 'stopped');
-  // After a crash, the message of the waiting state only says for how long.
-  const detail = exit ? [`last exit code ${exit.exitCode}`, exit.reason, exit.message] : [state?.waiting?.message];
+  const detail = exit
+    ? [`last exit code ${exit.exitCode}`, exit.reason, exit.message?.trim()]
+    : [state?.waiting?.message];
   return [`container ${name} is ${now}`, ...detail].filter(Boolean).join(': ');
+}
+
+/** In CrashLoopBackOff, the waiting state only says for how long. Any other wait has a reason newer than the exit. */
+function exitOf({ state, lastState }: V1ContainerStatus): V1ContainerStateTerminated | undefined {
+  if (state?.waiting && state.waiting.reason !== 'CrashLoopBackOff') return undefined;
+  return state?.terminated ?? lastState?.terminated;
 }
 
 function conditionReason({ conditions = [], phase = 'Pending' }: V1PodStatus): string {

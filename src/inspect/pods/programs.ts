@@ -16,6 +16,8 @@ export interface Workload {
   readonly readyReplicas: number;
   /** Whether every pod is of the present template. */
   readonly isUpdated: boolean;
+  /** Why the API server refuses a Deployment's pods, as for a quota. It is untrusted text. */
+  readonly refusal: string | undefined;
   readonly selector: string;
   readonly podLabels: Readonly<Record<string, string>>;
   readonly pod: V1PodSpec;
@@ -42,6 +44,7 @@ export function toWorkload(kind: Workload['kind'], object: WorkloadObject): Work
       status?.observedGeneration === metadata?.generation &&
       (status?.updatedReplicas ?? status?.updatedNumberScheduled ?? 0) >=
         (status?.replicas ?? status?.desiredNumberScheduled ?? 0),
+    refusal: status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message,
     selector: selectorText(spec?.selector),
     podLabels: spec?.template.metadata?.labels ?? {},
     pod: spec?.template.spec ?? { containers: [] },

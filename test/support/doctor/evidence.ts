@@ -117,7 +117,7 @@ function evidenceOf(cluster: FakeCluster) {
   const podsOf = (labels) => all('Pod').filter(({ metadata }) => selects(labels, metadata.labels));
   const workloads = all('Deployment', 'DaemonSet').map((object) => {
     const ready = podsOf(object.spec.template.metadata.labels).filter((each) => podFacts(each)?.ready);
-    return toWorkload(object.kind, { ...object, status: { readyReplicas: ready.length } });
+    return toWorkload(object.kind, { ...object, status: { ...object.status, readyReplicas: ready.length } });
   });
   const dnsServers = workloads.flatMap((each) => {
     const container = coreDnsContainer(each.pod);

@@ -44,7 +44,8 @@ function kubeletCa(pod: V1Pod, evidence: Evidence): Found {
     return skip(`${hasCa}, and no call showed whether it accepts the tunnel's certificate.`);
   }
   const fix = setupApiServer(evidence, pod, '--kubelet-ca=remove');
-  return fail('kubelet-ca', `${hasCa}, and the tunnel's certificate names no edge node.`, fix);
+  const risk = "Without the flag, it verifies no kubelet's certificate: see docs/setup.md.";
+  return fail('kubelet-ca', `${hasCa}, and the tunnel's certificate names no edge node. ${risk}`, fix);
 }
 
 function hostnameNotFirst(pod: V1Pod, evidence: Evidence): Found {

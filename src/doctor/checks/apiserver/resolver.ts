@@ -45,8 +45,9 @@ function noHostResolver(pod: V1Pod, evidence: Evidence): Found {
   const status = nameserverOf(pod.spec, evidence) === resolver.hostAddress ? 'fail' : 'warn';
   if (local) return { ...podDown(evidence, resolver, local), status };
   const lacksLabel = evidence.state().allNodes.some(({ name, controlPlane }) => name === host && !controlPlane);
+  // Any kubelet can make a pod that looks like kube-apiserver, and the label brings trust.
   const fix = lacksLabel
-    ? `Give ${host} the label node-role.kubernetes.io/control-plane: the host resolver runs only on such nodes.`
+    ? `If ${host} is a control-plane host, give it the label node-role.kubernetes.io/control-plane, which the host resolver needs. If not, find out who made the pod ${pod.metadata?.name}.`
     : startPods(evidence, resolver);
   return { ...fail('host-resolver-down', `${titleOf(resolver)} has no pod on ${host}.`, fix), status };
 }
@@ -66,7 +67,9 @@ function shadowingAlias(pod: V1Pod, { state }: Evidence): Found {
   const aliases = (pod.spec?.hostAliases ?? []).flatMap(({ ip, hostnames = [] }) =>
     hostnames.map((name) => ({ address: canonicalAddress(ip) ?? '', name: normalizeName(name) })),
   );
-  const shadowing = aliases.filter(({ name }) => state().nodes.some((node) => lookupName(node) === name));
+  const shadowing = aliases.filter(({ name }) =>
+    state().nodes.some((node) => lookupName(node) === name && state().ownsName(node)),
+  );
   const wrong = shadowing.find(({ name, address }) => !state().plan.records.records.get(name)?.includes(address));
   const alias = wrong ?? shadowing[0];
   if (!alias) return undefined;

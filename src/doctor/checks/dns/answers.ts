@@ -1,11 +1,11 @@
 import { servesRecords } from '../../../inspect/coredns/dns-servers.ts';
 import { HOST_WRITER_SELECTOR } from '../../../inspect/host-resolver.ts';
-import { sameAddresses } from '../../../lib/addresses.ts';
-import { truncate } from '../../../lib/text.ts';
-import type { DnsReplies } from '../../evidence/calls.ts';
+import { objectOf } from '../../../inspect/pods/programs.ts';
+import { abridge } from '../../../lib/text.ts';
+import { type DnsReplies, isAsPlanned } from '../../evidence/calls.ts';
 import { type Evidence, podsOf } from '../../evidence/evidence.ts';
 import { kubectl } from '../../fixes/fixes.ts';
-import { about, type Check, count, type Found, fail, listed, skip } from '../check.ts';
+import { about, type Check, count, type Found, fail, listed, type Result, skip } from '../check.ts';
 import { workloadDown } from '../pods.ts';
 
 const ON_HOST = 'A host resolver is asked only when doctor runs on its host.';
@@ -32,32 +32,38 @@ function noReplica(evidence: Evidence): Found[] {
   );
 }
 
-function wrongReplies(evidence: Evidence): Found | Found[] {
+function wrongReplies(evidence: Evidence, earlier: readonly Result[]): Found | Found[] {
   const all = evidence.dnsReplies();
   if (all.length === 0) return skip(`No DNS server was asked. ${ON_HOST}`);
   return all.map((replies) =>
-    about(replies.pod ? `pod/${replies.pod}` : replies.target, judgeReplies(replies, evidence)),
+    about(replies.pod ? `pod/${replies.pod}` : replies.target, judgeReplies(replies, evidence, earlier)),
   );
 }
 
-function judgeReplies(replies: DnsReplies, evidence: Evidence): Found {
+function judgeReplies(replies: DnsReplies, evidence: Evidence, earlier: readonly Result[]): Found {
   const { target, asked, answers, error } = replies;
   if (asked.length === 0) return skip('The plan has no name to ask for.');
-  for (const [name, { addresses, rcode }] of answers) {
+  for (const [name, answer] of answers) {
     const planned = evidence.state().plan.records.records.get(name) ?? [];
-    if (sameAddresses(addresses, planned)) continue;
-    const answer = listed(addresses) || (rcode === 'NOERROR' ? 'no address' : rcode);
-    const message = `${target} answers ${answer} for ${name}, and not ${listed(planned)}.`;
-    return fail('dns-wrong-answer', message, fixFor(replies, evidence));
+    if (isAsPlanned(answer, planned)) continue;
+    const given = listed(answer.addresses) || (answer.rcode === 'NOERROR' ? 'no address' : answer.rcode);
+    const message = `${target} answers ${given} for ${name}, and not ${listed(planned)}.`;
+    return fail('dns-wrong-answer', message, bypassFix(replies, earlier) ?? fixFor(replies, evidence));
   }
   if (error === undefined) return undefined;
-  const why = truncate(error.message, 300);
+  const why = abridge(error.message);
   if (error.kind === 'port-forward')
     return skip(
       `${target} was not asked (${why}). That needs a working call to its kubelet, and the right to get pods/portforward.`,
     );
   const message = `${target} does not answer for ${asked.find((name) => !answers.has(name))}: ${why}.`;
   return fail('dns-no-answer', message, fixFor(replies, evidence));
+}
+
+/** A new pod would have the same Corefile. */
+function bypassFix({ server }: DnsReplies, earlier: readonly Result[]): string | undefined {
+  const bypasses = earlier.flatMap(({ findings }) => findings).filter(({ cause }) => cause === 'records-bypassed');
+  return server && bypasses.find(({ subject }) => subject === objectOf(server.workload))?.fix;
 }
 
 function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string {

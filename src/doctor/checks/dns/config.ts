@@ -69,15 +69,16 @@ function noService(server: DnsServer, { services }: Evidence): Found {
   return (ours ? fail : warn)('dns-service-missing', `No Service sends port 53 to ${titleOf(workload)}.`, fix);
 }
 
-function bypasses({ dnsServers, workloads, services, dnsConfigMaps, settings, state }: Evidence): Found[] {
+function bypasses(evidence: Evidence): Found[] {
+  const { dnsServers, workloads, services, dnsConfigMaps, settings, state } = evidence;
   const servers = dnsServers().filter((server) => !server.ours && servesRecords(server));
   return servers.flatMap(({ workload }) => {
     const objects = { workloads: workloads(), services: services(), configMaps: dnsConfigMaps() };
     const key = { name: settings.recordsConfigmap, key: settings.recordsKey };
     const { nodes, plan } = state();
     const names = nodes.flatMap(namesOf).filter((name) => plan.records.records.has(name));
-    return findBypasses(workload, objects, key, names).map(({ cause, fix }) =>
-      about(objectOf(workload), warn('records-bypassed', cause, fix)),
+    return findBypasses(workload, objects, key, names, setupCoreDns(evidence, workload)).map((bypass) =>
+      about(objectOf(bypass.workload), warn('records-bypassed', bypass.cause, bypass.fix)),
     );
   });
 }

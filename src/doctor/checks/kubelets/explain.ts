@@ -50,6 +50,7 @@ export function egressSelector({ apiServers }: Evidence): string | undefined {
 function followCall(failure: Failure): Explanation {
   const { node, tunnelled } = failure;
   const steps = [
+    foundInNode,
     proxy,
     lookup,
     wrongAddress,
@@ -62,7 +63,7 @@ function followCall(failure: Failure): Explanation {
     if (explanation) return explanation;
   }
   const fix = `Look for that text in the logs of kube-apiserver${tunnelled ? ', the tunnel server' : ''} and the kubelet of ${node.name}.`;
-  return foundInNode(failure) ?? ['unknown-reply', fix];
+  return ['unknown-reply', fix];
 }
 
 function proxy(failure: Failure): Explanation | undefined {
@@ -78,7 +79,7 @@ function lookup(failure: Failure): Explanation | undefined {
   // A nameserver that drops packets can take longer than we wait.
   if (reply.kind === 'silence' && !works.direct && !works.tunnel) return foundEarlier(failure, 'pod-down');
   if (!errorText(failure).startsWith('lookup ')) return undefined;
-  const found = foundEarlier(failure, ...NO_DNS) ?? foundInNode(failure) ?? foundEarlier(failure, ...OLD_DNS);
+  const found = foundEarlier(failure, ...NO_DNS, ...OLD_DNS);
   if (found) return found;
   const used = orElse(() => evidence.apiServers().map(({ spec }) => nameserverOf(spec, evidence)), []);
   const ours = orElse(() => ourNameservers(evidence), []).find((address) => used.includes(address));
@@ -96,17 +97,16 @@ function lookup(failure: Failure): Explanation | undefined {
 
 function wrongAddress(failure: Failure): Explanation | undefined {
   const { evidence, node, reply } = failure;
-  const { records } = evidence.state().plan.records;
-  const planned = records.get(lookupName(node)) ?? records.get(node.name);
+  const { plan, ownsName } = evidence.state();
+  const planned = plan.records.records.get(lookupName(node));
   const used = canonicalAddress(CONNECTED_TO.exec(errorText(failure))?.[1] ?? '');
   if (!used || !planned || planned.includes(used)) return undefined;
   // With an address in the URL, there was no lookup.
-  if (reply.kind === 'error' && canonicalAddress(reply.host)) {
-    const found = foundInNode(failure) ?? foundEarlier(failure, 'hostname-not-first');
-    return found ?? ['hostname-not-first', setupApiServer(evidence, undefined)];
-  }
+  if (reply.kind === 'error' && canonicalAddress(reply.host))
+    return foundEarlier(failure, 'hostname-not-first') ?? ['hostname-not-first', setupApiServer(evidence, undefined)];
   const fix = `Its record is ${listed(planned)}. Remove ${lookupName(node)} from /etc/hosts on the control-plane hosts, and restart kube-apiserver.`;
-  return foundEarlier(failure, 'hosts-entry', 'wrong-nameserver', ...OLD_DNS) ?? ['hosts-entry', fix];
+  const found = foundEarlier(failure, 'hosts-entry', 'wrong-nameserver', ...OLD_DNS);
+  return found ?? (ownsName(node) ? ['hosts-entry', fix] : undefined);
 }
 
 /** The tunnel server ends TLS, so for a tunnelled node the certificate is the server's. */
@@ -153,12 +153,14 @@ function kubeletRefusal(failure: Failure): Explanation | undefined {
   if (status !== 401 && !/remote error: tls: .*certificate/.test(errorText(failure))) return undefined;
 
   const byTunnel = tunnelled && status === 401;
-  const othersAccept = byTunnel ? works.tunnel : !tunnelled && works.direct;
+  if (byTunnel ? works.tunnel : !tunnelled && works.direct)
+    return [
+      'client-certificate',
+      `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`,
+    ];
   const fixes = [
-    othersAccept && `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`,
     byTunnel && renewTunnelCertificates(evidence),
-    !othersAccept &&
-      !(byTunnel && works.direct) &&
+    !(byTunnel && works.direct) &&
       "Check that kube-apiserver's --kubelet-client-certificate has not expired, and is from the kubelets' client CA.",
   ];
   return ['client-certificate', fixes.filter(Boolean).join(' ')];

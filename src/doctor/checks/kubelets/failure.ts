@@ -42,7 +42,7 @@ export function foundEarlier({ earlier }: Failure, ...causes: Cause[]): Explanat
   return explanationIn(causes.flatMap((wanted) => findings.filter(({ cause }) => cause === wanted)));
 }
 
-/** What is wrong with the node's own name or addresses. */
+/** What is wrong with the node's own name or addresses. With that, no reply says anything more. */
 export function foundInNode({ earlier, node }: Failure): Explanation | undefined {
   return explanationIn(
     earlier.flatMap(({ findings }) => findings).filter(({ subject }) => subject === `node/${node.name}`),

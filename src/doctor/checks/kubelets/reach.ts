@@ -1,6 +1,6 @@
 import { EGRESS_FLAG } from '../../../inspect/apiserver/egress.ts';
 import { groupBy } from '../../../lib/collections.ts';
-import { quote, truncate } from '../../../lib/text.ts';
+import { abridge, quote } from '../../../lib/text.ts';
 import { KUBELET_DEADLINE_MS, type KubeletCall, type Reply } from '../../evidence/calls.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
 import { siteOf } from '../../evidence/sites.ts';
@@ -91,7 +91,7 @@ function nothingProved({ kubeletCalls, state }: Evidence): Found {
 
 function quoteReply(reply: Reply): string {
   if (reply.kind === 'silence') return `no answer in ${KUBELET_DEADLINE_MS / 1000} s`;
-  return truncate(reply.kind === 'error' ? reply.text : `HTTP ${reply.status} ${reply.text}`.trim(), 300);
+  return abridge(reply.kind === 'error' ? reply.text : `HTTP ${reply.status} ${reply.text}`.trim());
 }
 
 function callsThat(kind: KubeletCall['result']['kind'], { kubeletCalls }: Evidence): KubeletCall[] {

@@ -12,7 +12,6 @@ import {
   errorText,
   type Failure,
   foundEarlier,
-  foundInNode,
   isTimeout,
   isUnreachable,
   statusOf,
@@ -32,7 +31,7 @@ export function tunnelRoute(failure: Failure): Explanation | undefined {
   }
   if (status === 400) {
     const fix = `Check that ${node.name} has an InternalIP, and look in the tunnel server's log for errors in reading pods and nodes.`;
-    return gatewayDown(failure) ?? foundInNode(failure) ?? ['tunnel-refuses', fix];
+    return gatewayDown(failure) ?? ['tunnel-refuses', fix];
   }
   if (status === 404) return ['wrong-kubelet', giveOwnAddress(failure)];
   if (/HTTP response to HTTPS client|does not look like a TLS handshake/.test(text)) {

@@ -6,7 +6,7 @@ import { resolverOf, searchDomainsOf } from '../../../inspect/pods/pod-dns.ts';
 import { objectOf, type Program, titleOf } from '../../../inspect/pods/programs.ts';
 import { quote } from '../../../lib/text.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
-import { nameserverOf, serverAt } from '../../evidence/nameservers.ts';
+import { hostResolverOf, nameserverOf, ourNameservers } from '../../evidence/nameservers.ts';
 import { jsonPatch } from '../../fixes/fixes.ts';
 import { setFlags } from '../../fixes/set-flags.ts';
 import { about, type Check, type Found, listed, warn } from '../check.ts';
@@ -31,12 +31,15 @@ function missesTunnel(scraper: Program, evidence: Evidence): Found {
   const types = preferredAddressTypes({ args });
   const prefersName = types[0] === 'Hostname';
   const nameserver = nameserverOf(workload.pod, evidence);
-  const resolves = serverAt(nameserver, evidence) !== undefined;
-  const asksHost = resolverOf(workload.pod) === 'host';
-  if (prefersName && !asksHost && (resolves || !isKnownCoreDns(nameserver, evidence))) return undefined;
+  const resolver = resolverOf(workload.pod);
+  // Outside the host's network, a host resolver's address is the pod's own loopback.
+  const isOutOfReach = !workload.pod.hostNetwork && nameserver === hostResolverOf(evidence)?.hostAddress;
+  const resolves = ourNameservers(evidence).includes(nameserver ?? '') && !isOutOfReach;
+  const mayResolve = resolver === 'cluster' && !isKnownCoreDns(nameserver, evidence);
+  if (prefersName && (resolves || mayResolve)) return undefined;
 
   const fault = prefersName
-    ? `asks ${asksHost ? "its host's nameserver" : nameserver}, which does not serve the records`
+    ? `asks ${resolver === 'host' ? "its host's nameserver" : nameserver}, where it does not find the records`
     : `has ${quote(types[0] ?? '')} before Hostname in --${ADDRESS_TYPES_FLAG}`;
   // Turning verification off is the operator's decision, so no fix does it.
   const skipsTls = args.some((word) => /^--kubelet-insecure-tls(=true)?$/.test(word));
@@ -46,10 +49,10 @@ function missesTunnel(scraper: Program, evidence: Evidence): Found {
   const order = [...new Set(['Hostname', ...types])].join();
   const flags = prefersName ? [] : setFlags(scraper, { [ADDRESS_TYPES_FLAG]: order });
   // Names without a resolver that knows them would cost it the cloud nodes too.
-  const resolver = resolves ? [] : useOurDns(scraper, evidence);
+  const dns = resolves ? [] : useOurDns(scraper, evidence);
   const fix =
-    flags && resolver
-      ? jsonPatch(evidence, workload.namespace, objectOf(workload), [...flags, ...resolver])
+    flags && dns
+      ? jsonPatch(evidence, workload.namespace, objectOf(workload), [...flags, ...dns])
       : `Give it a nameserver that serves the records, and then --${ADDRESS_TYPES_FLAG}=${order} (see docs/install.md).`;
   return warn('scraper-misses-tunnel', `${titleOf(workload)} ${fault}.${note}`, fix);
 }

@@ -2,11 +2,10 @@ import { addAbortSignal } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { NODES } from '../../../kube/resources.ts';
-import { sameAddresses } from '../../../lib/addresses.ts';
 import { codeOf, messageOf } from '../../../lib/errors.ts';
 import { now, sleep, withDeadline } from '../../../lib/time.ts';
 import type { PlanSettings } from '../../../plan/settings.ts';
-import type { Answer, DnsAddress, DnsReplies } from '../../evidence/calls.ts';
+import { type Answer, type DnsAddress, type DnsReplies, isAsPlanned } from '../../evidence/calls.ts';
 import type { ClusterFacts } from '../../evidence/evidence.ts';
 import { type ExaminedNode, examineNode, namesOf, sample } from '../../evidence/nodes.ts';
 import type { Pending } from '../cluster.ts';
@@ -30,13 +29,13 @@ export async function askDnsServers(
 ): Promise<DnsReplies[]> {
   const targets = named.length > 0 ? named.map(directTarget) : await replicaTargets(reader, cluster);
   const state = await cluster.state;
+  const { records } = state.plan.records;
   const names = new Set(sample(state.nodes, SAMPLED_NODES).flatMap(namesOf));
   const first = await askTargets(
     targets,
-    [...names].filter((name) => state.plan.records.records.has(name)),
+    [...names].filter((name) => records.has(name)),
   );
-  const isWrong = ([name, { addresses }]: [string, Answer]): boolean =>
-    !sameAddresses(addresses, state.plan.records.records.get(name) ?? []);
+  const isWrong = ([name, answer]: [string, Answer]): boolean => !isAsPlanned(answer, records.get(name));
   const wrongNames = first.map(({ answers }) => [...answers].filter(isWrong).map(([name]) => name));
   const doubted = new Set(wrongNames.flat());
   if (doubted.size === 0) return first;

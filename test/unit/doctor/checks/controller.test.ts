@@ -80,6 +80,16 @@ describe('records', () => {
   testFaults([
     ['near the limit', withOtherKey(1_000_000), ['warn records records-too-large'], /95%/],
     ['past it', withOtherKey(1024 * 1024), ['fail records records-too-large'], /Move every key but tunnel-nodes/],
+    [
+      'an immutable one is not deleted while nothing would create it again',
+      (c) => {
+        withOtherKey(0)(c);
+        c.find('ConfigMap', 'yurt-tunnel-nodes').immutable = true;
+        Object.assign(c.lease, { renewed: false, holder: '' });
+      },
+      ['fail controller no-leader', 'fail records records-immutable'],
+      /^(?![^]*delete)/,
+    ],
   ]);
 });
 
@@ -155,6 +165,11 @@ describe('node-addresses', () => {
     ],
     ['edge nodes may share one', (c) => c.put(edgeNode('edge-3')), []],
     [
+      'a Hostname that is refused does not get a Service renamed',
+      reporting(INTERNAL, ['Hostname', 'tunnel-dns.kube-system']),
+      ['fail node-addresses hostname-not-published'],
+    ],
+    [
       'a Service shadows a name for pods',
       (c) => c.put(shadow),
       ['warn node-addresses service-shadows-node'],
@@ -196,6 +211,51 @@ describe('our pods', () => {
       withContainer('ours-2', crashing),
       ['warn controller pod-down'],
       /CrashLoopBackOff.*137.*OOMKilled.*logs pod\/ours-2 -c controller --previous$/,
+    ],
+    [
+      'the reason is at the end of a long error',
+      withContainer('ours-2', {
+        state: { waiting: { reason: 'ErrImagePull', message: `${'failed to pull: '.repeat(60)}no such host` } },
+      }),
+      ['warn controller pod-down'],
+      /^.{0,150}ErrImagePull: failed to pull.{0,400}no such host\. /,
+    ],
+    [
+      'or at the end of the log of a crash',
+      withContainer('ours-2', {
+        ...crashing,
+        lastState: { terminated: { exitCode: 1, message: `${'started\n'.repeat(250)}address already in use\n` } },
+      }),
+      ['warn controller pod-down'],
+      /exit code 1[^]{0,400}address already in use\. /,
+    ],
+    [
+      'one that once crashed now waits for something else',
+      withContainer('ours-2', {
+        ...crashing,
+        state: { waiting: { reason: 'CreateContainerConfigError', message: 'secret "a" not found' } },
+      }),
+      ['warn controller pod-down'],
+      /^(?!.*OOMKilled).*secret "a" not found.*describe pod\/ours-2$/,
+    ],
+    [
+      'its node is not Ready',
+      (c) => {
+        c.find('Pod', 'ours-2').status.conditions = [{ type: 'Ready', status: 'False' }];
+        c.find('Node', 'cloud-1').status.conditions = [{ type: 'Ready', status: 'Unknown' }];
+      },
+      ['warn controller pod-down'],
+      /its node is not Ready.*describe node\/cloud-1$/,
+    ],
+    [
+      'the API server refuses to create one',
+      (c) => {
+        c.remove('Pod', 'ours-2');
+        const conditions = [{ type: 'ReplicaFailure', status: 'True', message: 'exceeded quota: pods' }];
+        c.find('Deployment', OURS).status = { conditions };
+      },
+      ['warn controller pod-down'],
+      /lacks pods: exceeded quota/,
     ],
     ['one was never created', (c) => c.remove('Pod', 'ours-2'), ['warn controller pod-down'], /lacks pods/],
     [

@@ -2,7 +2,7 @@ import { describe } from 'vitest';
 import { goError, testFaults } from '../../../support/doctor/evidence.ts';
 import { DNS_IP, HOST_RESOLVER_IP } from '../../../support/doctor/isolated-rig.ts';
 import { apiServerPod, clusterDns, OURS, workload } from '../../../support/doctor/objects.ts';
-import { TUNNEL_IP } from '../../../support/objects.ts';
+import { controlPlane, edgeNode, TUNNEL_IP } from '../../../support/objects.ts';
 
 const CLUSTER_DNS_IP = '127.96.0.54';
 const NO_HOST = goError('dial tcp: lookup edge-1 on 192.0.2.53:53: no such host');
@@ -138,6 +138,20 @@ describe("kube-apiserver's resolver", () => {
     ],
     ['an alias is right for now', (c) => c.put(aliasing('edge-1')), ['warn apiserver-resolver hosts-entry']],
     [
+      "etcd's alias stays where a node claims its name",
+      (c) => c.put(aliasing('etcd-1'), edgeNode('edge-3', '127.168.1.3', ['Hostname', 'etcd-1'])),
+      ['fail node-addresses hostname-not-published'],
+    ],
+    [
+      'and where etcd runs on a control-plane node',
+      (c) => {
+        const hostAliases = [{ ip: '127.1.0.1', hostnames: ['cloud-1'] }];
+        c.put(controlPlane(c.find('Node', 'cloud-1')));
+        c.put(apiServerPod({ host: 'cloud-1', flags: ['--etcd-servers=https://cloud-1:2379'], hostAliases }));
+      },
+      [],
+    ],
+    [
       'a ClusterIP, with etcd known by name',
       (c) => c.put(apiServerPod({ flags: ETCD_BY_NAME })),
       ['warn apiserver-resolver boot-hazard'],
@@ -163,7 +177,16 @@ describe("kube-apiserver's resolver", () => {
       ['warn apiserver-resolver host-resolver-down'],
     ],
     [
-      'and it asks that one',
+      'and lacks the label, which a pod that any kubelet can make must not earn',
+      (c) => {
+        c.installHostResolver('another');
+        c.put(apiServerPod({ host: 'cloud-1' }));
+      },
+      ['warn apiserver-resolver host-resolver-down'],
+      /If cloud-1 is a control-plane host, give it the label.*If not/,
+    ],
+    [
+      'it asks a host resolver that its host lacks',
       (c) => {
         c.installHostResolver('another');
         c.put(wiredTo(HOST_RESOLVER_IP));
@@ -176,6 +199,8 @@ describe("kube-apiserver's resolver", () => {
 
 describe('metrics-server', () => {
   const metricsServer = (args: string[] = [], spec = {}) => workload('Deployment', 'metrics-server', { args }, spec);
+  const asking = (nameserver: string, spec = {}) =>
+    metricsServer([], { dnsPolicy: 'None', dnsConfig: { nameservers: [nameserver] }, ...spec });
   testFaults([
     [
       "has hostNetwork, and so its host's nameserver",
@@ -192,6 +217,28 @@ describe('metrics-server', () => {
       ['warn scrapers scraper-misses-tunnel'],
       /asks 127\.96\.0\.54.*"nameservers":\["127\.96\.0\.53"\]/,
     ],
-    ['asks our DNS', (c) => c.put(metricsServer([], { dnsPolicy: 'None', dnsConfig: { nameservers: [DNS_IP] } })), []],
+    ['asks our DNS', (c) => c.put(asking(DNS_IP)), []],
+    [
+      'asks the address that our DNS had before a reinstall',
+      (c) => c.put(asking('127.96.0.99')),
+      ['warn scrapers scraper-misses-tunnel'],
+      /asks 127\.96\.0\.99.*"nameservers":\["127\.96\.0\.53"\]/,
+    ],
+    [
+      'asks the host resolver, which is not on its own loopback',
+      (c) => {
+        c.installHostResolver('master');
+        c.put(asking(HOST_RESOLVER_IP));
+      },
+      ['warn scrapers scraper-misses-tunnel'],
+    ],
+    [
+      "asks it in the host's network",
+      (c) => {
+        c.installHostResolver('master');
+        c.put(asking(HOST_RESOLVER_IP, { hostNetwork: true }));
+      },
+      [],
+    ],
   ]);
 });

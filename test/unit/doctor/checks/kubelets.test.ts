@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { diagnose, goError, testFaults, unavailable } from '../../../support/doctor/evidence.ts';
 import { apiServerPod, clusterDns, edgeNodeIn, OURS, POOL } from '../../../support/doctor/objects.ts';
-import { cloudNode, controlPlane, TUNNEL_IP } from '../../../support/objects.ts';
+import { cloudNode, controlPlane, edgeNode, TUNNEL_IP } from '../../../support/objects.ts';
 
 const NO_HOST = goError('dial tcp: lookup edge-1 on 192.0.2.53:53: no such host');
 const EXPIRED = goError('x509: certificate has expired or is not yet valid');
@@ -25,7 +25,7 @@ test.for([
   [tunnel(goError('x509: certificate is valid for a, not edge-1')), 'kubelet-ca', /--kubelet-ca=remove/],
   [tunnel(goError('remote error: tls: internal error')), 'serving-certificate', /tunnel server's CSR.*kubelet/],
   [tunnel(goError('remote error: tls: bad certificate')), 'client-certificate', /--kubelet-client-certificate/],
-  [{ 'edge-1': [401] }, 'client-certificate', /clientCAFile on edge-1/],
+  [{ 'edge-1': [401] }, 'client-certificate', /clientCAFile on edge-1\.$/],
   [tunnel([401]), 'client-certificate', /^(?!.*--kubelet-client-certificate).*\/var\/lib\/yurttunnel-server\/pki/],
   [{ ...tunnel([401]), 'cloud-1': [401] }, 'client-certificate', /\/pki.*--kubelet-client-certificate/],
   [
@@ -119,6 +119,32 @@ describe('the rest of the evidence', () => {
         c.put(cloudNode('cloud-2'));
       },
       ['fail node-addresses node-no-address', 'fail kubelet-reach lookup-fails'],
+    ],
+    ...[goError('dial tcp 127.0.0.1:10250: connect: connection refused'), [404]].map((reply) => [
+      `a Hostname that is refused explains ${reply.join(' ')}`,
+      (c) => {
+        c.put(edgeNode('edge-3', '127.168.1.3', ['Hostname', 'localhost']));
+        c.replies['edge-3'] = reply;
+      },
+      ['fail node-addresses hostname-not-published', 'fail kubelet-reach hostname-not-published'],
+    ]),
+    [
+      "etcd's name is not taken out of /etc/hosts",
+      (c) => {
+        c.put(controlPlane(c.find('Node', 'cloud-1')));
+        c.flags.push('--protected-names=cloud-1');
+        c.replies['cloud-1'] = goError('dial tcp 127.2.0.1:10250: i/o timeout');
+      },
+      ['fail kubelet-reach kubelet-unreachable'],
+      /^(?!.*Remove)/,
+    ],
+    [
+      'the end of a long reply is kept',
+      (c) => {
+        c.replies['cloud-1'] = goError(`x509: certificate is valid for ${'a.example, '.repeat(40)}not cloud-1`);
+      },
+      ['fail kubelet-reach serving-certificate'],
+      /x509.{0,400}not cloud-1/,
     ],
     [
       'other cloud kubelets accept the client certificate',

@@ -189,7 +189,7 @@ describe('Raven', () => {
     [
       'its client certificate is refused',
       raven((c) => {
-        c.replies['edge-1'] = [401];
+        c.replies = { 'edge-1': [401], 'edge-2': [401], 'cloud-1': [401] };
       }),
       ['fail kubelet-reach client-certificate'],
       /^(?!.*yurttunnel).*raven-agent/,
