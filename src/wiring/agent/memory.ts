@@ -1,9 +1,7 @@
 // What the agent must still know after its own restart, kept beside the backups. docs/formats.md describes the format.
-import { readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
 import { WIRING_MODES } from '../../inspect/apiserver/wiring-state.ts';
-import { codeOf, UserError } from '../../lib/errors.ts';
-import { besideBackups, type HostPaths, putText } from '../apiserver/host/files.ts';
+import { besideBackups, type HostPaths, putText, readStored } from '../apiserver/host/files.ts';
 
 const memorySchema = z.object({
   version: z.literal(1),
@@ -20,16 +18,8 @@ export type Memory = z.infer<typeof memorySchema>;
 
 /** A higher `retry` than the stored one is a person's request to forget the failures and the rounds. */
 export async function readMemory(paths: HostPaths, retry: number): Promise<Memory> {
-  const path = await besideBackups(paths, 'agent');
-  const blank: Memory = { version: 1, retry, failed: [] };
-  try {
-    const stored = memorySchema.parse(JSON.parse(await readFile(path, 'utf8')));
-    return retry > stored.retry ? { ...blank, wroteAt: stored.wroteAt } : stored;
-  } catch (cause) {
-    if (codeOf(cause) === 'ENOENT') return blank;
-    if (codeOf(cause) !== undefined) throw cause;
-    throw new UserError(`${path} is damaged or of a newer format. Remove it`, { cause });
-  }
+  const stored = await readStored(await besideBackups(paths, 'agent'), memorySchema, 'Remove it');
+  return stored && retry <= stored.retry ? stored : { version: 1, retry, failed: [], wroteAt: stored?.wroteAt };
 }
 
 export async function saveMemory(paths: HostPaths, memory: Memory): Promise<void> {

@@ -1,9 +1,10 @@
 // Reads and replaces files on a control-plane host. The kubelet runs every file in the manifest's folder, except hidden ones.
 import { isUtf8 } from 'node:buffer';
 import { existsSync, statSync } from 'node:fs';
-import { mkdir, readdir, realpath, rm } from 'node:fs/promises';
+import { mkdir, readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { messageOf, UserError } from '../../../lib/errors.ts';
+import type * as z from 'zod/mini';
+import { codeOf, messageOf, UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
 import { replaceFile } from '../../../lib/replace-file.ts';
@@ -28,6 +29,17 @@ export function readSmallFile(path: string): string {
   const bytes = readLimitedFile(path, MAX_KIB);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new UserError('it is not UTF-8 text. Save it as UTF-8');
   return bytes.toString();
+}
+
+/** A JSON file of ours. Undefined where there is none. */
+export async function readStored<T>(path: string, schema: z.ZodMiniType<T>, fix: string): Promise<T | undefined> {
+  try {
+    return schema.parse(JSON.parse(await readFile(path, 'utf8')));
+  } catch (cause) {
+    if (codeOf(cause) === 'ENOENT' || codeOf(cause) === 'ENOTDIR') return undefined;
+    if (codeOf(cause) !== undefined) throw cause;
+    throw new UserError(`${path} is damaged or of a newer format. ${fix}`, { cause });
+  }
 }
 
 export function hasText(path: string, text: string | undefined): boolean {
@@ -84,11 +96,11 @@ export async function isWithin(folder: string, parent: string): Promise<boolean>
 /** Other files in the folder that define the same pod, such as a copy made before an edit. */
 export async function duplicateManifests(path: string, podName: string | undefined): Promise<string[]> {
   const duplicates: string[] = [];
-  for (const entry of await readdir(dirname(path), { withFileTypes: true })) {
-    if (entry.name.startsWith('.') || entry.name === basename(path) || !entry.isFile()) continue;
-    const other = join(dirname(path), entry.name);
+  for (const name of await readdir(dirname(path))) {
+    const other = join(dirname(path), name);
+    if (name.startsWith('.') || (await resolveLinks(other)) === (await resolveLinks(path))) continue;
     try {
-      if (parsePod(readSmallFile(other)).metadata?.name === podName) duplicates.push(other);
+      if (statSync(other).isFile() && parsePod(readSmallFile(other)).metadata?.name === podName) duplicates.push(other);
     } catch {
       // It is another program's pod, or no pod at all.
     }

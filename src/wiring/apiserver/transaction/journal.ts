@@ -1,9 +1,7 @@
 // A change that is written but not yet proven, kept on the host so that another process can finish it.
 // docs/formats.md describes the format.
-import { readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { codeOf, UserError } from '../../../lib/errors.ts';
-import { besideBackups, type HostPaths, putText } from '../host/files.ts';
+import { besideBackups, type HostPaths, putText, readStored } from '../host/files.ts';
 
 const journalSchema = z.object({
   version: z.literal(1),
@@ -39,11 +37,6 @@ export async function forgetPendingChange({ journal, id }: PendingChange): Promi
 }
 
 async function readJournal(journal: string): Promise<PendingChange | undefined> {
-  try {
-    return { ...journalSchema.parse(JSON.parse(await readFile(journal, 'utf8'))), journal };
-  } catch (cause) {
-    if (codeOf(cause) === 'ENOENT' || codeOf(cause) === 'ENOTDIR') return undefined;
-    if (codeOf(cause) !== undefined) throw cause;
-    throw new UserError(`${journal} is damaged or of a newer format. If kube-apiserver runs, remove it`, { cause });
-  }
+  const stored = await readStored(journal, journalSchema, 'If kube-apiserver runs, remove it');
+  return stored && { ...stored, journal };
 }
