@@ -9,7 +9,7 @@ const PROOF_MS = 60_000;
 export type ServerState = 'not_restarted' | 'down' | 'starting' | 'settling' | 'ready';
 
 interface Expectation {
-  /** The run of kube-apiserver that answered when the manifest was replaced. Undefined if it was too busy. */
+  /** The run of kube-apiserver that answered when the manifest was replaced. Undefined if that is not known. */
   readonly oldInstance?: string;
   /** The status with which /readyz refused us before the write, where anonymous access is off. */
   readonly refusal?: number;
