@@ -110,7 +110,7 @@ describe("OpenYurt's own DNS", () => {
     expect((await setup(NAMESERVER, '--write', '--force')).stderr).toContain(`It no longer asks ${OURS}.`);
     expect(nameservers()).toEqual([HOST_RESOLVER, ...SITE]);
     const undone = await setup('--undo', '--write');
-    expect(undone.stderr).toContain(`warning: this restores the nameserver ${OLD}, which does not answer`);
+    expect(undone.stderr).toContain(`warning: The undo restores the nameserver ${OLD}, which does not answer`);
     expect([undone.status, read(manifest)]).toEqual([0, original]);
   });
 

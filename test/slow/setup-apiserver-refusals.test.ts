@@ -1,14 +1,15 @@
 // What `setup apiserver --write` refuses. It runs in namespaces with no route out, beside a real CoreDNS on port 53.
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { CONFIG_MAPS } from '../support/cluster.ts';
 import { controlPlaneHost, manifestWith, openYurtWiring, read } from '../support/control-plane-host.ts';
 import { bareEnv } from '../support/controller.ts';
-import { cloudNode, controlPlane, edgeNode, TUNNEL_IP } from '../support/objects.ts';
+import { cloudNode, configMap, controlPlane, edgeNode, ready, TUNNEL_IP } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { runProcess, scratch, startProcess } from '../support/process.ts';
 import { test } from '../support/test.ts';
@@ -16,6 +17,11 @@ import { toolPath, unshare } from '../support/tools.ts';
 import { until } from '../support/wait.ts';
 
 const [OURS, SERVICE, SITE, DROPS] = ['127.0.10.53', '127.96.0.53', '127.0.0.2', '127.0.0.3'];
+/** These know only the site's zone. The first refuses other names, and the second ignores them. */
+const ZONE_ONLY = ['127.0.0.5', '127.0.0.6'];
+const WIRING = 'tunnel-dns-controller-wiring';
+/** What an agent waits for once its check has passed, since no kube-apiserver has the manifest's port. */
+const PASSED = 'apiserver_not_ready';
 const HOST_IP = '192.0.2.1';
 const RESOLV_CONF = `nameserver ${SITE}\nsearch site.example\n`;
 const COREFILE = `.:53 {
@@ -37,8 +43,12 @@ const COREFILE = `.:53 {
     rcode NXDOMAIN
   }
 }
+site.example:53 {
+  bind ${ZONE_ONLY.join(' ')}
+  forward . ${SITE}
+}
 .:53 {
-  bind ${DROPS}
+  bind ${DROPS} ${ZONE_ONLY[1]}
   erratic {
     drop 1
   }
@@ -84,11 +94,18 @@ async function isolatedHost({
     }
     cpSync(rig.kubeconfig, join(host.root, 'admin.conf'));
   }
-  return { ...host, write: (...args) => host.setup('--write', `--nameserver=${OURS}`, ...args) };
+  function startAgent(...args: string[]) {
+    const files = { manifest: host.manifest, 'kubeadm-patches': host.patches };
+    Object.assign(files, { 'resolv-conf': join(host.root, 'resolv.conf'), kubeconfig: join(host.root, 'admin.conf') });
+    const flags = [...Object.entries(files).map(([flag, file]) => `--${flag}=${file}`), ...args];
+    const command = [...node, PROGRAM, 'agent', '--quiet-period=0', '--poll-period=100ms', ...flags];
+    const agent = startProcess('nsenter', command, { env: bareEnv() });
+    onTestFinished(() => void agent.stop());
+  }
+  return { ...host, startAgent, write: (...args) => host.setup('--write', `--nameserver=${OURS}`, ...args) };
 }
 
 const idsIn = ({ stderr }) => Array.from(stderr.matchAll(/\[(\w+)\]$/gm), ([, id]) => id);
-const ready = (node) => ({ ...node, status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] } });
 const alias = (ip: string, name: string) => `  hostAliases: [{ip: ${ip}, hostnames: [${name}]}]\n`;
 const proxy = (noProxy: string) =>
   `    env: [{name: HTTPS_PROXY, value: "http://127.0.0.1:1"}, {name: NO_PROXY, value: "${noProxy}"}]\n`;
@@ -118,6 +135,12 @@ test.for<[string, string, object]>([
   ['etcd_unresolvable', OURS, { text: etcdByName, resolvConf: `nameserver ${SITE}\nsearch cluster.local` }],
   ['etcd_unresolvable', OURS, { text: manifestWith({ etcd: 'cp-1' }) }],
   ['etcd_unresolvable', OURS, { text: manifestWith({ etcd: 'db' }) }],
+  ...ZONE_ONLY.map((address): [string, string, object] => [
+    'etcd_unresolvable',
+    OURS,
+    { text: manifestWith({ etcd: 'db.site.example' }), resolvConf: `nameserver ${address}` },
+  ]),
+  ['nameserver_silent', ZONE_ONLY[0], {}],
   ['hosts_entry', OURS, { hosts: '127.168.1.2  Edge-1.cluster.local EDGE-1 # kubekey\r\n' }],
   ['hosts_entry', OURS, { text: manifestWith({ spec: alias('127.168.1.2', 'edge-1') }) }],
   ['https_proxy', OURS, { text: manifestWith({ container: proxy('localhost,127.0.0.0/8,.svc') }) }],
@@ -169,6 +192,16 @@ test('a copy of the manifest beside it is refused, except with --force or --undo
   const warned = { status: 0, stderr: expect.stringMatching(/warning: .*\.bak defines the same pod/) };
   expect(await write('--force')).toMatchObject(warned);
   expect(await setup('--undo', '--write')).toMatchObject(warned);
+});
+
+test('so is a link to a copy, but not a link to the manifest itself', async () => {
+  const { write, manifest, root } = await isolatedHost();
+  symlinkSync(manifest, `${manifest}.link`);
+  cpSync(manifest, join(root, 'copy'));
+  symlinkSync(join(root, 'copy'), `${manifest}.old`);
+  expect((await write()).stderr.match(/\S+(?= defines the same pod)/g)).toEqual([`${manifest}.old`]);
+  // The advice to move the link's target would leave no manifest.
+  expect((await write(`--manifest=${manifest}.link`)).stderr).not.toContain(`${manifest} defines`);
 });
 
 test.for(['+json.yaml', '0+json.yaml'])('our patch with an operation added stays as it is: %s', async (suffix) => {
@@ -254,7 +287,39 @@ describe("with the cluster, read through kubeadm's admin.conf", () => {
     await cluster.create(cloudNode('cloud-1', '127.1.0.2'), cloudNode(own, '127.1.0.9'), ...direct, ...tunnelled);
     const hosts = `127.2.0.1 cloud-1 cp-1 cp-2 custom-1 edge-1 no-ip unpublished ${own}\n`;
     const { stderr } = await (await isolatedHost({ rig, hosts })).write();
-    expect(stderr).toContain('Calls to cloud-1, custom-1, edge-1, unpublished would');
+    expect(stderr).toMatch(/Calls to cloud-1, custom-1, edge-1 would.*Remove.*\n.*Calls to unpublished would/);
+  });
+
+  test("a line that a node's Hostname happens to match is not to be removed", async ({ cluster, rig }) => {
+    const claims = [edgeNode('shop-9', ['Hostname', 'localhost']), cloudNode('a', '127.1.0.2', ['Hostname', 'lb'])];
+    await cluster.create(edgeNode('edge-1'), ...claims);
+    const refused = await (await isolatedHost({ rig, hosts: '127.2.0.1 lb\n' })).write();
+    expect([idsIn(refused), refused.stderr]).toEqual([['hosts_entry'], expect.stringMatching(/localhost, lb .*Keep/)]);
+    expect(refused.stderr).not.toContain('Remove');
+  });
+
+  test.for(ZONE_ONLY)('a nameserver that knows only its zone resolves nodes: %s', async (address, { cluster, rig }) => {
+    await cluster.create(edgeNode('edge-1'), ready(cloudNode('ip-3.site.example', '127.1.0.3')));
+    const { status, stderr } = await (await isolatedHost({ rig, resolvConf: `nameserver ${address}` })).write();
+    expect(status, stderr).toBe(0);
+  });
+
+  test.for<[string, string, string, string]>([
+    ['a Hostname that nothing resolves', 'nobody-knows', '*', PASSED],
+    ['a Hostname in /etc/hosts', 'localhost', '*', PASSED],
+    ['a Hostname outside NO_PROXY', 'cloud-1', 'cp-2,edge-1', PASSED],
+    ['a proxy for the control plane too', 'cloud-1', 'edge-1', 'https_proxy'],
+  ])('after an upgrade, the agent meets %s', async ([, name, noProxy, expected], { cluster, rig }) => {
+    const nodes = [controlPlane(cloudNode('cp-2', '127.1.0.3')), edgeNode('edge-1'), edgeNode('a', ['Hostname', name])];
+    await cluster.create(...nodes.map(ready), configMap(WIRING));
+    const text = manifestWith({ container: proxy(noProxy) });
+    const { force, manifest, patches, startAgent } = await isolatedHost({ rig, text });
+    await force(`--nameserver=${OURS}`, `--kubeadm-patches=${patches}`);
+    writeFileSync(manifest, text);
+    startAgent('--node=cp-2');
+    const reason = async () => JSON.parse((await cluster.get(`${CONFIG_MAPS}/${WIRING}`)).data['cp-2']).reason;
+    await expect.poll(reason).toMatch(/^(?!installing)/);
+    expect(await reason()).toBe(expected);
   });
 
   test.for(['edge-1', 'shop-1'])("the site's DNS is refused, though it knows %s", async (name, { cluster, rig }) => {

@@ -1,5 +1,7 @@
 // The wait and the restore of `setup apiserver --write`, on a real kube-apiserver. The test plays the kubelet.
+import { once } from 'node:events';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { checkChange } from '../../src/wiring/apiserver/check/check.ts';
@@ -34,7 +36,7 @@ function hostOf({ server }) {
     const paths = { manifest, kubeadmPatches: patches, resolvConf: join(host.root, 'resolv.conf') };
     const choices = { nameserver: '127.0.10.53', dropNameserver: [], clusterDomain: 'cluster.local' };
     const verdict = await checkChange({ ...paths, ...choices, namespace: 'default', force: true }, () => {});
-    expect(verdict).toMatchObject({ status: 'approved', hazards: [{ id: 'nameserver_silent' }] });
+    expect(verdict).toMatchObject({ status: 'approved' });
     return verdict.change;
   }
   return { ...host, original, start, change };
@@ -79,6 +81,19 @@ test('Ctrl-C restores the manifest and the earlier patch, and waits again', asyn
   expect(child.output()).toMatch(/interrupted.*restored, and kube-apiserver is ready/);
 });
 
+test.for(['SIGINT', 'SIGHUP'] as const)('a repeated %s ends it only once the old files are back', async (signal) => {
+  // So does a kube-apiserver that waits for etcd.
+  const listensInSilence = createServer((socket) => socket.on('error', () => {})).listen(0, '127.0.0.1');
+  onTestFinished(() => void listensInSilence.close());
+  await once(listensInSilence, 'listening');
+  const { start, manifest, original, patches } = hostOf({
+    server: `https://127.0.0.1:${listensInSilence.address().port}`,
+  });
+  const child = await start([NAMESERVER, '--timeout=2m']);
+  await until('the end', () => !child.signal(signal));
+  expect([await child.exited, read(manifest), readdirSync(patches)]).toEqual([signal, original, []]);
+});
+
 test('a manifest that someone else writes during the wait stays, and ends the wait', async ({ rig }) => {
   const { start, manifest, original } = hostOf(rig);
   const child = await start([NAMESERVER, '--timeout=2m']);
@@ -91,8 +106,7 @@ test('a manifest that changes between the check and the write is not overwritten
   const { change, manifest, original, patches } = hostOf(rig);
   const checked = await change();
   writeFileSync(manifest, `${original}# upgraded\n`);
-  const outcome = await applyChange(checked, { timeoutMs: 1_000 });
-  expect(outcome).toMatchObject({ status: 'refused', causes: [{ id: 'manifest_changed' }] });
+  await expect(applyChange(checked, { timeoutMs: 1_000 })).rejects.toMatchObject({ id: 'manifest_changed' });
   expect([read(manifest), existsSync(patches)]).toEqual([`${original}# upgraded\n`, false]);
 });
 
@@ -108,7 +122,7 @@ test('a terminal shows what it waits for', async ({ rig }) => {
   const words = [process.execPath, PROGRAM, ...hostOf(rig).command, NAMESERVER, '--write', '--force', '--timeout=2s'];
   const command = words.map((word) => `'${word}'`).join(' ');
   const { stdout } = await runProcess('script', ['--quiet', '--command', command, '/dev/null'], { env: bareEnv() });
-  expect(stdout).toContain('Waiting for kube-apiserver: the old one still runs (0 s)');
+  expect(stdout).toMatch(/Waiting for kube-apiserver: the old one still runs \(\d+ s\)/);
 });
 
 test('where no kube-apiserver answers, it writes and says so', async () => {

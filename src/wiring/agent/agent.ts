@@ -4,19 +4,18 @@ import {
   type HostReport,
   type WiringMode,
   type WiringReports,
-  type WiringStatus,
   wiringReports,
 } from '../../inspect/apiserver/wiring-state.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { KubeError } from '../../kube/errors.ts';
 import { CONFIG_MAPS, type ObjectRef } from '../../kube/resources.ts';
-import { messageOf, UserError } from '../../lib/errors.ts';
+import { messageOf } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import { FailureLog, type Logger } from '../../telemetry/log.ts';
 import { type Change, type ChangeRequest, checkChange, type Verdict } from '../apiserver/check/check.ts';
 import { readPendingChange } from '../apiserver/transaction/journal.ts';
 import { finishChange, type Outcome, writeChange } from '../apiserver/transaction/transaction.ts';
-import { afterRestart, beforeRestart, decide, halts, restarts, type Situation } from './decide.ts';
+import { afterRestart, beforeRestart, decide, halts, hostError, type Situation } from './decide.ts';
 import { type HostFiles, manifestChangedAt, readHost, versionOf, watchForReplacement } from './host.ts';
 import { Lock } from './lock.ts';
 import { readMemory, saveMemory } from './memory.ts';
@@ -49,6 +48,7 @@ export class Agent {
   readonly #ref: ObjectRef;
   readonly #lock: Lock;
   #checked: { version: string; verdict: Verdict; pause: number; until: number } | undefined;
+  #writeError: Situation['writeError'];
   #installSeenAt = now();
 
   constructor(settings: AgentSettings, client: KubeClient, log: Logger) {
@@ -87,22 +87,21 @@ export class Agent {
     const reports = await this.#readReports();
     const installing = verdict.status !== 'unchanged' && (await this.#isInstalling(reports));
     const memory = await readMemory(this.#settings, retry);
-    const host = await readHost(this.#settings, memory.wroteAt);
-    const { endpoint, changedAt } = host;
-    if (verdict.status === 'approved' && !endpoint) return;
+    const host = readHost(this.#settings, memory.wroteAt);
     const servers =
-      verdict.status === 'approved' && endpoint
-        ? await probeServers({ ...endpoint, node }, await readControlPlane(this.#client), reports)
+      verdict.status === 'approved'
+        ? await probeServers({ ...verdict.change.endpoint, node }, await readControlPlane(this.#client), reports)
         : [];
 
-    const situation = { mode, retry, quietPeriod, time: Date.now(), verdict, host, memory, installing, servers, lock };
+    const onHost = { time: Date.now(), verdict, host, memory, writeError: this.#writeError };
+    const situation = { mode, retry, quietPeriod, ...onHost, installing, servers, lock };
     const decision = decide(situation);
     if (signal.aborted && decision.step !== 'rest') return;
     if (decision.step === 'lock') {
       this.#checked = undefined;
       return this.#lock.take();
     }
-    const facts = { retry: memory.retry, halts: halts(situation), changedAt, port: endpoint?.port };
+    const facts = { retry: memory.retry, halts: halts(situation), changedAt: host.changedAt, port: host.port };
     await this.#report(reports, { version: 1, mode, ...decision.status, ...facts });
     await (decision.step === 'write' ? this.#write(situation, decision.change) : this.#lock.release());
   }
@@ -130,20 +129,23 @@ export class Agent {
   }
 
   async #write(situation: Situation, change: Change): Promise<void> {
-    const { timeout: timeoutMs } = this.#settings;
+    const { timeout: timeoutMs, pollPeriod } = this.#settings;
     // A process that is held up past this could outlast its lock, and so writes nothing.
     const signal = AbortSignal.timeout(timeoutMs / 2);
     await this.#lock.take();
     this.#checked = undefined;
-    if (restarts(change)) await saveMemory(this.#settings, beforeRestart(situation, change));
-    let result: Awaited<ReturnType<typeof writeChange>> | undefined;
+    let result: Awaited<ReturnType<typeof writeChange>>;
     try {
+      if (change.restarts) await saveMemory(this.#settings, beforeRestart(situation, change));
       result = await writeChange(change, { timeoutMs, signal });
-    } finally {
-      if (!result || result.status === 'refused') await saveMemory(this.#settings, situation.memory);
+    } catch (error) {
+      const retryAt = Date.now() + MAX_ROUNDS_BETWEEN_CHECKS * pollPeriod;
+      this.#writeError = { id: change.id, message: messageOf(error), retryAt };
+      await saveMemory(this.#settings, situation.memory);
+      throw error;
     }
-    if (result.status === 'refused') throw new UserError(result.causes.map(({ message }) => message).join(' '));
-    this.#log.info({ restart: restarts(change) }, 'wrote the change');
+    this.#writeError = undefined;
+    this.#log.info({ restart: change.restarts }, 'wrote the change');
     await (result.status === 'pending' ? this.#finishPendingChange() : this.#remember(change.id, result));
   }
 
@@ -185,8 +187,7 @@ export class Agent {
   async #reportError(error: unknown): Promise<void> {
     const { node, wiring: mode, retry } = this.#settings;
     const reports = await this.#readReports();
-    const status: WiringStatus = { state: 'refused', reason: 'host_error', message: messageOf(error) };
     const last = { version: 1, retry, halts: false, changedAt: 0, ...reports.byNode[node] } as const;
-    await this.#report(reports, { ...last, mode, ...status });
+    await this.#report(reports, { ...last, mode, ...hostError(messageOf(error)) });
   }
 }

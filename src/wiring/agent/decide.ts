@@ -17,8 +17,9 @@ export interface HostFacts {
   readonly changedAt: number;
   /** When the host's nameservers last changed. 0 until it is wired, since only a second restart is worth a wait. */
   readonly resolverChangedAt: number;
-  /** kube-apiserver's. */
+  /** These two are kube-apiserver's. */
   readonly image: string | undefined;
+  readonly port: number | undefined;
 }
 
 /** A control-plane host. Ours is among them, without its report. */
@@ -36,6 +37,8 @@ export interface Situation {
   readonly verdict: Verdict;
   readonly host: HostFacts;
   readonly memory: Memory;
+  /** Why the last change could not be written, if it could not. */
+  readonly writeError?: { readonly id: string; readonly message: string; readonly retryAt: number };
   readonly installing: boolean;
   readonly servers: readonly Server[];
   readonly lock: 'free' | 'ours' | { readonly holder: string };
@@ -53,25 +56,27 @@ const GOALS: Readonly<Record<WiringMode, WiringStatus>> = {
 };
 
 export function decide(situation: Situation): Decision {
-  const { verdict, mode, lock } = situation;
+  const { verdict, mode, lock, writeError, time } = situation;
   const rest = (status: WiringStatus): Decision => ({ step: 'rest', status });
   if (verdict.status === 'unchanged') return rest(GOALS[mode]);
   if (verdict.status === 'refused') return rest(whileOthersWrite(situation) ?? refusal(verdict.causes));
 
   const { change } = verdict;
   const obstacle = givenUp(situation, change) ?? whileOthersWrite(situation) ?? forOtherHosts(situation);
-  if (obstacle) return rest(obstacle);
-  if (lock === 'free') return { step: 'lock' };
-  return { step: 'write', change, status: waiting('restarting', 'The change is being made.') };
+  // The error stays in the report until a write works, or no alert would see it last.
+  const failed = writeError?.id === change.id ? writeError : undefined;
+  const status = failed ? hostError(failed.message) : (obstacle ?? waiting('restarting', 'The change is being made.'));
+  if (obstacle || (failed && time < failed.retryAt)) return rest(status);
+  return lock === 'free' ? { step: 'lock' } : { step: 'write', change, status };
+}
+
+export function hostError(message: string): WiringStatus {
+  return { state: 'refused', reason: 'host_error', message };
 }
 
 /** Whether the other hosts must stop. They go on once this one has reached the goal, by whatever means. */
 export function halts({ verdict, memory, mode }: Situation): boolean {
   return verdict.status !== 'unchanged' && memory.failed.some((failed) => failed.halts && failed.mode === mode);
-}
-
-export function restarts({ manifest }: Change): boolean {
-  return manifest.before !== manifest.after;
 }
 
 export function beforeRestart(situation: Situation, { id }: Change): Memory {
@@ -96,7 +101,7 @@ function givenUp(situation: Situation, change: Change): WiringStatus | undefined
     const message = `kube-apiserver did not come back with the change (${reason}), so the old files are back. ${askAgain}`;
     return { state: 'restored', reason, message };
   }
-  if (!restarts(change) || roundsSoFar(situation) < MAX_ROUNDS) return undefined;
+  if (!change.restarts || roundsSoFar(situation) < MAX_ROUNDS) return undefined;
   const message =
     `kube-apiserver was restarted ${MAX_ROUNDS} times, and needs the change again. ` +
     `Something keeps rewriting its manifest or the host's nameservers. ${askAgain}`;

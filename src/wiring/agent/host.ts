@@ -1,10 +1,12 @@
 // What the agent sees of its host, apart from what the transaction's check reads.
 import { existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { V1Pod } from '@kubernetes/client-node';
 import { UNDO_ANNOTATION } from '../../inspect/apiserver/apiserver.ts';
-import { readManifest } from '../apiserver/check/plan.ts';
+import { readSmallFile } from '../apiserver/host/files.ts';
+import { parsePod } from '../apiserver/manifest/manifest.ts';
 import { containerOf } from '../apiserver/manifest/wiring.ts';
-import { type Endpoint, endpointOf } from '../apiserver/transaction/probe.ts';
+import { endpointOf } from '../apiserver/transaction/probe.ts';
 import type { HostFacts } from './decide.ts';
 
 export interface HostFiles {
@@ -14,18 +16,15 @@ export interface HostFiles {
   readonly hostsFile: string;
 }
 
-export type Host = HostFacts & { readonly endpoint: Endpoint | undefined };
-
-export async function readHost({ manifest, resolvConf }: HostFiles, wroteAt: number | undefined): Promise<Host> {
-  // The check says what is wrong with a manifest.
-  const { text, original } = await readManifest(manifest).catch(() => ({ text: '', original: undefined }));
+export function readHost({ manifest, resolvConf }: HostFiles, wroteAt: number | undefined): HostFacts {
+  const pod = podIn(manifest);
   const others = filesIn(dirname(manifest)).filter((path) => path !== manifest);
   const replacedAt = manifestChangedAt(manifest);
   return {
     changedAt: Math.max(replacedAt === wroteAt ? 0 : replacedAt, ...others.map(changeTime)),
-    resolverChangedAt: text.includes(UNDO_ANNOTATION) ? (statOf(resolvConf)?.mtimeMs ?? 0) : 0,
-    image: original && containerOf(original).image,
-    endpoint: original && endpointOf(original),
+    resolverChangedAt: pod?.metadata?.annotations?.[UNDO_ANNOTATION] ? (statOf(resolvConf)?.mtimeMs ?? 0) : 0,
+    image: pod && containerOf(pod).image,
+    port: pod && endpointOf(pod).port,
   };
 }
 
@@ -52,6 +51,15 @@ export function watchForReplacement(paths: readonly string[]): () => string | un
       seen.set(path, after);
       return after?.nlink === 0 || (after?.ctimeMs !== before?.ctimeMs && after?.mtimeMs === before?.mtimeMs);
     });
+}
+
+function podIn(manifest: string): V1Pod | undefined {
+  try {
+    return parsePod(readSmallFile(manifest));
+  } catch {
+    // The check says what is wrong with it.
+    return undefined;
+  }
 }
 
 function filesIn(folder: string): string[] {

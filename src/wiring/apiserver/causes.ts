@@ -34,8 +34,11 @@ export interface Cause {
   readonly id: Obstacle | Hazard;
   /** Whole sentences: the cause, then the fix. */
   readonly message: string;
-  /** It may be harmless, so a person gets only a warning. */
-  readonly uncertain?: boolean;
+  /**
+   * Where it stops nothing. A `person` can judge what may be harmless, but an agent cannot. An `undo` is the way out.
+   * An agent that is `rewiring` a host after an upgrade must not be held up by what any kubelet can cause.
+   */
+  readonly onlyWarns?: 'person' | 'undo' | 'rewiring';
 }
 
 /** Takes what the user should know, one line at a time. A line that asks for care starts with "warning: ". */

@@ -4,7 +4,7 @@ import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { printable } from '../../lib/text.ts';
 import { abortOnSignal } from '../interrupt.ts';
-import { type Cause, usingFile } from './causes.ts';
+import { usingFile } from './causes.ts';
 import { type ChangeRequest, checkChange, previewChange, type Refused } from './check/check.ts';
 import { KUBEADM_PATCH_FILE } from './manifest/kubeadm-patch.ts';
 import { readPendingChange } from './transaction/journal.ts';
@@ -54,9 +54,7 @@ const FAILURES: Readonly<Record<Failure, string>> = {
 export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {
   if (settings.write) return write(settings);
   // Standard output gets the manifest or the patch and nothing else, so that it can be redirected.
-  const { text, patch, hazards } = await previewChange(settings, report);
-  warnOf(hazards);
-  if (hazards.length > 0) report('--write refuses this, unless you give --force.');
+  const { text, patch } = await previewChange(settings, report);
   print((settings.kubeadmPatch && patch) || text);
 }
 
@@ -75,7 +73,6 @@ async function write(settings: ApiServerSetup): Promise<void> {
 
   const verdict = await checkChange(settings, report);
   if (verdict.status === 'refused') throw refusalError(verdict);
-  warnOf(verdict.hazards);
   if (verdict.status === 'unchanged') {
     report(undo ? `Nothing to undo: ${PRODUCT} has changed nothing.` : 'Nothing to change: it is already set up.');
     return;
@@ -87,7 +84,6 @@ async function write(settings: ApiServerSetup): Promise<void> {
 function conclude(outcome: Outcome): void {
   if (outcome.status === 'written') return report(RESTARTS[outcome.restart]);
   process.stderr.write(ERASE_LINE);
-  if (outcome.status === 'refused') throw refusalError(outcome);
   if (outcome.status === 'superseded') {
     throw new UserError(
       'Something else changed the manifest during the wait, and its version stays. ' +
@@ -118,10 +114,6 @@ function onProgress(progress: Progress): void {
     }
   }
   if (progress.backup) report(`The manifest's backup is ${progress.backup}.`);
-}
-
-function warnOf(hazards: readonly Cause[]): void {
-  for (const { message } of hazards) report(`warning: ${message}`);
 }
 
 function report(line: string): void {

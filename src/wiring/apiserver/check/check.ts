@@ -24,7 +24,8 @@ export interface Change {
   /** The same for the same edit of the manifest, so that a caller can remember one that failed. */
   readonly id: string;
   readonly paths: HostPaths;
-  /** Both texts are the same where only a patch changes. kube-apiserver is then not restarted. */
+  /** False where only a patch changes. Both texts of the manifest are then the same. */
+  readonly restarts: boolean;
   readonly manifest: Required<FileEdit>;
   readonly others: FileEdit[];
   readonly endpoint: Endpoint;
@@ -37,11 +38,8 @@ export interface Refused {
   readonly forceable: boolean;
 }
 
-/** `hazards` are those that did not stop it, because nothing changes or because of `force`. */
 export type Verdict =
-  | Refused
-  | { readonly status: 'unchanged'; readonly hazards: readonly Cause[] }
-  | { readonly status: 'approved'; readonly hazards: readonly Cause[]; readonly change: Change };
+  Refused | { readonly status: 'unchanged' } | { readonly status: 'approved'; readonly change: Change };
 
 interface Wanted {
   readonly text: string;
@@ -52,17 +50,21 @@ interface Wanted {
 }
 
 export function checkChange(request: ChangeRequest, note: Note): Promise<Verdict> {
-  return judge(request, note).catch(refused);
+  return judge(request, note).catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    return { status: 'refused', causes: [{ id: error.id, message: error.message }], forceable: false };
+  });
 }
 
-/** What a write would put in the files, with the hazards that show without a DNS query. Throws a `Refusal`. */
+/** What a write would put in the files. It warns of the hazards that show without a DNS query. Throws a `Refusal`. */
 export async function previewChange(request: ChangeRequest, note: Note): Promise<Wanted> {
-  return want(await readManifest(request.manifest), request, await namedFolders(request), note);
-}
-
-export function refused(error: unknown): Refused {
-  if (!(error instanceof Refusal)) throw error;
-  return { status: 'refused', causes: [{ id: error.id, message: error.message }], forceable: false };
+  const manifest = await readManifest(request.manifest);
+  const folders = await namedFolders(request);
+  const wanted = await want(manifest, request, folders, note);
+  warnOf(wanted.hazards, note);
+  const isRefused = wanted.hazards.some((cause) => stops(cause, request, folders));
+  if (isRefused) note('--write refuses this, unless you give --force.');
+  return wanted;
 }
 
 async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
@@ -72,17 +74,9 @@ async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
   const [known, copies] = await usingFile('--manifest', path, () =>
     Promise.all([readKnownFolders(request, named[0]), duplicateManifests(path, manifest.original.metadata?.name)]),
   );
-  const folders = [...named, ...known.folders.filter(({ ours }) => ours !== undefined)];
+  const folders = [...named, ...known.folders.filter(hasOurPatch)];
   const { text, patch, plan, hazards: inPod } = await want(manifest, request, folders, note);
   const edited = [...named, ...known.folders].flatMap(editedPatches);
-  const inFiles = [...copies.map(duplicateManifest), ...edited];
-  // --undo is the way out, so no file stops it.
-  if (undo) for (const { message } of inFiles) note(`warning: ${message}`);
-  const found = plan ? [...inPod, ...(await nameHazards(plan, note)), ...inFiles] : inPod;
-  // Any kubelet can report a Hostname that nobody knows. That must not keep a host unwired after an upgrade.
-  const isRewiring = request.unattended === true && folders.some(({ ours }) => ours !== undefined);
-  const hazards = found.filter(({ id }) => !(isRewiring && id === 'node_unresolvable'));
-  for (const cause of found) if (!hazards.includes(cause)) note(`warning: ${cause.message}`);
   if (folders.length + edited.length === 0 && isKubeadms(manifest.original)) note(aboutNoPatch(undo));
 
   const patches = folders.map(({ path, ours }) => ({
@@ -91,16 +85,39 @@ async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
     after: patch,
   }));
   const others = [...(undo ? [] : [known.listing]), ...patches].filter(({ before, after }) => before !== after);
-  if (text === manifest.text && others.length === 0) return { status: 'unchanged', hazards };
-  if (hazards.length > 0 && !force) return { status: 'refused', causes: hazards, forceable: true };
+  const restarts = text !== manifest.text;
+  const changes = restarts || others.length > 0;
+  const inNames = plan ? await nameHazards(plan, note) : [];
+  const hazards = [...inPod, ...inNames, ...copies.map(duplicateManifest), ...edited];
+  const causes = changes && !force ? hazards.filter((cause) => stops(cause, request, folders)) : [];
+  warnOf(
+    hazards.filter((cause) => !causes.includes(cause)),
+    note,
+  );
+  if (causes.length > 0) return { status: 'refused', causes, forceable: true };
+  if (!changes) return { status: 'unchanged' };
   const change = {
     id: createHash('sha256').update(manifest.text).update(text).digest('hex'),
     paths: { manifest: path, backupDir },
+    restarts,
     manifest: { path: resolve(path), before: manifest.text, after: text },
     others,
     endpoint: endpointOf(manifest.original),
   };
-  return { status: 'approved', hazards, change };
+  return { status: 'approved', change };
+}
+
+function stops({ onlyWarns }: Cause, { undo, unattended }: ChangeRequest, folders: readonly PatchFolder[]): boolean {
+  const applies = { person: !unattended, undo, rewiring: unattended && folders.some(hasOurPatch) };
+  return !(onlyWarns && applies[onlyWarns]);
+}
+
+function warnOf(hazards: readonly Cause[], note: Note): void {
+  for (const { message } of hazards) note(`warning: ${message}`);
+}
+
+function hasOurPatch({ ours }: PatchFolder): boolean {
+  return ours !== undefined;
 }
 
 async function namedFolders({ kubeadmPatches, manifest, undo }: ChangeRequest): Promise<PatchFolder[]> {
@@ -108,36 +125,27 @@ async function namedFolders({ kubeadmPatches, manifest, undo }: ChangeRequest): 
 }
 
 async function want(manifest: Manifest, request: ChangeRequest, folders: PatchFolder[], note: Note): Promise<Wanted> {
-  if (request.undo) return wantUndone(manifest, request, note);
+  if (request.undo) return { text: manifest.originalText, hazards: await undoHazards(manifest) };
   const plan = await planWiring(manifest, request, note);
-  const causes = [...podHazards(plan), ...folders.flatMap((folder) => patchHazards(folder, note))];
-  const hazards = causes.filter(({ uncertain }) => request.unattended || !uncertain);
-  for (const cause of causes) if (!hazards.includes(cause)) note(`warning: ${cause.message}`);
+  const hazards = [...podHazards(plan), ...folders.flatMap((folder) => patchHazards(folder, note))];
   return { text: plan.text, patch: kubeadmPatch(plan), plan, hazards };
 }
 
-async function wantUndone(manifest: Manifest, { unattended }: ChangeRequest, note: Note): Promise<Wanted> {
-  const { text, originalText, original } = manifest;
+async function undoHazards({ text, originalText, original }: Manifest): Promise<Cause[]> {
   const restored = text === originalText ? [] : nameserversOf(original);
-  const hazards: Cause[] = [];
-  for (const address of await silentNameservers(restored)) {
-    const fault = `the nameserver ${address}, which does not answer a DNS query from this host. Bring that server back at this address`;
-    // A person can go on to correct the pod. An agent would leave every host unable to find its kubelets.
-    if (unattended && address === restored[0]) {
-      const message = `The undo would restore ${fault}, or follow "Going back" in docs/migration.md.`;
-      hazards.push({ id: 'old_nameserver_silent', message });
-    } else {
-      note(
-        `warning: this restores ${fault}, or correct the pod's dnsConfig. Until then kube-apiserver may resolve no name.`,
-      );
-    }
-  }
-  return { text: originalText, hazards };
+  return (await silentNameservers(restored)).map((address) => ({
+    id: 'old_nameserver_silent',
+    message:
+      `The undo restores the nameserver ${address}, which does not answer a DNS query from this host, so kube-apiserver ` +
+      'may resolve no name. Bring that server back at this address, or follow "Going back" in docs/migration.md.',
+    // Without the first, an agent would leave every host unable to find its kubelets.
+    onlyWarns: address === restored[0] ? 'person' : 'undo',
+  }));
 }
 
 function duplicateManifest(path: string): Cause {
   const message = `${path} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`;
-  return { id: 'duplicate_manifest', message };
+  return { id: 'duplicate_manifest', message, onlyWarns: 'undo' };
 }
 
 function aboutNoPatch(undo: boolean): string {

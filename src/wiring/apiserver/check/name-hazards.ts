@@ -17,6 +17,7 @@ import type { WiringPlan } from './plan.ts';
 const LOOKUPS_AT_ONCE = 50;
 /** As many as a cluster has nodes. A longer file is a list of blocked sites. */
 const MAX_HOSTS_NAMES = 5_000;
+const ASK_PLAN = 'The command "plan" says why a name is not published, and how to fix that.';
 
 export async function nameHazards(plan: WiringPlan, note: Note): Promise<Cause[]> {
   const wrong = await wrongNameserver(plan);
@@ -24,7 +25,7 @@ export async function nameHazards(plan: WiringPlan, note: Note): Promise<Cause[]
   if (!plan.cluster.nodes)
     note("warning: the nodes' records were not checked. That needs a --kubeconfig that may list Nodes.");
   const causes = [await movedEtcd(plan), await wrongHostsEntries(plan), await unresolvableNodes(plan, note)];
-  return causes.filter((cause) => cause !== undefined);
+  return causes.flatMap((cause) => cause ?? []);
 }
 
 async function wrongNameserver({
@@ -57,7 +58,7 @@ async function wrongNameserver({
 async function movedEtcd({ etcdNames, record: { before, after }, host }: WiringPlan): Promise<Cause | undefined> {
   // With ours alone it is a hazard whatever the answer.
   if (etcdNames.length === 0 || after.nameservers?.length === 1) return undefined;
-  const [resolveBefore, resolveAfter] = await Promise.all([resolverWith(before, host), resolverWith(after, host)]);
+  const [resolveBefore, resolveAfter] = [resolverWith(before, host), resolverWith(after, host)];
   const changes = etcdNames.map(async (name) => {
     const [old, next] = await Promise.all([resolveBefore(name), resolveAfter(name)]);
     return old.length === 0 || overlap(old, next) ? [] : `${name} from ${old[0]} to ${next[0] ?? 'no address'}`;
@@ -71,20 +72,17 @@ async function movedEtcd({ etcdNames, record: { before, after }, host }: WiringP
 }
 
 /** An entry is read before DNS is asked. Those for etcd must stay, whatever node has the same name. */
-async function wrongHostsEntries({
-  nameserver,
-  original,
-  hostsEntries,
-  cluster,
-}: WiringPlan): Promise<Cause | undefined> {
+async function wrongHostsEntries({ nameserver, original, hostsEntries, cluster }: WiringPlan): Promise<Cause[]> {
   const [etcd, own] = [etcdHosts(containerOf(original)), firstLabel(ownName())];
   const nodesOf = cluster.nodes && groupBy(cluster.nodes, ({ hostname }) => hostname);
   const entriesOf = groupBy(hostsEntries, ({ name, address }) => {
     const isOwn = firstLabel(name) === own && (isLoopback(address) || !nodesOf);
     return isOwn || etcd.includes(name) || nodesOf?.has(name) === false ? undefined : name;
   });
+  const published = new Set<string>();
   const wrong = await findSome([...entriesOf.keys()].slice(0, MAX_HOSTS_NAMES), async (name) => {
     const [node, answer] = [nodesOf?.get(name)?.[0], await lookUpAt(nameserver, name)];
+    if (answer.length > 0) published.add(name);
     // Without the Nodes, only a ClusterIP shows that a name is a tunnelled node's.
     if (!node && !answer.some((address) => isClusterIp(address, original, cluster))) return false;
     const right = node && !isTunnelled(node, answer) ? [...answer, ...node.addresses] : answer;
@@ -92,12 +90,17 @@ async function wrongHostsEntries({
     if (right.length === 0 && !node?.edgeWorker) return false;
     return entriesOf.get(name)?.some(({ address }) => !right.includes(address)) === true;
   });
-  if (wrong.length === 0) return undefined;
-  const message =
-    `Calls to ${listed(wrong)} would go to the wrong address: kube-apiserver finds another address in this host's ` +
-    `${HOSTS_FILE} or the pod's hostAliases, and never asks DNS. ` +
-    'Remove those names there, and from any tool that writes them, such as KubeKey.';
-  return { id: 'hosts_entry', message };
+  return [...groupBy(wrong, (name) => (published.has(name) ? 'remove' : 'keep'))].map(([fix, names]) => {
+    const fault =
+      `Calls to ${listed(names)} would go to the wrong address: kube-apiserver finds another address in this host's ` +
+      `${HOSTS_FILE} or the pod's hostAliases, and never asks DNS.`;
+    const remove = 'Remove those names there, and from any tool that writes them, such as KubeKey.';
+    // A kubelet may report any Hostname, also localhost or that of the API's load balancer.
+    const keep = `Keep those entries while our DNS does not have the names. ${ASK_PLAN}`;
+    return fix === 'remove'
+      ? { id: 'hosts_entry', message: `${fault} ${remove}` }
+      : { id: 'hosts_entry', message: `${fault} ${keep}`, onlyWarns: 'rewiring' };
+  });
 }
 
 async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | undefined> {
@@ -105,14 +108,13 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
   const known = new Set(['', ...hostsEntries.map(({ name }) => name)]);
   const nodes = cluster.nodes?.filter(({ ready, hostname }) => ready && !isIP(hostname) && !known.has(hostname)) ?? [];
   if (nodes.length === 0) return undefined;
-  const resolve = await resolverWith(record.after, host);
-  const explain = 'The command "plan" says why a name is not published, and how to fix that.';
+  const resolve = resolverWith(record.after, host);
   const lost = await findSome(nodes, async ({ hostname }) => (await resolve(hostname)).length === 0);
   if (lost.length > 0) {
     const message =
       "Neither our DNS nor the host's nameservers resolve the Hostname of some Ready nodes, so kubectl logs and exec " +
-      `would fail for at least these: ${listed(lost.map(withHostname))}. ${explain}`;
-    return { id: 'node_unresolvable', message };
+      `would fail for at least these: ${listed(lost.map(withHostname))}. ${ASK_PLAN}`;
+    return { id: 'node_unresolvable', message, onlyWarns: 'rewiring' };
   }
   // These calls bypass the tunnel without the wiring too, so it makes nothing worse.
   const direct = await findSome(nodes, async (node) => {
@@ -122,7 +124,7 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
   if (direct.length === 0) return undefined;
   note(
     "warning: calls still bypass the tunnel where only the host's nameservers know a node's Hostname: " +
-      `${listed(direct.map(withHostname))}. ${explain} If the node is not trusted, and you know that it should have ` +
+      `${listed(direct.map(withHostname))}. ${ASK_PLAN} If the node is not trusted, and you know that it should have ` +
       `that name, run: kubectl label node NAME ${TRUST_LABEL}=true`,
   );
   return undefined;

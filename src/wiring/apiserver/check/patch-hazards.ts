@@ -35,5 +35,6 @@ export function editedPatches({ path, others }: PatchFolder): Cause[] {
       message:
         `${join(path, name)} holds an old copy of our wiring, and kubeadm would apply it. It was edited or renamed, ` +
         `so we leave it as it is. ${whatToTakeOut(documents)}`,
+      onlyWarns: 'undo',
     }));
 }

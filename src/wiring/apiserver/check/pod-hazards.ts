@@ -61,7 +61,11 @@ function httpsProxy({ original, cluster: { nodes } }: WiringPlan): Cause | undef
   const message =
     `The pod sets ${proxied.variable}, so calls to ${nodes ? listed(proxied.names) : 'each node that NO_PROXY does not name'} ` +
     `go to the proxy, and kubectl logs fails. A CIDR in NO_PROXY matches no name. ${proxied.fix}`;
-  return { id: 'https_proxy', message, uncertain: !proxied.certain };
+  if (!proxied.certain) return { id: 'https_proxy', message, onlyWarns: 'person' };
+  // Calls to an edge node fail without the wiring too, and any kubelet can choose a Hostname.
+  const direct = nodes?.filter((node) => node.controlPlane || (!node.edgeWorker && node.hostname === node.name));
+  const harms = direct?.some(({ hostname }) => proxied.names.includes(hostname));
+  return { id: 'https_proxy', message, onlyWarns: harms ? undefined : 'rewiring' };
 }
 
 function egressProxy({ original }: WiringPlan): Cause | undefined {
@@ -75,15 +79,15 @@ function egressProxy({ original }: WiringPlan): Cause | undefined {
   if (proxied === false) return undefined;
   if (proxied) return { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` };
   const message = `The file of --${EGRESS_FLAG} cannot be read from here. If it ${harm} "setup apiserver" on the host can check it.`;
-  return { id: 'egress_proxy', message, uncertain: true };
+  return { id: 'egress_proxy', message, onlyWarns: 'person' };
 }
 
 function mountedFile({ original }: WiringPlan): Cause | undefined {
   const mounts = containerOf(original).volumeMounts ?? [];
-  if (!mounts.some(({ mountPath }) => posix.normalize(mountPath) === '/etc/resolv.conf')) return undefined;
+  if (!mounts.some(({ mountPath }) => posix.resolve('/', mountPath) === '/etc/resolv.conf')) return undefined;
   const message =
-    'The pod mounts a file at /etc/resolv.conf, which hides these nameservers. Remove that volumeMount, ' +
-    'and give --resolv-conf the file.';
+    'The pod mounts a file at /etc/resolv.conf, which hides these nameservers. In one edit, which restarts ' +
+    "kube-apiserver, remove that volumeMount, set dnsPolicy to None, and copy the file's settings to dnsConfig.";
   return { id: 'resolv_conf_mounted', message };
 }
 

@@ -66,30 +66,34 @@ export async function lookUpAt(nameserver: string, name: string): Promise<readon
 }
 
 /** Returns a function that gives the addresses which Go's resolver finds in DNS, in a pod with this wiring. */
-export async function resolverWith(
-  pod: Wiring,
-  host: ResolvConf,
-): Promise<(name: string) => Promise<readonly string[]>> {
+export function resolverWith(pod: Wiring, host: ResolvConf): (name: string) => Promise<readonly string[]> {
   const merged = (key: keyof ResolvConf): string[] => [
     ...(pod.dnsPolicy === 'None' ? [] : host[key]),
     ...(pod[key] ?? []),
   ];
   const [nameservers, searches] = [validAddresses(merged('nameservers')), merged('searches')];
   const ndots = Number(/.*ndots:(\d+)/.exec(merged('options').join())?.[1] ?? 1);
-  const silent = await silentNameservers(nameservers);
+  // Silence costs seconds, so it is remembered. It holds for one domain, since a site's DNS may serve only its own.
+  const silent = new Set<string>();
   // With no search domain, Go searches that of the host's own name.
-  const domains = searches.length > 0 ? searches : (/(?<=\.).+/.exec(ownName()) ?? []);
+  const domains = searches.length > 0 ? searches : [domainOf(ownName())].filter(Boolean);
   return async (name) => {
     const searched = domains.map((domain) => normalizeName(`${name}.${domain}`));
     for (const candidate of name.split('.').length > ndots ? [name, ...searched] : [...searched, name]) {
-      for (const nameserver of nameservers.filter((address) => !silent.includes(address))) {
-        const answer = await ask(nameserver, candidate);
+      for (const nameserver of nameservers) {
+        const key = `${nameserver} ${domainOf(candidate)}`;
+        const answer = silent.has(key) ? 'silent' : await ask(nameserver, candidate);
+        if (answer === 'silent') silent.add(key);
         if (typeof answer !== 'string') return answer;
         if (answer === 'unknown') break;
       }
     }
     return [];
   };
+}
+
+function domainOf(name: string): string {
+  return name.split('.').slice(1).join('.');
 }
 
 async function ask(nameserver: string, name: string): Promise<Answer> {

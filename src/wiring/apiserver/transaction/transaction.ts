@@ -1,9 +1,9 @@
 // Writes a checked change, waits for kube-apiserver, and restores the files if it does not come back.
 // No step needs the API.
 import { messageOf, UserError } from '../../../lib/errors.ts';
-import { now, sleep } from '../../../lib/time.ts';
+import { now, sleep, unlessAborted } from '../../../lib/time.ts';
 import { Refusal, usingFile } from '../causes.ts';
-import { type Change, type Refused, refused } from '../check/check.ts';
+import type { Change } from '../check/check.ts';
 import { backUp, type FileEdit, hasText, putText } from '../host/files.ts';
 import { forgetPendingChange, journalPath, type PendingChange, savePendingChange } from './journal.ts';
 import { listenersAt, probe } from './probe.ts';
@@ -36,7 +36,6 @@ export interface Written {
 }
 
 export type Outcome =
-  | Refused
   | Written
   /** `ready` is whether kube-apiserver is ready with the old manifest. */
   | { readonly status: 'restored'; readonly failure: Failure; readonly ready: boolean }
@@ -48,13 +47,12 @@ export async function applyChange(change: Change, options: RunOptions): Promise<
   return result.status === 'pending' ? finishChange(result.pending, options) : result;
 }
 
-/** Leaves all the files written, or none. Throws the reason of a `signal` that has aborted before the first. */
+/** Leaves all the files written, or none. Throws a `Refusal`, or the reason of a `signal` that has aborted in time. */
 export async function writeChange(
   change: Change,
   { timeoutMs, signal, onProgress }: RunOptions,
-): Promise<Refused | Written | { readonly status: 'pending'; readonly pending: PendingChange }> {
-  const { id, paths, manifest, others } = change;
-  const restarts = manifest.before !== manifest.after;
+): Promise<Written | { readonly status: 'pending'; readonly pending: PendingChange }> {
+  const { id, paths, restarts, manifest, others } = change;
   const [old, another] = restarts && timeoutMs > 0 ? await listenersAt(change.endpoint) : [];
   const journal = await journalPath(paths);
   // The manifest comes last, so that kube-apiserver is restarted only once all else has worked.
@@ -78,13 +76,14 @@ export async function writeChange(
     } catch (error) {
       await putBack(edits);
       if (pending) await forgetPendingChange(pending);
+      if (backup) await putText(backup, undefined);
       throw error;
     }
     onProgress?.({ step: 'wrote', edits, backup });
     if (pending) return { status: 'pending', pending } as const;
     if (!restarts) return { status: 'written', restart: 'not_needed' } as const;
     return { status: 'written', restart: timeoutMs > 0 ? 'not_running' : 'not_awaited' } as const;
-  }).catch(refused);
+  });
 }
 
 /** Waits, and restores if need be. Also for what `readPendingChange` finds after a kill. */
@@ -102,16 +101,12 @@ export async function finishChange(pending: PendingChange, options: RunOptions):
 /** Puts back the manifest and the patches, and waits again. */
 async function restoreChange(pending: PendingChange, failure: Failure, options: RunOptions): Promise<Outcome> {
   const { manifest, others } = pending;
-  const reply = await probe(pending.endpoint);
-  const isOurs = hasText(manifest.path, manifest.after);
-  if (!isOurs && !hasText(manifest.path, manifest.before)) {
+  if (!hasText(manifest.path, manifest.after) && !hasText(manifest.path, manifest.before)) {
     await forgetPendingChange(pending);
     return { status: 'superseded' };
   }
-  // Whatever runs now, the kubelet may be about to stop it. That is past where an earlier restore has got this far.
-  const resumed = !isOurs && pending.restoring !== undefined;
-  const oldInstance = resumed || reply === 'closed' ? pending.oldInstance : expectationAfter(reply).oldInstance;
-  const restoring = { ...pending, restoring: failure, oldInstance };
+  // Whatever answers first is taken for the old one, since the kubelet may be about to stop it.
+  const restoring = { ...pending, restoring: failure, oldInstance: undefined };
   options.onProgress?.({ step: 'restoring', failure });
   // A journal that cannot be written must not keep the old manifest out.
   await savePendingChange(restoring).catch(() => undefined);
@@ -137,7 +132,9 @@ async function awaitServer(
   const judge = readinessJudge({ ...pending, restoring: pending.restoring !== undefined }, timeoutMs);
   const start = now();
   for (; !signal?.aborted; await sleep(PROBE_PERIOD_MS, signal)) {
-    const state = judge(await probe(pending.endpoint), now());
+    // A server that waits for etcd keeps a probe waiting too, and Ctrl-C must not wait for that.
+    const reply = await unlessAborted(probe(pending.endpoint), signal).catch(() => 'silent' as const);
+    const state = judge(reply, now());
     if (!hasText(pending.manifest.path, manifestText)) return 'superseded';
     if (state === 'ready') return 'ready';
     const elapsedMs = now() - start;

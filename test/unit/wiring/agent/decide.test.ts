@@ -6,7 +6,7 @@ import { afterRestart, beforeRestart, decide, halts } from '../../../../src/wiri
 const DAY = 24 * 3_600_000;
 const NOW = 100 * DAY;
 const QUIET = 300_000;
-const changeOf = (id: string, after = 'new') => ({ id, manifest: { before: 'old', after } });
+const changeOf = (id: string, restarts = true) => ({ id, restarts });
 const approved = (...args: Parameters<typeof changeOf>) => ({ status: 'approved', change: changeOf(...args) });
 const HOST = { changedAt: 0, resolverChangedAt: 0, image: 'v1' };
 const READY = {
@@ -82,7 +82,7 @@ test.for<[string, object, string]>([
   ['an upgrade', { host: { ...HOST, image: 'v2' } }, 'write'],
   ['a change that lasted a week', { time: NOW + 9 * DAY, host: { ...HOST, changedAt: NOW + 8 * DAY } }, 'write'],
   ['undo', { mode: 'undo' }, 'write'],
-  ['a patch alone', { verdict: approved('d', 'old') }, 'write'],
+  ['a patch alone', { verdict: approved('d', false) }, 'write'],
 ])('after three rounds: %s', ([, fields, expected]) => {
   const memory = after(['a', 'written'], ['b', 'superseded'], ['c', 'written']);
   expect(outcome({ memory, verdict: approved('d'), ...fields })).toBe(expected);
@@ -91,6 +91,14 @@ test.for<[string, object, string]>([
 test('new nameservers must last for the quiet period, but hold up no undo', () => {
   const host = { ...HOST, resolverChangedAt: NOW - 1 };
   expect([outcome({ host }), outcome({ host, mode: 'undo' })]).toEqual(['quiet_period', 'write']);
+});
+
+test('a write that failed is reported through any wait, and is tried again after a pause', () => {
+  const writeError = { id: 'a', message: 'EROFS', retryAt: NOW + 1 };
+  const later = { writeError, time: NOW + 1 };
+  expect([outcome({ writeError }), outcome({ ...later, installing: true })]).toEqual(['host_error', 'host_error']);
+  expect(decide({ ...READY, ...later })).toMatchObject({ step: 'write', status: { reason: 'host_error' } });
+  expect(outcome({ writeError, verdict: approved('b') })).toBe('write');
 });
 
 test('the refusal for a kubelet CA names the value to set', () => {
