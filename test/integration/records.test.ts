@@ -63,6 +63,20 @@ describe('nodes', () => {
     expect(items.map(({ reason }) => reason).sort()).toEqual(['MovedOffTunnel', 'MovedToTunnel']);
   });
 
+  test("a cloud node that has the tunnel's address does not move when it gains another", async ({ cluster, start }) => {
+    await cluster.create(cloudNode('server', '127.1.0.1'), cloudNode('mover', '127.1.0.2'));
+    const controller = await start(['--tunnel-address=127.1.0.1']);
+    await controller.waitForLog('records written');
+    await cluster.setStatus('server', cloudNode('server', '127.1.0.1', '::1').status);
+    await expect.poll(() => cluster.records()).toContain('::1');
+    // Events are sent in order.
+    await cluster.label('mover', { [EDGE_LABEL]: 'true' });
+    const eventsOf = async (name) =>
+      (await cluster.get(`/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${name}`)).items;
+    await expect.poll(() => eventsOf('mover')).toHaveLength(1);
+    expect(await eventsOf('server')).toEqual([]);
+  });
+
   test('dual stack gives both families to both kinds of node', async ({ cluster, rig, start }) => {
     // In 1.18 a Service has one address, and the new fields are dropped.
     const tunnel = rig.dualStack ? [TUNNEL_IP, 'fd00:96::a'] : [TUNNEL_IP];

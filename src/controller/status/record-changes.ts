@@ -52,7 +52,8 @@ export function reportRecordChanges(
 
 function moveOf(claim: Explanation & { node: NodeFacts }, from: string[], tunnel: string[]): Notice | undefined {
   const { name, addresses, tunnelled, why, node } = claim;
-  const left = from.find((address) => (tunnelled ? node.addresses : tunnel).includes(address));
+  const otherWay = tunnelled ? node.addresses : tunnel;
+  const left = from.find((address) => otherWay.includes(address) && !addresses.includes(address));
   if (left === undefined || addresses.length === 0) return undefined;
   return {
     // As the kubelet refers to its Node, so that `kubectl describe node` finds the Event.
