@@ -3,10 +3,10 @@ import { PRODUCT } from '../lib/product.ts';
 import { parseHosts, type Records } from '../plan/records/hosts.ts';
 import { planJoins } from '../plan/records/joins.ts';
 import { KeptRecords } from '../plan/records/kept-records.ts';
-import { formerApiServers, trustedApiServers } from '../plan/records/protected-names.ts';
+import { findNeededNames, trustedApiServers } from '../plan/records/needed-names.ts';
 import { planRecords, RECORD_KINDS, type RecordsPlan } from '../plan/records/records.ts';
 import { findTunnel } from '../plan/records/tunnel.ts';
-import type { ApiServerFacts, OutputFacts, Snapshot } from '../plan/snapshot.ts';
+import type { NeededName, OutputFacts, Snapshot } from '../plan/snapshot.ts';
 import type { Caches, Provenance } from './caches.ts';
 import type { Context } from './context.ts';
 
@@ -21,16 +21,14 @@ export class Planner {
   #tunnelHasAddress = false;
   /** What an earlier process left in the hosts file, until a plan has used it. */
   #leftBehind: Records | undefined;
-  /** The last pod of each control-plane node. */
-  #apiServers: readonly ApiServerFacts[] = [];
+  #needed: readonly NeededName[] = [];
 
   constructor(context: Context, caches: Caches) {
     this.#caches = caches;
     this.#context = context;
     for (const input of caches.recordInputs) {
-      // The output affects the plan only through the kept records, so our own writes need no new plan.
       input.onChange(() => {
-        if (input !== caches.output || !this.#tunnelHasAddress) this.#outdated = true;
+        if (input !== caches.output || this.#outputMatters()) this.#outdated = true;
       });
     }
     caches.output.onChange(() => {
@@ -41,7 +39,7 @@ export class Planner {
     });
     // A pod may come and go between two plans.
     for (const pods of [caches.apiServersByComponent, caches.apiServersByApp]) {
-      pods.onChange(() => this.#snapshot());
+      pods.onChange(() => caches.nodes.synced && this.#snapshot());
     }
   }
 
@@ -49,6 +47,11 @@ export class Planner {
   adopt(records: Records): void {
     this.#leftBehind = records;
     this.#outdated = true;
+  }
+
+  /** The same for the names that kube-apiserver needed then. */
+  adoptNeededNames(needed: readonly NeededName[]): void {
+    this.#needed = needed;
   }
 
   current(): RecordsPlan {
@@ -66,11 +69,15 @@ export class Planner {
     return plan;
   }
 
+  /** The output affects the plan only through the kept records and the needed names, so most writes need no new plan. */
+  #outputMatters(): boolean {
+    return !this.#tunnelHasAddress || (this.#caches.output.only?.value.neededNames ?? '') !== this.#last?.annotation;
+  }
+
   #snapshot(): Snapshot {
     const snapshot = this.#caches.snapshot();
-    const former = formerApiServers(this.#apiServers, snapshot);
-    this.#apiServers = [...former, ...trustedApiServers(snapshot)];
-    return { ...snapshot, formerApiServers: former };
+    this.#needed = findNeededNames({ ...snapshot, neededBefore: this.#needed }, this.#context.settings);
+    return { ...snapshot, neededBefore: this.#needed };
   }
 
   #keptRecords(snapshot: Snapshot): Records {

@@ -12,6 +12,7 @@ export const PROBLEM_REASONS = [
   'hostname_refused',
   'tunnel_bypassed',
   'shared_node_address',
+  'unroutable_node_address',
   'output_too_large',
   'output_immutable',
   'output_contested',

@@ -3,6 +3,7 @@
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { canonicalAddress, firstOfEachFamily, isRoutable, validAddresses } from '../lib/addresses.ts';
 import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
+import { PRODUCT } from '../lib/product.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
 import type { Records } from './records/hosts.ts';
@@ -12,6 +13,7 @@ export const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'n
 export const EDGE_LABEL = 'openyurt.io/is-edge-worker';
 /** The NodeRestriction admission plugin lets no kubelet set a label with this prefix. */
 export const TRUST_LABEL = 'node-restriction.kubernetes.io/trust-hostname';
+export const NEEDED_NAMES_ANNOTATION = `${PRODUCT}/needed-names`;
 export const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 
 export interface NodeFacts {
@@ -62,6 +64,8 @@ export interface OutputFacts {
   /** Whether someone has moved our key to `binaryData`. */
   readonly binary: boolean;
   readonly immutable: boolean;
+  /** The text of that annotation. */
+  readonly neededNames: string;
 }
 
 /** Host names and nothing more: a pod's spec can hold secrets. */
@@ -73,6 +77,13 @@ export interface ApiServerFacts {
   readonly prefersHostname: boolean;
   /** Its first nameserver, if that is a ClusterIP or a host resolver's address. */
   readonly clusterNameserver: string | undefined;
+}
+
+/** A host that the kube-apiserver on `node` looks up, or a domain that it searches. */
+export interface NeededName {
+  readonly node: string;
+  readonly kind: 'host' | 'search';
+  readonly name: string;
 }
 
 export interface WebhookFacts {
@@ -90,8 +101,8 @@ export interface Snapshot {
   readonly apiServersByApp?: readonly ApiServerFacts[];
   readonly validatingWebhooks?: readonly WebhookFacts[];
   readonly mutatingWebhooks?: readonly WebhookFacts[];
-  /** Pods that are gone, but whose names stay protected. */
-  readonly formerApiServers?: readonly ApiServerFacts[];
+  /** What a controller remembers of kube-apiserver's pods, besides what the output has. */
+  readonly neededBefore?: readonly NeededName[];
   /** The records until now, which tunnelled nodes keep while there is no tunnel address. The output's, unless given. */
   readonly kept?: Records;
 }
@@ -127,15 +138,15 @@ export function hostnameOf({ status }: V1Node): string | undefined {
 
 /** Those of one type. An address that others can route to goes first, and localhost or a link-local one is the last resort. */
 function bestAddresses(byType: readonly string[][]): string[] {
-  const isUsable = (address: string): boolean => isRoutable(address) || isNodeOnLoopback(address);
-  const addresses = byType.find((some) => some.some(isUsable)) ?? byType.find((some) => some.length > 0) ?? [];
+  const addresses =
+    byType.find((some) => some.some(isUsableNodeAddress)) ?? byType.find((some) => some.length > 0) ?? [];
   const routable = addresses.filter(isRoutable);
-  return firstOfEachFamily(routable.length > 0 ? [...routable, ...addresses.filter(isUsable)] : addresses);
+  return firstOfEachFamily(routable.length > 0 ? [...routable, ...addresses.filter(isUsableNodeAddress)] : addresses);
 }
 
-/** A cluster on one machine gives each node such an address. 127.0.x.x is localhost by another name. */
-function isNodeOnLoopback(address: string): boolean {
-  return /^127\.[1-9]/.test(address);
+/** A cluster on one machine gives each node a loopback address, but 127.0.x.x is localhost by another name. */
+export function isUsableNodeAddress(address: string): boolean {
+  return isRoutable(address) || /^127\.[1-9]/.test(address);
 }
 
 function whyCalledByIp({ status }: V1Node, hostname: string | undefined): NodeFacts['calledByIp'] {
@@ -170,7 +181,10 @@ export function configFacts({ data }: V1ConfigMap): ConfigFacts {
   };
 }
 
-export function outputFacts({ data, binaryData, immutable }: V1ConfigMap, settings: PlanSettings): OutputFacts {
+export function outputFacts(
+  { metadata, data, binaryData, immutable }: V1ConfigMap,
+  settings: PlanSettings,
+): OutputFacts {
   const bytesOfOthers = (values: Record<string, string> | undefined, encoding: BufferEncoding): number =>
     Object.entries(values ?? {})
       .filter(([key]) => key !== settings.recordsKey)
@@ -180,5 +194,6 @@ export function outputFacts({ data, binaryData, immutable }: V1ConfigMap, settin
     otherBytes: bytesOfOthers(data, 'utf8') + bytesOfOthers(binaryData, 'base64'),
     binary: Object.hasOwn(binaryData ?? {}, settings.recordsKey),
     immutable: immutable === true,
+    neededNames: metadata?.annotations?.[NEEDED_NAMES_ANNOTATION] ?? '',
   };
 }

@@ -28,7 +28,7 @@ export interface Source<T extends KubeObject = KubeObject, Facts = unknown> {
   toFacts(this: void, object: T, settings: PlanSettings): Facts;
 }
 
-export type SourceName = Exclude<keyof Snapshot, 'kept' | 'formerApiServers'>;
+export type SourceName = Exclude<keyof Snapshot, 'kept' | 'neededBefore'>;
 type Item<T> = T extends readonly (infer Facts)[] ? Facts : T;
 export type FactsOf<Name extends SourceName> = Item<NonNullable<Snapshot[Name]>>;
 

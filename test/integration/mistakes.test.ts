@@ -25,6 +25,20 @@ test('an address that others can route to goes first', async ({ cluster, start }
   expect(await cluster.records()).toBe(hosts({ a: ['192.0.2.7', '2001:db8::7'] }));
 });
 
+test('a direct node with no address that others can route to is reported', async ({ cluster, start }) => {
+  await cluster.create(tunnelService(), cloudNode('a', '169.254.7.7'), cloudNode('b', '127.0.1.1', '::1'));
+  await cluster.create(edgeNode('edge', '169.254.7.8'));
+  const controller = await start();
+  await controller.waitForLog('records written');
+  await expect.poll(() => controller.metric('problems')).toBe(2);
+  expect(await controller.waitForLog({ problem: 'unroutable_node_address', subject: 'a' })).toMatchObject({
+    msg: expect.stringMatching(/169.254.7.7.*--node-ip/),
+  });
+  await cluster.setStatus('a', cloudNode('a', '127.1.0.1').status);
+  await cluster.setStatus('b', cloudNode('b', '127.1.0.2').status);
+  await expect.poll(() => controller.metric('problems')).toBe(0);
+});
+
 test('a Ready tunnelled node that is called by IP is reported, until the fix is made', async ({
   rig,
   cluster,

@@ -2,7 +2,7 @@ import { HOST_RESOLVER_SELECTOR, hostResolverAddress } from '../../inspect/host-
 import { ENDPOINTS, SERVICES, WORKLOADS } from '../../kube/resources.ts';
 import { goneNameservers, tunnelDown } from '../../plan/outages.ts';
 import type { Problem } from '../../plan/problems.ts';
-import { trustedApiServers } from '../../plan/records/protected-names.ts';
+import { trustedApiServers } from '../../plan/records/needed-names.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import { type Input, watch } from '../../sources/watch.ts';
 import type { Caches } from '../caches.ts';

@@ -3,7 +3,7 @@ import { hostWirings, wiringReports } from '../../inspect/apiserver/wiring-state
 import type { EventRecorder } from '../../kube/events.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import { sleep } from '../../lib/time.ts';
-import { trustedApiServers } from '../../plan/records/protected-names.ts';
+import { trustedApiServers } from '../../plan/records/needed-names.ts';
 import { untilSynced } from '../../sources/watch.ts';
 import { FailureLog } from '../../telemetry/log.ts';
 import type { Caches } from '../caches.ts';

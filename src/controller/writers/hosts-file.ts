@@ -6,8 +6,10 @@ import { replaceFile } from '../../lib/replace-file.ts';
 import { quote } from '../../lib/text.ts';
 import type { Problem } from '../../plan/problems.ts';
 import { diffRecords, formatHosts, sameRecords } from '../../plan/records/hosts.ts';
+import { parseNeededNames } from '../../plan/records/needed-names.ts';
 import { applyNewFlags, flagsText } from '../../plan/records/new-flags.ts';
 import type { RecordsPlan } from '../../plan/records/records.ts';
+import type { NeededName } from '../../plan/snapshot.ts';
 import type { Input } from '../../sources/watch.ts';
 import type { Caches } from '../caches.ts';
 import type { Context } from '../context.ts';
@@ -30,16 +32,20 @@ export class HostsFile implements Reconciler {
   written = false;
   readonly #context: Context;
   readonly #path: string;
+  readonly #flagsPath: string;
   readonly #caches: Caches;
   readonly #planner: Planner;
   readonly #reporter: Reporter;
   #content: FileContent | undefined;
+  /** The text at `#flagsPath`. */
+  #flags = '';
   #adopted = false;
 
   constructor(context: Context, path: string, caches: Caches, planner: Planner, reporter: Reporter) {
     this.inputs = caches.recordInputs;
     this.#context = context;
     this.#path = path;
+    this.#flagsPath = join(dirname(path), `.${basename(path)}.flags`);
     this.#caches = caches;
     this.#planner = planner;
     this.#reporter = reporter;
@@ -52,17 +58,16 @@ export class HostsFile implements Reconciler {
         `--hosts-file ${quote(this.#path)} cannot be used: ${messageOf(error)}. Give the path of a file.`,
       );
     });
-    const { settings } = this.#context;
-    const flagsPath = join(dirname(this.#path), `.${basename(this.#path)}.flags`);
-    const earlierFlags = await readFile(flagsPath, 'utf8').catch(() => '');
-    const records = applyNewFlags(before.records, earlierFlags, settings);
+    this.#flags = await readFile(this.#flagsPath, 'utf8').catch(() => '');
+    const needed = parseNeededNames(this.#flags);
+    this.#planner.adoptNeededNames(needed);
+    const records = applyNewFlags(before.records, this.#flags, this.#context.settings);
     try {
       if (!sameRecords(before.records, records)) {
         if (before.fault !== undefined) throw unreadable(before.fault);
         await this.#write(before, { records, text: formatHosts(records) });
       }
-      const flags = flagsText(settings);
-      if (flags !== earlierFlags && before.fault === undefined) await replaceFile(flagsPath, flags);
+      if (before.fault === undefined) await this.#writeFlags(needed);
     } catch (error) {
       this.#report([this.#unwritable(error)]);
     }
@@ -82,6 +87,7 @@ export class HostsFile implements Reconciler {
       this.written = true;
       if (alone && result === 'written')
         reportRecordChanges(this.#context.log, undefined, { ...before, tunnelAddresses: [] }, plan);
+      await this.#writeFlags(plan.needed);
       this.#report(planProblems());
       if (alone && this.inputs.every((input) => input.current)) metrics.lastSync.setToCurrentTime();
       return { result };
@@ -116,6 +122,13 @@ export class HostsFile implements Reconciler {
       'hosts file written',
     );
     return 'written';
+  }
+
+  async #writeFlags(needed: readonly NeededName[]): Promise<void> {
+    const { settings } = this.#context;
+    const flags = flagsText(settings, needed);
+    if (flags !== this.#flags) await replaceFile(this.#flagsPath, flags, { durable: settings.hostsFileOnly });
+    this.#flags = flags;
   }
 
   #unwritable(error: unknown): Problem {

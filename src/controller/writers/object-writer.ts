@@ -23,7 +23,7 @@ export interface Write<T> {
   /** Stands for the wanted state: to write the same goal twice is to repair someone else's edit. */
   readonly goal: string;
   /** The fields to set, as a merge patch. */
-  readonly fields: object;
+  readonly fields: { readonly metadata?: object; readonly [field: string]: unknown };
   /** Whether the object that the API server stored has them. */
   readonly isIn: (reply: T) => boolean;
   /** Returns the details for the log, which are worked out afterwards so as not to delay the write. */
@@ -123,10 +123,11 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
     const { resource, ref, path, cache } = this.#object;
     const current = cache.only;
     const editedBy = writerBetween(this.#settledClaims, this.#claims());
+    const withMetadata = (metadata: object): T => ({ ...fields, metadata: { ...fields.metadata, ...metadata } }) as T;
     try {
       const written = current
-        ? client.patch(resource, ref, { metadata: { resourceVersion: current.version }, ...fields }, during(term))
-        : client.create(resource, { metadata: ref, ...fields } as T, during(term));
+        ? client.patch(resource, ref, withMetadata({ resourceVersion: current.version }), during(term))
+        : client.create(resource, withMetadata(ref), during(term));
       const reply = await written;
       this.#settledClaims = claimsOn(reply, path);
       cache.remember(reply);

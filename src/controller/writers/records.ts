@@ -4,13 +4,14 @@ import { CONFIG_MAPS } from '../../kube/resources.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
 import { planOutput } from '../../plan/records/output.ts';
 import type { RecordsPlan } from '../../plan/records/records.ts';
+import { NEEDED_NAMES_ANNOTATION, outputFacts } from '../../plan/snapshot.ts';
 import { type Caches, recordsPath } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { isFromLeader, type Planner } from '../planner.ts';
 import { describeChanges, reportRecordChanges } from '../status/record-changes.ts';
 import type { Decision, ManagedObject } from './object-writer.ts';
 
-/** Our key in the records ConfigMap. */
+/** Our key and our annotation in the records ConfigMap. */
 export function managedRecords(
   context: Context,
   caches: Caches,
@@ -25,7 +26,7 @@ export function managedRecords(
 
   function decide(): Decision<V1ConfigMap> {
     const plan = planner.current();
-    const { text } = plan;
+    const { text, annotation } = plan;
     const output = caches.output.only?.value;
     const { action, bytes, ...outputPlan } = planOutput(text, output, settings);
     const problems = [...plan.problems, ...outputPlan.problems];
@@ -38,15 +39,26 @@ export function managedRecords(
       metrics.lastSync.setToCurrentTime();
 
     if (action === 'none') held = plan;
-    if (action !== 'write') return { action, goal: text, problems };
+    const goal = text + annotation;
+    const annotates = annotation !== (output?.neededNames ?? '');
+    if (action !== 'write' && !annotates) return { action, goal, problems };
+    // The hosts files need the names even where the ConfigMap can take no records.
+    const writesText = action === 'write';
     return {
-      action,
-      goal: text,
+      action: 'write',
+      goal,
       problems,
-      // A key cannot be in both maps.
-      fields: { data: { [key]: text }, ...(output?.binary && { binaryData: { [key]: null } }) },
-      isIn: (reply) => reply.data?.[key] === text,
+      fields: {
+        ...(annotates && { metadata: { annotations: { [NEEDED_NAMES_ANNOTATION]: annotation || null } } }),
+        // A key cannot be in both maps.
+        ...(writesText && { data: { [key]: text }, ...(output?.binary && { binaryData: { [key]: null } }) }),
+      },
+      isIn(reply): boolean {
+        const stored = outputFacts(reply, settings);
+        return stored.neededNames === annotation && (!writesText || stored.text === text);
+      },
       onWritten(): object {
+        if (!writesText) return { only: NEEDED_NAMES_ANNOTATION };
         metrics.lastSync.setToCurrentTime();
         const records = held && held.text === output?.text ? held.records : parseHosts(output?.text ?? '');
         const before = { records, tunnelAddresses: held?.routes.tunnel.addresses ?? [] };

@@ -12,6 +12,7 @@ import { about, type Check, count, type Found, fail, warn } from './check.ts';
 
 const CAUSE_OF: Partial<Record<ProblemReason, Cause>> = {
   no_node_address: 'node-no-address',
+  unroutable_node_address: 'node-no-address',
   name_protected: 'name-protected',
   name_taken: 'name-protected',
   tunnel_bypassed: 'no-hostname',

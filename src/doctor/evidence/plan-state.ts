@@ -3,7 +3,6 @@ import { UserError } from '../../lib/errors.ts';
 import { matchesSelector } from '../../lib/selector.ts';
 import { quote } from '../../lib/text.ts';
 import { diffRecords, parseHosts } from '../../plan/records/hosts.ts';
-import { findProtectedNames } from '../../plan/records/protected-names.ts';
 import type { Tunnel } from '../../plan/records/tunnel.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import type { Snapshot } from '../../plan/snapshot.ts';
@@ -42,14 +41,13 @@ export function toPlanState(
 
   const planned = plan(snapshot, settings);
   const { routes, records, refusedHostnames } = planned.records;
-  const protectionOf = findProtectedNames(snapshot, settings);
   const { added, changed, removed } = diffRecords(parseHosts(snapshot.output?.text ?? ''), records);
   return {
     snapshot,
     plan: planned,
     tunnel: { ...routes.tunnel, carries: (each) => routes.isTunnelled(lookupName(each), each) },
     ownsName: (each) =>
-      records.has(lookupName(each)) && !refusedHostnames.has(each.name) && !protectionOf(lookupName(each)),
+      records.has(lookupName(each)) && !refusedHostnames.has(each.name) && !routes.protectionOf(lookupName(each)),
     allNodes,
     followed,
     nodes: followed ? [followed] : selected,

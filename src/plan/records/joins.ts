@@ -9,7 +9,8 @@ import type { RecordsPlan } from './records.ts';
 export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot): RecordsPlan | undefined {
   const { routes } = plan;
   const { addresses, problems } = routes.tunnel;
-  // The output and the kept records matter only with no tunnel address, or between two nodes of one name.
+  // The published and the kept records matter only with no tunnel address, or between two nodes of one name.
+  // `neededBefore` must include the output's needed names.
   const rest = (snapshot: Snapshot): Snapshot => ({ ...snapshot, nodes: [], output: undefined, kept: undefined });
   if (problems.length > 0 || !isDeepStrictEqual(rest(before), rest(after))) return undefined;
 

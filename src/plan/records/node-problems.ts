@@ -4,7 +4,7 @@ import { capped, quote } from '../../lib/text.ts';
 import type { Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
-import type { NodeFacts } from '../snapshot.ts';
+import { isUsableNodeAddress, type NodeFacts } from '../snapshot.ts';
 import { hostnameFix } from './hostnames.ts';
 import type { Routes } from './routes.ts';
 import type { Tunnel } from './tunnel.ts';
@@ -52,8 +52,24 @@ export function whyLeftOut(
   if (routes.isTunnelled(name, node)) return { reason: 'no_tunnel_address' };
   const cause = `Node ${name} has no record: it reports no valid ${settings.nodeAddressTypes.join(' or ')}.`;
   if (node.uninitialized) return because('no_node_address', cause, 'Wait for its cloud provider to initialize it.');
-  const orLabel = PROFILES[settings.profile].tunnelsBy === 'selector' ? ', or label it as an edge node' : '';
-  return because('no_node_address', cause, `Set its kubelet's --node-ip${orLabel}.`);
+  return because('no_node_address', cause, addressFix(settings));
+}
+
+/** Such a record is still published, since it works on the node's own link or machine. */
+export function unroutableAddresses(direct: readonly NodeFacts[], settings: PlanSettings): Problem[] {
+  return direct
+    .filter(({ addresses }) => addresses.length > 0 && !addresses.some(isUsableNodeAddress))
+    .map(({ name, addresses }) => ({
+      reason: 'unroutable_node_address',
+      subject: name,
+      cause: `Node ${name} resolves to ${addresses.join(', ')}, which other networks cannot route to. A call to it may reach another machine.`,
+      fix: addressFix(settings),
+    }));
+}
+
+function addressFix({ profile }: PlanSettings): string {
+  const orLabel = PROFILES[profile].tunnelsBy === 'selector' ? ', or label it as an edge node' : '';
+  return `Set its kubelet's --node-ip${orLabel}.`;
 }
 
 export function bypassedTunnel({ name, calledByIp }: NodeFacts): Problem {

@@ -1,10 +1,19 @@
 import { byReasonAndSubject, type Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
-import type { NodeFacts, Snapshot } from '../snapshot.ts';
+import type { NeededName, NodeFacts, Snapshot } from '../snapshot.ts';
 import { checkHostnames, refusedHostname } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
-import { byNode, bypassedTunnel, type LeftOut, sharedAddresses, whyLeftOut } from './node-problems.ts';
+import { findNeededNames, neededNamesAnnotation } from './needed-names.ts';
+import {
+  byNode,
+  bypassedTunnel,
+  type LeftOut,
+  sharedAddresses,
+  unroutableAddresses,
+  whyLeftOut,
+} from './node-problems.ts';
+import { findProtectedNames } from './protected-names.ts';
 import { findRoutes, type Routes } from './routes.ts';
 
 export const RECORD_KINDS = ['edge', 'cloud', 'hostname', 'host_alias'] as const;
@@ -18,6 +27,9 @@ export interface RecordsPlan {
   readonly counts: Readonly<Record<RecordKind, number>>;
   readonly leftOut: readonly LeftOut[];
   readonly problems: readonly Problem[];
+  /** To be stored beside the records: all of them in a file, and this text in the ConfigMap. */
+  readonly needed: readonly NeededName[];
+  readonly annotation: string;
   /** What the plan was made from, to explain it and to add to it. */
   readonly nodes: readonly NodeFacts[];
   readonly aliases: Records;
@@ -27,7 +39,10 @@ export interface RecordsPlan {
 }
 
 export function planRecords(snapshot: Snapshot, settings: PlanSettings): RecordsPlan {
-  const routes = findRoutes(snapshot, settings);
+  const { validatingWebhooks = [], mutatingWebhooks = [] } = snapshot;
+  const webhookHosts = [...validatingWebhooks, ...mutatingWebhooks].flatMap(({ hosts }) => hosts);
+  const needed = findNeededNames(snapshot, settings);
+  const routes = findRoutes(snapshot, findProtectedNames(needed, webhookHosts, settings), settings);
   const records = new Map<string, readonly string[]>();
   const counts = { edge: 0, cloud: 0, hostname: 0, host_alias: 0 };
   const publish = (name: string, addresses: readonly string[], kind: RecordKind): void => {
@@ -69,14 +84,18 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   const ravenIsDown =
     PROFILES[settings.profile].tunnelsBy === 'switch' &&
     routes.tunnel.problems.some(({ reason }) => reason === 'no_tunnel_address');
-  const shared = ravenIsDown ? [] : sharedAddresses(direct, routes.tunnel, settings);
-  const problems = [...routes.tunnel.problems, ...nodeProblems, ...shared];
+  const doubtful = ravenIsDown
+    ? []
+    : [...unroutableAddresses(direct, settings), ...sharedAddresses(direct, routes.tunnel, settings)];
+  const problems = [...routes.tunnel.problems, ...nodeProblems, ...doubtful];
   return {
     records,
     text: formatHosts(records),
     counts,
     leftOut: leftOut.sort(byNode),
     problems: problems.sort(byReasonAndSubject),
+    needed,
+    annotation: neededNamesAnnotation(needed, webhookHosts.length + settings.protectedNames.length > 0),
     nodes: snapshot.nodes,
     aliases,
     routes,

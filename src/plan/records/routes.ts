@@ -3,12 +3,13 @@ import { firstLabel } from '../../lib/names.ts';
 import type { PlanSettings } from '../settings.ts';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
 import { parseHosts } from './hosts.ts';
-import { findProtectedNames } from './protected-names.ts';
+import type { ProtectedNames } from './protected-names.ts';
 import { findTunnel, MAX_TUNNEL_ADDRESSES, type Tunnel } from './tunnel.ts';
 
 /** In each function, `name` is the node's name or its Hostname. */
 export interface Routes {
   readonly tunnel: Tunnel;
+  readonly protectionOf: ProtectedNames;
   /** Why the name is protected from this node, or undefined where the node may have it. */
   whyProtected(name: string, node: NodeFacts): string | undefined;
   isTunnelled(name: string, node: NodeFacts): boolean;
@@ -20,9 +21,8 @@ export interface Routes {
   addressesOf(name: string, node: NodeFacts): readonly string[];
 }
 
-export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
+export function findRoutes(snapshot: Snapshot, protectionOf: ProtectedNames, settings: PlanSettings): Routes {
   const tunnel = findTunnel(snapshot, settings);
-  const protectionOf = findProtectedNames(snapshot, settings);
   let { kept } = snapshot;
   const previous = (name: string): readonly string[] => {
     kept ??= parseHosts(snapshot.output?.text ?? '');
@@ -35,6 +35,7 @@ export function findRoutes(snapshot: Snapshot, settings: PlanSettings): Routes {
 
   return {
     tunnel,
+    protectionOf,
     isTunnelled,
     previous,
     routeOf: (name, node) => (isTunnelled(name, node) ? tunnel.addresses : node.addresses),

@@ -52,7 +52,12 @@ export const SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
     spec: fields({ type: maybe(text), clusterIP: maybe(text), clusterIPs: listOf(text), ports: listOf(port) }),
     status: fields({ loadBalancer: fields({ ingress: listOf(z.object({ ip: maybe(text) })) }) }),
   }),
-  ConfigMap: z.object({ data: texts, binaryData: texts, immutable: maybe(z.boolean()) }),
+  ConfigMap: z.object({
+    metadata: fields({ annotations: texts }),
+    data: texts,
+    binaryData: texts,
+    immutable: maybe(z.boolean()),
+  }),
   Pod: z.object({
     metadata,
     spec: fields({
