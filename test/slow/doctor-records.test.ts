@@ -1,6 +1,6 @@
 // The first half of the chain, from the API server to the records. Each test breaks a working set-up in one way.
 
-import { describe, expect } from 'vitest';
+import { describe, expect, onTestFinished } from 'vitest';
 import { CONFIG, LEASE, OUTPUT, PODS, SERVICE } from '../support/cluster.ts';
 import { DEPLOYMENTS, SLICES } from '../support/doctor/deployments.ts';
 import { expectFailure, expectFixWorks, expectPass, expectWarning } from '../support/doctor/expectations.ts';
@@ -8,7 +8,9 @@ import { NO_HANDSHAKE } from '../support/doctor/kubelet.ts';
 import { OURS, TUNNEL_SERVER } from '../support/doctor/objects.ts';
 import { RBAC } from '../support/doctor/stage.ts';
 import { keepDoing, test, type World } from '../support/doctor/world.ts';
+import { latency } from '../support/faults.ts';
 import { configMap, edgeNode } from '../support/objects.ts';
+import { startProxy } from '../support/proxy.ts';
 
 const OUR_DEPLOYMENT = `${DEPLOYMENTS}/${OURS}`;
 const TUNNEL_DEPLOYMENT = `${DEPLOYMENTS}/${TUNNEL_SERVER}`;
@@ -125,7 +127,7 @@ describe('controller', () => {
     await expect.poll(world.cluster.leaseHolder).toBe('other');
     const { fix } = await expectFailure(world, 'controller built-in-controller');
     await world.paste(fix);
-    stopBuiltIn();
+    await stopBuiltIn();
     await expect.poll(world.cluster.leaseHolder).not.toBe('other');
     await expectPass(world, 'controller');
   });
@@ -135,6 +137,16 @@ describe('controller', () => {
       world.cluster.patch(`${OUTPUT}?fieldManager=${TUNNEL_SERVER}`, { data: { 'tunnel-nodes': `# ${Date.now()}` } }),
     );
     await expectFailure(world, 'controller built-in-controller');
+  });
+
+  test('another writer is seen over a link on which a watch is slow to open', async ({ world }) => {
+    const proxy = await startProxy(world.rig);
+    onTestFinished(() => proxy.stop());
+    proxy.inject({ verb: 'watch' }, latency(2_000));
+    keepDoing(() =>
+      world.cluster.patch(`${OUTPUT}?fieldManager=gitops`, { data: { 'tunnel-nodes': `# ${Date.now()}` } }),
+    );
+    await expectFailure(world, 'controller other-writer', `--kubeconfig=${proxy.kubeconfig}`);
   });
 });
 
@@ -148,7 +160,7 @@ describe('records', () => {
     await world.cluster.delete(OUTPUT);
     expect((await expectFailure(world, 'records records-stale')).message).toContain('does not exist');
     // The jammed process gives up the Lease as the rollout replaces it.
-    unjam();
+    await unjam();
     await world.cluster.delete(LEASE);
     await expectFixWorks(world, failure);
   });

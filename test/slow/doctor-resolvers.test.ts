@@ -89,7 +89,9 @@ describe('the host resolver', () => {
       );
     expect((await onHost()).message).toContain('3 DNS servers answered as planned for 4 of 4 names.');
     world.routes.set('host-resolver', world.staleDns.port);
-    expect((await onHost()).findings).toMatchObject([{ status: 'fail', subject: 'pod/resolver' }]);
+    expect((await onHost()).findings).toMatchObject([
+      { status: 'fail', subject: 'pod/resolver', fix: expect.stringMatching(/host-writer .*spec.nodeName=master$/) },
+    ]);
   });
 });
 

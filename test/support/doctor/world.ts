@@ -61,8 +61,15 @@ async function createWorld(stage: Stage) {
     await cluster.put(path, object);
   }
 
+  /** Waits until the DNS and the ConfigMap have this name, and so those of all earlier nodes. */
+  async function published(name: string) {
+    await expect.poll(() => stage.dns.lookup(name)).not.toEqual([]);
+    await expect.poll(() => cluster.records()).toContain(`\t${name}`);
+  }
+
   return {
     ...working,
+    published,
     doctor,
     paste,
     edit,
@@ -80,8 +87,7 @@ async function createWorld(stage: Stage) {
         await cluster.create(node);
         await working.startPod(pod(`agent-${node.metadata.name}`, node.metadata.name));
       }
-      const last = nodes.at(-1).metadata.name;
-      await expect.poll(() => stage.dns.lookup(last)).not.toEqual([]);
+      await published(nodes.at(-1).metadata.name);
     },
     async replaceApiServer(object) {
       await cluster.delete(`${PODS}/kube-apiserver?gracePeriodSeconds=0`);
@@ -101,9 +107,17 @@ export async function worldWith(options: IsolatedOptions) {
 
 /** Does `work` again and again, until the test ends or the returned function is called. */
 export function keepDoing(work: () => Promise<unknown>, everyMs = 200) {
-  const timer = setInterval(() => work().catch(() => {}), everyMs);
-  onTestFinished(() => clearInterval(timer));
-  return () => clearInterval(timer);
+  let ended: Promise<unknown> = Promise.resolve();
+  const timer = setInterval(() => {
+    ended = Promise.allSettled([ended, work()]);
+  }, everyMs);
+  // A request that is still on its way would change the next test's cluster.
+  async function stop() {
+    clearInterval(timer);
+    await ended;
+  }
+  onTestFinished(stop);
+  return stop;
 }
 
 export const test = base.extend<{ stage: Stage; world: World }>({

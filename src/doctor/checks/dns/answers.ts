@@ -68,12 +68,16 @@ function bypassFix({ server }: DnsReplies, earlier: readonly Result[]): string |
 
 function fixFor({ server, pod, error }: DnsReplies, evidence: Evidence): string {
   if (!server) return 'Make that server serve the records over TCP, or correct --dns-server.';
-  if (error?.kind === 'refused' && server.workload.hostAddress === undefined)
+  const { namespace, hostAddress } = server.workload;
+  if (error?.kind === 'refused' && hostAddress === undefined)
     return "Set the DNS Service's targetPort to the port that the Corefile serves.";
   // Its records are on the host, where a new CoreDNS would find the same.
-  if (!error && server.workload.hostAddress !== undefined)
-    return `Restart the writer of its records: ${kubectl(evidence, server.workload.namespace, 'delete', 'pods', '-l', HOST_WRITER_SELECTOR)}`;
-  const remove = kubectl(evidence, server.workload.namespace, 'delete', `pod/${pod}`);
+  if (!error && hostAddress !== undefined) {
+    const host = podsOf(evidence, server.workload).find(({ name }) => name === pod)?.node;
+    const writer = ['pods', '-l', HOST_WRITER_SELECTOR, `--field-selector=spec.nodeName=${host}`];
+    return `Restart the pod that writes the records on that host: ${kubectl(evidence, namespace, 'delete', ...writer)}`;
+  }
+  const remove = kubectl(evidence, namespace, 'delete', `pod/${pod}`);
   if (server.records.state === 'served' && server.records.live) return remove;
   return `A mounted ConfigMap lags by a minute or two, unless the controller has --refresh-pods. If it lasts, run: ${remove}`;
 }
