@@ -108,8 +108,9 @@ describe('dns-answers', () => {
       status: { ...node.status, conditions: [{ type: 'Ready', status: 'Unknown' }] },
     });
     await Promise.all(
-      Array.from({ length: 150 }, (_, index) => world.cluster.create(offline(edgeNode(`many-${index}`)))),
+      Array.from({ length: 149 }, (_, index) => world.cluster.create(offline(edgeNode(`many-${index}`)))),
     );
+    await world.join(offline(edgeNode('last')));
     const report = await world.doctor();
     expect(report.of('dns-answers').message).toMatch(/^2 DNS servers answered as planned for 12\d of 154 names/);
     expect(report.of('kubelet-reach').status).toBe('pass');
@@ -161,12 +162,11 @@ describe('kubelet-reach', () => {
   });
 
   test("DNS: kube-apiserver's /etc/hosts names a node", async ({ world }) => {
-    await world.cluster.create(edgeNode('listed'));
-    await world.startPod(pod('agent-3', 'listed'));
+    await world.join(edgeNode('listed'));
     writeFileSync(world.rig.hostsFile, '127.0.0.1 localhost\n127.168.1.2 listed\n');
     onTestFinished(() => writeFileSync(world.rig.hostsFile, '127.0.0.1 localhost\n'));
     // Go reads the file again after five seconds.
-    await expect.poll(() => world.cluster.get(`${PODS}/agent-3/log`).catch(String)).toContain('127.168.1.2');
+    await expect.poll(() => world.cluster.get(`${PODS}/agent-listed/log`).catch(String)).toContain('127.168.1.2');
     await expectFailure(world, 'kubelet-reach hosts-entry');
   });
 });

@@ -63,6 +63,7 @@ describe('only a reply from a kubelet is a pass', () => {
 
   test('a node with no pod in kube-system is asked about another pod, or is skipped', async ({ world }) => {
     await world.cluster.create(edgeNode('edge-3'), edgeNode('edge-4'));
+    await Promise.all(['edge-3', 'edge-4'].map(world.published));
     const app = pod('app', 'edge-3');
     await world.startPod({ ...app, metadata: { name: 'app', namespace: 'default' } });
     const report = await world.doctor();

@@ -173,7 +173,8 @@ describe('--wait', () => {
 
   test('says what it waits for, and gives the fix only at its timeout', async ({ world }) => {
     await restartApiServer(world, UNWIRED);
-    const result = await runProgram(['status', '--wait', '--timeout=3', `--kubeconfig=${world.rig.kubeconfig}`]);
+    // Long enough for several looks, also on a busy machine.
+    const result = await runProgram(['status', '--wait', '--timeout=8', `--kubeconfig=${world.rig.kubeconfig}`]);
     expect(result.status).toBe(1);
     expect(result.stdout).toMatch(/setup apiserver [^]*--nameserver[\s\\]+127.96.0.53/);
     expect(result.stderr).toMatch(/Waiting, because:\n  .*InternalIP/);
