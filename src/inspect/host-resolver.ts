@@ -13,17 +13,12 @@ export const HOST_RESOLVER_SELECTOR = `${NAME_LABEL}=${NAME}`;
 /** Where its CoreDNS finds the records that the writer keeps on the host. */
 export const HOST_RECORDS_FILE: VolumeFile = { volume: 'hosts', path: 'hosts', bySubPath: false };
 
-const WRITER_NAME = `${PRODUCT}-host-writer`;
 /** Selects the writer's DaemonSet, and also its pods. */
-export const HOST_WRITER_SELECTOR = `${NAME_LABEL}=${WRITER_NAME}`;
+export const HOST_WRITER_SELECTOR = `${NAME_LABEL}=${PRODUCT}-host-writer`;
 
 /** Takes the labels of the DaemonSet, of its pod template or of a pod. */
 export function isHostResolver(labels: Readonly<Record<string, string>> | undefined): boolean {
   return labels?.[NAME_LABEL] === NAME;
-}
-
-export function isHostWriter(labels: Readonly<Record<string, string>>): boolean {
-  return labels[NAME_LABEL] === WRITER_NAME;
 }
 
 /** Takes the metadata of the DaemonSet, of its pod template or of a pod. Undefined if it names no valid address. */

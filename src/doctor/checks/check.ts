@@ -66,9 +66,13 @@ export function judge(check: Check, evidence: Evidence, earlier: readonly Result
     const found = check.probes.flatMap(run);
     return found.length > 0 ? found : { status: 'pass', message: check.passed?.(evidence) ?? '' };
   }).map((finding) => ({ subject: check.subject?.(evidence), ...finding }));
-  // Several probes may see the same fault, or lack the same evidence.
-  const same = groupBy(findings.sort(worstFirst), ({ subject, message }) => `${subject} ${message}`);
-  return { id: check.id, findings: [...same.values()].map(([worst]) => worst) as [Finding] };
+  return { id: check.id, findings: distinct(findings) as [Finding] };
+}
+
+/** The worst first, and each once: several probes or checks may see the same fault, or lack the same evidence. */
+export function distinct(findings: readonly Finding[]): Finding[] {
+  const same = groupBy(findings.toSorted(worstFirst), ({ subject, message }) => `${subject} ${message}`);
+  return [...same.values()].map(([worst]) => worst);
 }
 
 export function worstFirst(a: Finding, b: Finding): number {

@@ -3,28 +3,31 @@ import { isOpenYurtWriter } from '../../inspect/openyurt/openyurt.ts';
 import { isOfChart, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { quote } from '../../lib/text.ts';
-import { type Evidence, isNotInstalled, orElse, podsOf } from '../evidence/evidence.ts';
+import { type Evidence, installedWorkload, isNotInstalled, orElse, podsOf, weLead } from '../evidence/evidence.ts';
 import { INSTALL, restartController } from '../fixes/fixes.ts';
 import { turnOffBuiltIn } from '../fixes/set-flags.ts';
 import { type Check, type Finding, type Found, fail, type Probe, skip, warn } from './check.ts';
 import { workloadDown } from './pods.ts';
 
-/** Until we are installed, the built-in controller is the only one, and must stay on. */
-function ifInstalled(probe: Probe): Probe {
-  return (evidence, earlier) => (isNotInstalled(evidence) ? undefined : probe(evidence, earlier));
+/** Until our controller runs, the built-in one is the only one, and must stay on. */
+function ifRunning(probe: Probe): Probe {
+  return (evidence, earlier) => notRunning(evidence) ?? probe(evidence, earlier);
 }
 
 export const controller: Check = {
   id: 'controller',
   subject: ({ settings }) => `lease/${settings.leaderElectResourceName}`,
-  probes: [notInstalled, podsDown, ...[noLeader, heldByAnother, writtenByAnother, builtInIsOn].map(ifInstalled)],
+  probes: [podsDown, ...[noLeader, heldByAnother, writtenByAnother, builtInIsOn].map(ifRunning)],
   passed: (evidence) =>
     evidence.settings.leaderElect
       ? `${quote(evidence.lease().holder)} holds and renews ${leaseTitle(evidence)}.`
       : 'The controller is ready, and runs without a Lease.',
 };
 
-function notInstalled(evidence: Evidence): Found {
+function notRunning(evidence: Evidence): Found | Found[] {
+  const workload = installedWorkload(evidence);
+  // A pod can lead while it is not ready, as when its CoreDNS is down.
+  if (workload?.readyReplicas === 0 && !orElse(() => weLead(evidence), false)) return workloadDown(evidence, workload);
   if (!isNotInstalled(evidence)) return undefined;
   const { renewed, holder } = evidence.lease();
   const message = `It has no Deployment, and ${renewed ? quote(holder) : 'nobody'} holds ${leaseTitle(evidence)}.`;
@@ -33,21 +36,19 @@ function notInstalled(evidence: Evidence): Found {
 
 /** Only a warning: where a pod's loss breaks something, the check of that thing fails. */
 function podsDown(evidence: Evidence): Found[] {
-  const installed = orElse(evidence.installation, undefined)?.workload ?? [];
   const lacksPods = (workload: Workload): boolean =>
     workload.readyReplicas < (workload.desiredPods ?? 0) || podsOf(evidence, workload).some(({ ready }) => !ready);
-  return [installed, evidence.workloads().filter(isOfChart)]
+  return [installedWorkload(evidence) ?? [], evidence.workloads().filter(isOfChart)]
     .flat()
     .filter(lacksPods)
     .flatMap((workload) => workloadDown(evidence, workload))
     .map((finding) => ({ ...finding, status: 'warn' }));
 }
 
-function noLeader(evidence: Evidence): Found | Found[] {
+function noLeader(evidence: Evidence): Found {
   const { leaderElect, leaderElectRetryPeriod } = evidence.settings;
   if (leaderElect && evidence.lease().renewed) return undefined;
-  const workload = orElse(evidence.installation, undefined)?.workload;
-  if (workload && isDown(evidence)) return workloadDown(evidence, workload);
+  const workload = installedWorkload(evidence);
   if (!leaderElect)
     return workload ? undefined : skip('With no Lease and no Deployment, nothing shows whether it runs.');
 
@@ -60,13 +61,10 @@ function noLeader(evidence: Evidence): Found | Found[] {
   return fail('no-leader', message, workload && termMs > waitedMs ? wait : restartController(evidence));
 }
 
-function heldByAnother(evidence: Evidence): Found | Found[] {
+function heldByAnother(evidence: Evidence): Found {
   const { renewed, manager, holder } = evidence.lease();
   if (!renewed || manager === PRODUCT) return undefined;
   if (manager === undefined) return skip(`${leaseTitle(evidence)} has no managedFields to show who renews it.`);
-  // Turning the other one off would leave no controller at all.
-  const workload = orElse(evidence.installation, undefined)?.workload;
-  if (workload && isDown(evidence)) return workloadDown(evidence, workload);
   return otherWriter(evidence, manager, `holds ${leaseTitle(evidence)}, as ${quote(holder)}`);
 }
 
@@ -76,7 +74,7 @@ function writtenByAnother(evidence: Evidence): Found {
   const termBegan = Date.parse(evidence.lease().since ?? '');
   const recent = claims.find(({ manager, time }) => isOpenYurtWriter(manager) && Date.parse(time) > termBegan);
   const writer = others[0] ?? recent?.manager;
-  if (writer === undefined || isDown(evidence)) return undefined;
+  if (writer === undefined) return undefined;
   const { namespace, recordsConfigmap, recordsKey } = evidence.settings;
   return otherWriter(evidence, writer, `writes the key ${recordsKey} of ConfigMap ${namespace}/${recordsConfigmap}`);
 }
@@ -92,15 +90,9 @@ function otherWriter(evidence: Evidence, manager: string, action: string): Findi
 function builtInIsOn(evidence: Evidence): Found {
   const { profile } = evidence.settings;
   const program = findEnabledBuiltIn(profile, evidence.workloads());
-  if (!program || isDown(evidence)) return undefined;
+  if (!program) return undefined;
   const message = `It is enabled in ${titleOf(program.workload)}.`;
   return (profile === 'raven' ? fail : warn)('built-in-controller', message, turnOffBuiltIn(evidence));
-}
-
-/** A pod can lead while it is not ready, as when its CoreDNS is down. */
-function isDown({ installation, lease }: Evidence): boolean {
-  const weLead = orElse(() => lease().renewed && lease().manager === PRODUCT, false);
-  return orElse(installation, undefined)?.workload.readyReplicas === 0 && !weLead;
 }
 
 function leaseTitle({ settings }: Evidence): string {

@@ -57,12 +57,12 @@ export interface ClusterFacts {
   /** Of our workloads, the tunnel server and each CoreDNS that serves the records, by its title. */
   pods: ReadonlyMap<string, readonly PodFacts[]>;
   apiServers: readonly V1Pod[];
-  /** Each metrics-server. */
-  scrapers: readonly Program[];
 }
 
-/** What came of asking and watching. */
-export interface Observations {
+/** What takes calls, waiting, or a search of the whole cluster. */
+interface Observations {
+  /** Each metrics-server. */
+  scrapers: readonly Program[];
   deniedRights: DeniedRights;
   lease: LeaseState;
   outputWriters: OutputWriters;
@@ -73,7 +73,7 @@ export interface Observations {
 }
 
 export interface TunnelEndpoint {
-  /** The pod, or else the address: a dual-stack pod is in two slices. */
+  /** The pod, or else the address. */
   readonly name: string;
   readonly node: string | undefined;
 }
@@ -116,8 +116,17 @@ export function tunnelledResults({ kubeletCalls, state }: Evidence): CallResult[
   return orElse(kubeletCalls, []).flatMap(({ node, result }) => (state().tunnel.carries(node) ? [result] : []));
 }
 
+/** Our Deployment, where there is one and it can be read. */
+export function installedWorkload({ installation }: Evidence): Workload | undefined {
+  return orElse(installation, undefined)?.workload;
+}
+
+/** A Lease with no managedFields counts as ours. */
+export function weLead({ lease }: Evidence): boolean {
+  return lease().renewed && (lease().manager ?? PRODUCT) === PRODUCT;
+}
+
 /** Whether there is no Deployment of ours, and no sign that the controller runs elsewhere. */
-export function isNotInstalled({ installation, lease, settings }: Evidence): boolean {
-  const mayRun = (): boolean => !settings.leaderElect || (lease().renewed && (lease().manager ?? PRODUCT) === PRODUCT);
-  return orElse(() => installation() === undefined && !mayRun(), false);
+export function isNotInstalled(evidence: Evidence): boolean {
+  return orElse(() => !evidence.installation() && evidence.settings.leaderElect && !weLead(evidence), false);
 }

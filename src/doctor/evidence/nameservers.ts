@@ -1,6 +1,12 @@
 // Which nameserver a pod asks, and which of our DNS servers is behind it.
 import type { V1PodSpec } from '@kubernetes/client-node';
-import { addressesOf, type DnsServer, nameserversOf, servesRecords } from '../../inspect/coredns/dns-servers.ts';
+import {
+  addressesOf,
+  type DnsServer,
+  dnsPortOf,
+  nameserversOf,
+  servesRecords,
+} from '../../inspect/coredns/dns-servers.ts';
 import { resolverOf } from '../../inspect/pods/pod-dns.ts';
 import type { Workload } from '../../inspect/pods/programs.ts';
 import { validAddresses } from '../../lib/addresses.ts';
@@ -21,7 +27,7 @@ export function nameserverOf(pod: V1PodSpec | undefined, evidence: Evidence): st
 }
 
 export function clusterNameserver({ systemServices }: Evidence): string | undefined {
-  const dns = systemServices().filter(({ spec }) => spec?.ports?.some(({ port }) => port === 53));
+  const dns = systemServices().filter(dnsPortOf);
   const service =
     dns.find(({ metadata }) => metadata?.name === 'kube-dns') ??
     dns.find(

@@ -21,7 +21,6 @@ export interface ExaminedNode extends NodeFacts {
   readonly offline: boolean;
   /** Whether OpenYurt would offer its address to tunnel agents. */
   readonly labelledCloud: boolean;
-  readonly createdAt: string;
 }
 
 export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
@@ -36,7 +35,6 @@ export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode 
     externalAddresses: validAddresses(reported('ExternalIP')),
     offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
     labelledCloud: node.metadata?.labels?.[EDGE_LABEL] === 'false',
-    createdAt: String(node.metadata?.creationTimestamp),
   };
 }
 

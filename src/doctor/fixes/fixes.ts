@@ -9,7 +9,7 @@ import type { PodFacts } from '../../inspect/pods/pod-status.ts';
 import { objectOf, titleOf, type Workload } from '../../inspect/pods/programs.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { PROFILES } from '../../plan/profiles.ts';
-import { type Evidence, isNotInstalled, orElse } from '../evidence/evidence.ts';
+import { type Evidence, installedWorkload, isNotInstalled, orElse } from '../evidence/evidence.ts';
 import { ourNameservers } from '../evidence/nameservers.ts';
 
 export const INSTALL = `Install ${PRODUCT} with its Helm chart or its manifests (see docs/install.md).`;
@@ -50,7 +50,7 @@ export function startPods(evidence: Evidence, workload: Workload, pod?: PodFacts
 
 /** For a write that the controller should have made. */
 export function restartController(evidence: Evidence): string {
-  const workload = orElse(evidence.installation, undefined)?.workload;
+  const workload = installedWorkload(evidence);
   if (!workload) return 'Run the controller with these settings. If it runs, read its log.';
   return (
     correctSettings(evidence, workload) ??

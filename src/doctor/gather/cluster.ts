@@ -12,7 +12,7 @@ import type { ClusterFacts } from '../evidence/evidence.ts';
 import type { NodeChoice } from '../evidence/nodes.ts';
 import { findApiServers } from './apiservers.ts';
 import { readDnsConfigMaps, readDnsServers } from './dns/servers.ts';
-import { findScrapers, readPods, readTunnelEndpoints, readWorkloads } from './objects.ts';
+import { readPods, readTunnelEndpoints, readWorkloads } from './objects.ts';
 import { readPlanState } from './plan-state.ts';
 import type { Reader } from './reader.ts';
 
@@ -70,6 +70,5 @@ export function readCluster(
     gateways: profile === 'raven' ? reader.map(GATEWAYS, {}, gatewayFacts) : Promise.resolve([]),
     ravenConfigs: profile === 'raven' ? reader.list(CONFIG_MAPS, { name: settings.tunnelConfig }) : Promise.resolve([]),
     apiServers: nodes.then((found) => findApiServers(reader, found)),
-    scrapers: findScrapers(reader, workloads),
   };
 }

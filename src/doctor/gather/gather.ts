@@ -8,7 +8,7 @@ import { askDnsServers } from './dns/replies.ts';
 import { reviewRights } from './installation.ts';
 import { callKubelets, type OnProgress } from './kubelet-calls.ts';
 import { awaitRenewal } from './lease.ts';
-import { readPendingRequests } from './objects.ts';
+import { findScrapers, readPendingRequests } from './objects.ts';
 import { watchOutput } from './output-writers.ts';
 import { briefly, type Reader } from './reader.ts';
 
@@ -38,6 +38,7 @@ export async function gather(
       installation,
       deniedRights: installation.then((found) => reviewRights(reader, found)),
       lease,
+      scrapers: findScrapers(reader, cluster.workloads),
       outputWriters: watchOutput(reader, settings),
       dnsReplies: askDnsServers(reader, options.dnsServer, settings, cluster),
     }),

@@ -1,9 +1,16 @@
 // The objects that take more than one plain request to read.
-import { isScaledToZero } from '../../inspect/coredns/coredns.ts';
 import { type PodFacts, podFacts } from '../../inspect/pods/pod-status.ts';
-import { findPrograms, type Program, titleOf, toWorkload, type Workload } from '../../inspect/pods/programs.ts';
+import {
+  findPrograms,
+  isScaledToZero,
+  type Program,
+  titleOf,
+  toWorkload,
+  type Workload,
+} from '../../inspect/pods/programs.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { CERTIFICATE_REQUESTS, ENDPOINT_SLICES, ENDPOINTS, PODS, WORKLOADS } from '../../kube/resources.ts';
+import { groupBy } from '../../lib/collections.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
 import { type KubeletCall, lacksCertificate } from '../evidence/calls.ts';
 import type { TunnelEndpoint } from '../evidence/evidence.ts';
@@ -41,7 +48,9 @@ export async function readTunnelEndpoints(reader: Reader, settings: PlanSettings
           .flatMap(({ endpoints }) => endpoints ?? [])
           .flatMap((each) => (each.conditions?.ready === false ? [] : [{ ...each, ip: each.addresses[0] ?? '' }]))
       : ((await reader.get(ENDPOINTS, { namespace, name }))?.subsets ?? []).flatMap(({ addresses = [] }) => addresses);
-  return ready.map(({ targetRef, ip, nodeName }) => ({ name: targetRef?.name ?? ip, node: nodeName }));
+  // A dual-stack pod is in two slices.
+  const byName = groupBy(ready, ({ targetRef, ip }) => targetRef?.name ?? ip);
+  return Array.from(byName, ([server, [{ nodeName }]]) => ({ name: server, node: nodeName }));
 }
 
 /** In every namespace, or where that is forbidden, in ours. */

@@ -20,7 +20,7 @@ export async function readEvidence(reader: Reader, options: DoctorOptions, given
   const settings = await findSettings(reader, given, installed);
   const { namespace, wiringConfigmap: name } = settings;
   const lease = readLease(reader, settings);
-  const { scrapers, gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options, lease);
+  const { gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options, lease);
   const needed = {
     ...cluster,
     lease,
@@ -29,7 +29,7 @@ export async function readEvidence(reader: Reader, options: DoctorOptions, given
     ),
   };
   const [gathered] = await Promise.all([
-    settleAll({ ...needed, scrapers, gateways, ravenConfigs, deniedRights: reviewRights(reader, installed) }),
+    settleAll({ ...needed, gateways, ravenConfigs, deniedRights: reviewRights(reader, installed) }),
     ...Object.values(needed),
   ]);
   return {
@@ -39,6 +39,7 @@ export async function readEvidence(reader: Reader, options: DoctorOptions, given
     server: reader.server,
     installation: () => installed,
     outputWriters: () => ({ claims: [], others: [] }),
+    scrapers: () => [],
     dnsReplies: () => [],
     kubeletCalls: () => [],
     pendingRequests: () => new Map(),

@@ -1,13 +1,12 @@
 // What `status` says. It is also its JSON output, so add to it, but rename nothing.
 import { isOfChart, objectOf, titleOf } from '../../inspect/pods/programs.ts';
-import { groupBy } from '../../lib/collections.ts';
 import { UserError } from '../../lib/errors.ts';
 import { normalizeName } from '../../lib/names.ts';
 import { VERSION } from '../../lib/product.ts';
 import { quote } from '../../lib/text.ts';
 import { type Explanation, explainNames } from '../../plan/records/explain.ts';
 import { parseHosts } from '../../plan/records/hosts.ts';
-import { type Finding, fail, worstFirst } from '../checks/check.ts';
+import { distinct, type Finding, fail } from '../checks/check.ts';
 import { CHECKS, runChecks } from '../checks/checks.ts';
 import { type ExaminedNode, namesOf } from '../evidence/nodes.ts';
 import { kubectl } from '../fixes/fixes.ts';
@@ -39,9 +38,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
   const checks = CHECKS.filter(({ id }) => !DOCTOR_ONLY.includes(id));
   const found = runChecks(evidence, checks).flatMap(({ findings }) => findings);
   const { hosts, findings } = judgeHosts(evidence, reweigh(found, allNodes));
-  const faults = [...findings, ...unfinishedRollouts(evidence)].filter(({ cause }) => cause).sort(worstFirst);
-  // Several checks may see the same pod.
-  const problems = [...groupBy(faults, ({ subject, message }) => `${subject} ${message}`).values()].map(([one]) => one);
+  const problems = distinct([...findings, ...unfinishedRollouts(evidence)].filter(({ cause }) => cause));
 
   const workload = evidence.installation()?.workload;
   const { records, leftOut, routes } = plan.records;
@@ -64,7 +61,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
     tunnel: {
       profile: evidence.settings.profile,
       addresses: routes.tunnel.addresses,
-      readyServers: new Set(evidence.tunnelEndpoints().map(({ name }) => name)).size,
+      readyServers: evidence.tunnelEndpoints().length,
     },
     records: {
       names: records.size,

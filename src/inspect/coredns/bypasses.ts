@@ -12,8 +12,8 @@ import {
   isKeyAt,
   mountedConfigMaps,
 } from '../pods/mounts.ts';
-import { findPrograms, isOurs, type Program, titleOf, type Workload } from '../pods/programs.ts';
-import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from './coredns.ts';
+import { findPrograms, isOurs, isScaledToZero, type Program, titleOf, type Workload } from '../pods/programs.ts';
+import { chooseClusterDns, coreDnsContainer, corefilePath } from './coredns.ts';
 import { argsOf, type Directive, isInZone, plainKeys, upstreamsOf } from './corefile.ts';
 import { type LoadedServer, loadServers } from './corefile-imports.ts';
 import { servicesOf } from './dns-servers.ts';

@@ -1,12 +1,7 @@
 // Finds CoreDNS among the workloads and in a pod, and the Corefile that it reads.
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { type CommandLine, flagValue, wordsOf } from '../pods/command-line.ts';
-import { isOurs, type Workload } from '../pods/programs.ts';
-
-/** Also true for a DaemonSet that selects no node, which is how one is parked. */
-export function isScaledToZero({ desiredPods }: Workload): boolean {
-  return desiredPods === 0;
-}
+import { isOurs, isScaledToZero, type Workload } from '../pods/programs.ts';
 
 /** The workloads that are most likely the cluster's DNS. Several where nothing tells them apart. */
 export function chooseClusterDns(workloads: readonly Workload[]): Workload[] {

@@ -1,6 +1,6 @@
 // How the records reach each CoreDNS of the namespace: by a mount, and a `hosts` block that reads it.
 import { posix } from 'node:path';
-import type { V1Service } from '@kubernetes/client-node';
+import type { V1Service, V1ServicePort } from '@kubernetes/client-node';
 import type { Settings } from '../../config/settings.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
@@ -66,11 +66,14 @@ export function servesRecords({ records }: DnsServer): boolean {
 
 /** The Services that send DNS queries to this server. */
 export function servicesOf({ workload }: Pick<Program, 'workload'>, services: readonly V1Service[]): V1Service[] {
-  return services.filter(({ spec }) => {
+  return services.filter(dnsPortOf).filter(({ spec }) => {
     const selector = Object.entries(spec?.selector ?? {});
-    const selects = selector.length > 0 && selector.every(([key, value]) => workload.podLabels[key] === value);
-    return selects && spec?.ports?.some(({ port }) => port === 53);
+    return selector.length > 0 && selector.every(([key, value]) => workload.podLabels[key] === value);
   });
+}
+
+export function dnsPortOf({ spec }: V1Service): V1ServicePort | undefined {
+  return spec?.ports?.find(({ port }) => port === 53);
 }
 
 /** Where clients reach this server: on their own host, or through a Service. */

@@ -1,9 +1,8 @@
 // OpenYurt's own programs, as far as their pods tell.
 import type { V1Container, V1Service } from '@kubernetes/client-node';
 import { PROFILES, type ProfileName } from '../../plan/profiles.ts';
-import { isScaledToZero } from '../coredns/coredns.ts';
 import { flagUses } from '../pods/command-line.ts';
-import { findPrograms, type Program, type Workload } from '../pods/programs.ts';
+import { findPrograms, isScaledToZero, type Program, type Workload } from '../pods/programs.ts';
 
 export const KUBELET_PORT = 10250;
 export const READ_ONLY_PORT = 10255;

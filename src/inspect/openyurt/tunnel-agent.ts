@@ -9,7 +9,7 @@ const ADDRESS_ANNOTATION = 'x-tunnel-server-external-addr';
 const PRIVATE_V4 = ['10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '172.16.0.0/12', '192.168.0.0/16'];
 const PRIVATE_V6 = ['::1/128', 'fc00::/7', 'fe80::/10'];
 
-export interface AgentTarget {
+interface AgentTarget {
   readonly address: string;
   readonly port: number;
   readonly source: string;

@@ -62,6 +62,11 @@ export function isOfChart({ podLabels }: Workload): boolean {
   return podLabels['app.kubernetes.io/name']?.startsWith(PRODUCT) === true;
 }
 
+/** Also true for a DaemonSet that selects no node, which is how one is parked. */
+export function isScaledToZero({ desiredPods }: Workload): boolean {
+  return desiredPods === 0;
+}
+
 /** As kubectl names it. */
 export function objectOf({ kind, name }: Workload): string {
   return `${kind.toLowerCase()}/${name}`;

@@ -1,6 +1,6 @@
 // `helm template` and the plain manifests cannot look the cluster's DNS up, and assume kubeadm's address and domain.
 import { parseServerKey } from '../../../inspect/coredns/corefile.ts';
-import { addressesOf, type DnsServer } from '../../../inspect/coredns/dns-servers.ts';
+import { addressesOf, type DnsServer, dnsPortOf } from '../../../inspect/coredns/dns-servers.ts';
 import { titleOf } from '../../../inspect/pods/programs.ts';
 import { isHostName } from '../../../lib/names.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
@@ -19,7 +19,7 @@ export function wrongClusterDns(server: DnsServer, evidence: Evidence): Found {
   const own = addressesOf(server, evidence.services());
   const dnsAddresses = evidence
     .systemServices()
-    .filter(({ spec }) => spec?.ports?.some(({ port }) => port === 53))
+    .filter(dnsPortOf)
     .flatMap((service) => serviceFacts(service).clusterAddresses)
     .filter((address) => !own.includes(address));
   if (clusterUpstreams.some((to) => dnsAddresses.includes(to) || LINK_LOCAL.test(to))) return undefined;

@@ -4,6 +4,7 @@ import { flagValue } from '../../../inspect/pods/command-line.ts';
 import { withPort } from '../../../lib/addresses.ts';
 import { quote } from '../../../lib/text.ts';
 import { type Evidence, orElse } from '../../evidence/evidence.ts';
+import type { ExaminedNode } from '../../evidence/nodes.ts';
 import { type Check, type Finding, skip, warn } from '../check.ts';
 
 const ADDRESS_FLAG = 'tunnelserver-addr';
@@ -24,7 +25,7 @@ function judgeAddress({ workloads, services, state }: Evidence): Finding {
   const service = services().find(({ metadata }) => metadata?.name === AGENT_SERVICE);
   if (!agent && !service) return skip(`There is no tunnel agent, and no Service ${AGENT_SERVICE}.`);
 
-  const cloudNodes = (): ReturnType<typeof state>['allNodes'] => state().allNodes.filter((node) => node.labelledCloud);
+  const cloudNodes = (): ExaminedNode[] => state().allNodes.filter((node) => node.labelledCloud);
   const target = service && derivedAddress(service, () => cloudNodes().flatMap((node) => node.internalAddresses));
   const message = target
     ? `The agents connect to ${withPort(target.address, target.port)}, ${target.source}.`

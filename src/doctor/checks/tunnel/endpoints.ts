@@ -11,11 +11,11 @@ export const tunnelEndpoints: Check = {
   skipReason: (evidence) =>
     whyNoServiceIsNeeded(evidence) ?? (evidence.tunnelService() ? undefined : 'There is no tunnel Service.'),
   probes: [noneReady, onLoopback, tooFewConnections],
-  passed: (evidence) => `These tunnel servers are ready: ${listed(readyServers(evidence))}.`,
+  passed: ({ tunnelEndpoints: ready }) => `These tunnel servers are ready: ${listed(ready().map(({ name }) => name))}.`,
 };
 
 function noneReady(evidence: Evidence): Found | Found[] {
-  if (readyServers(evidence).length > 0) return undefined;
+  if (evidence.tunnelEndpoints().length > 0) return undefined;
   const workload = tunnelServerOf(evidence)?.workload;
   if (workload?.readyReplicas === 0)
     return workloadDown(evidence, workload).map((finding) => ({ ...finding, cause: 'tunnel-server-down' }));
@@ -40,13 +40,9 @@ function tooFewConnections(evidence: Evidence): Found {
   if (!server) return undefined;
   const { workload, serverCount } = server;
   // A rollout has extra endpoints for a while, so a Deployment's own number comes first.
-  const servers = workload.replicas ?? readyServers(evidence).length;
+  const servers = workload.replicas ?? evidence.tunnelEndpoints().length;
   if (serverCount === undefined || serverCount >= servers) return undefined;
   const message = `${titleOf(workload)} runs ${servers} servers with --server-count=${serverCount}.`;
   const fix = setFlagsFix(evidence, server, { 'server-count': servers });
   return about(objectOf(workload), fail('server-count', message, fix));
-}
-
-function readyServers(evidence: Evidence): string[] {
-  return [...new Set(evidence.tunnelEndpoints().map(({ name }) => name))];
 }

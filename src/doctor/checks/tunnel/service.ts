@@ -8,6 +8,7 @@ import { configFacts, serviceFacts } from '../../../plan/snapshot.ts';
 import { type Evidence, orElse } from '../../evidence/evidence.ts';
 import {
   configElsewhere,
+  PROXY_SWITCH,
   serviceSubject,
   serviceTitle,
   tunnelServerOf,
@@ -94,6 +95,6 @@ function tcpPorts(evidence: Evidence): V1ServicePort[] {
 
 /** From the Service alone, so that this check needs no right to the nodes. */
 function tunnelOf({ tunnelService: read, settings }: Evidence): Tunnel {
-  const config = configFacts({ data: { 'enable-l7-proxy': 'true' } });
+  const config = configFacts({ data: { [PROXY_SWITCH]: 'true' } });
   return findTunnel({ nodes: [], service: serviceFacts(read() ?? {}), config, output: undefined }, settings);
 }

@@ -1,6 +1,6 @@
 import type { Settings } from '../../../config/settings.ts';
 import { bypassConfigMaps } from '../../../inspect/coredns/bypasses.ts';
-import { chooseClusterDns, coreDnsContainer, corefilePath, isScaledToZero } from '../../../inspect/coredns/coredns.ts';
+import { chooseClusterDns, coreDnsContainer, corefilePath } from '../../../inspect/coredns/coredns.ts';
 import {
   type CorefileSource,
   type DnsServer,
@@ -8,7 +8,7 @@ import {
   toDnsServer,
 } from '../../../inspect/coredns/dns-servers.ts';
 import { type ConfigMapData, keysAt } from '../../../inspect/pods/mounts.ts';
-import { isOurs, type Program, type Workload } from '../../../inspect/pods/programs.ts';
+import { isOurs, isScaledToZero, type Program, type Workload } from '../../../inspect/pods/programs.ts';
 import { CONFIG_MAPS } from '../../../kube/resources.ts';
 import { Reader } from '../reader.ts';
 

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import type { Duplex } from 'node:stream';
 import type { V1Service } from '@kubernetes/client-node';
-import { type DnsServer, servesRecords, servicesOf } from '../../../inspect/coredns/dns-servers.ts';
+import { type DnsServer, dnsPortOf, servesRecords, servicesOf } from '../../../inspect/coredns/dns-servers.ts';
 import { titleOf } from '../../../inspect/pods/programs.ts';
 import { withPort } from '../../../lib/addresses.ts';
 import type { DnsAddress, DnsReplies } from '../../evidence/calls.ts';
@@ -42,7 +42,7 @@ export async function replicaTargets(reader: Reader, cluster: Pending<ClusterFac
 /** The port that its Service sends queries to. */
 function portOf(server: DnsServer, services: readonly V1Service[]): number {
   const declared = server.container.ports ?? [];
-  const target = servicesOf(server, services)[0]?.spec?.ports?.find(({ port }) => port === 53)?.targetPort;
+  const target = servicesOf(server, services).map(dnsPortOf)[0]?.targetPort;
   if (typeof target === 'number') return target;
   const port = declared.find(({ name, protocol }) => (target === undefined ? protocol === 'UDP' : name === target));
   return port?.containerPort ?? 53;
