@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { givenTo } from '../config/arguments.ts';
-import { KubeError } from '../kube/errors.ts';
-import { messageOf, UserError } from '../lib/errors.ts';
+import { isUnexpected, messageOf } from '../lib/errors.ts';
 import { flushOutput, print } from '../lib/output.ts';
 import { PRODUCT, VERSION } from '../lib/product.ts';
 import { agentCommand } from './agent.ts';
@@ -60,8 +59,7 @@ async function runCommandLine(args: readonly string[]): Promise<number> {
     return status;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : ERROR_STATUS;
-    const isBug = error instanceof Error && !(error instanceof UserError || error instanceof KubeError);
-    process.stderr.write(`error: ${isBug ? error.stack : messageOf(error)}\n`);
+    process.stderr.write(`error: ${isUnexpected(error) ? error.stack : messageOf(error)}\n`);
     return ERROR_STATUS;
   }
 }

@@ -1,5 +1,5 @@
 import type { V1Status } from '@kubernetes/client-node';
-import { codeOf, messageOf } from '../lib/errors.ts';
+import { codeOf, ExpectedError, messageOf } from '../lib/errors.ts';
 import { printable, truncate } from '../lib/text.ts';
 import { DeadlineError } from '../lib/time.ts';
 import { apiGroup, type KubeObject, type Resource } from './resources.ts';
@@ -20,7 +20,7 @@ export interface AttemptObserver {
 }
 
 /** A request failed. The message is safe to print. */
-export class KubeError extends Error {
+export class KubeError extends ExpectedError {
   readonly access: Access;
 
   constructor(access: Access, detail: string, options?: ErrorOptions) {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { CoreV1Event, V1ObjectReference } from '@kubernetes/client-node';
+import { ExpectedError } from '../lib/errors.ts';
 import { PRODUCT } from '../lib/product.ts';
 import { truncate } from '../lib/text.ts';
 import { now, sleep } from '../lib/time.ts';
@@ -58,7 +59,9 @@ export class EventRecorder {
     const { count, firstTimestamp } = series.event;
     series.event = { ...toEvent(notice), count: count + 1, firstTimestamp };
     if (this.#queue.size >= MAX_QUEUED && !this.#queue.has(series)) {
-      return this.#observer.failed(new Error(`an Event was dropped, because ${MAX_QUEUED} are waiting already`));
+      return this.#observer.failed(
+        new ExpectedError(`an Event was dropped, because ${MAX_QUEUED} are waiting already`),
+      );
     }
     this.#series.delete(key);
     this.#series.set(key, series);

@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { ExpectedError } from './errors.ts';
 
 /** Milliseconds on the monotonic clock, which NTP and operators cannot move. */
 export function now(): number {
@@ -19,7 +20,7 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
-export class DeadlineError extends Error {}
+export class DeadlineError extends ExpectedError {}
 
 /**
  * Rejects as soon as time runs out or `parent` aborts, even if `work` ignores its signal.

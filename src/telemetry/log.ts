@@ -1,5 +1,5 @@
 import { type Logger, pino, stdTimeFunctions } from 'pino';
-import { isBug, messageOf } from '../lib/errors.ts';
+import { isUnexpected, messageOf } from '../lib/errors.ts';
 import { printable } from '../lib/text.ts';
 
 export type { Logger };
@@ -41,7 +41,7 @@ export class FailureLog {
   failed(error: unknown): void {
     const message = messageOf(error);
     if (this.#recent.includes(message)) this.#log.debug(message);
-    else if (isBug(error)) this.#log.error({ stack: error.stack }, message);
+    else if (isUnexpected(error)) this.#log.error({ stack: error.stack }, message);
     else this.#log.warn(message);
     this.#recent = [message, ...this.#recent.filter((other) => other !== message)].slice(0, 4);
   }

@@ -43,15 +43,30 @@ test.for([
   expect(runs()).toBe(expected);
 });
 
-test('a programming error during a request stays what it is, and its stack is logged', async ({ cluster, proxy }) => {
-  await cluster.create(edgeNode('edge'));
-  const error = await connect(proxy)
-    .list(NODES, {}, (node) => node.missing.field)
-    .catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(TypeError);
-  const log = { error: vi.fn() };
+function logOf(error) {
+  const log = { error: vi.fn(), warn: vi.fn() };
   new FailureLog(log, '').failed(error);
-  expect(log.error).toHaveBeenCalledWith({ stack: expect.stringContaining('transport.test.ts') }, error.message);
+  return { errors: log.error.mock.calls, warnings: log.warn.mock.calls };
+}
+
+test.for([new TypeError('a bug'), new Error('a bug')])(
+  'an unexpected %s during a request stays what it is, and its stack is logged',
+  async (bug, { cluster, proxy }) => {
+    await cluster.create(edgeNode('edge'));
+    const select = () => {
+      throw bug;
+    };
+    await expect(connect(proxy).list(NODES, {}, select)).rejects.toBe(bug);
+    expect(logOf(bug)).toEqual({ errors: [[{ stack: bug.stack }, 'a bug']], warnings: [] });
+  },
+);
+
+test('a failure of the API or of the disk is logged with no stack', async ({ proxy }) => {
+  proxy.inject({}, reply(500, 'down'));
+  for (const work of [() => connect(proxy).list(NODES, {}, () => null), async () => readFileSync(scratch())]) {
+    const error = await work().catch((thrown) => thrown);
+    expect(logOf(error)).toEqual({ errors: [], warnings: [[error.message]] });
+  }
 });
 
 test('a reply that is cut off is a failure of the connection', async ({ cluster, proxy }) => {

@@ -4,6 +4,7 @@ import type { Term } from '../../kube/election/term.ts';
 import { isStaleWrite } from '../../kube/errors.ts';
 import { type Claim, claimsOn, writerBetween } from '../../kube/field-managers.ts';
 import type { KubeObject, ObjectRef, Resource } from '../../kube/resources.ts';
+import { ExpectedError } from '../../lib/errors.ts';
 import { quote } from '../../lib/text.ts';
 import { now } from '../../lib/time.ts';
 import type { Problem, ProblemReason } from '../../plan/problems.ts';
@@ -131,7 +132,7 @@ export class ObjectWriter<T extends KubeObject> implements Reconciler {
       const reply = await written;
       this.#settledClaims = claimsOn(reply, path);
       cache.remember(reply);
-      if (!isIn(reply)) throw new Error(UNDONE);
+      if (!isIn(reply)) throw new ExpectedError(UNDONE);
     } catch (error) {
       this.#conflicted = isStaleWrite(error);
       throw error;

@@ -4,6 +4,7 @@ import type { Reflector } from '../../kube/cache/reflector.ts';
 import type { Term } from '../../kube/election/term.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
+import { ExpectedError } from '../../lib/errors.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import type { Selector } from '../../lib/selector.ts';
 import type { OutputFacts } from '../../plan/snapshot.ts';
@@ -95,7 +96,7 @@ export class PodRefresher implements Reconciler {
     try {
       const reply = await client.patch(PODS, ref, { metadata: { annotations } }, during(term));
       this.#pods.remember(reply);
-      if (reply.metadata?.annotations?.[VERSION] !== annotations[VERSION]) throw new Error(UNDONE);
+      if (reply.metadata?.annotations?.[VERSION] !== annotations[VERSION]) throw new ExpectedError(UNDONE);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
     }

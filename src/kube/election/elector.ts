@@ -1,6 +1,7 @@
 // A Lease does not guarantee fencing. A request that was already on its way may arrive after its sender's term has ended, so each
 // write needs a precondition as well. Clocks may differ by any amount, but must run at about the same rate.
 
+import { ExpectedError } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import { Trigger } from '../../lib/trigger.ts';
 import { retry, retryAfterMs } from '../backoff.ts';
@@ -65,7 +66,7 @@ export class Elector {
       try {
         nextAt = Math.min(nextAt, await this.#attempt({ signal, deadlineMs: this.#deadlineMs() }));
         this.#timedOut = false;
-        if (2 * this.#latencyMs > this.#termMs()) observer.failed(new Error(TOO_SLOW));
+        if (2 * this.#latencyMs > this.#termMs()) observer.failed(new ExpectedError(TOO_SLOW));
         else observer.succeeded();
       } catch (error) {
         if (signal.aborted) break;

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { ExpectedError } from '../../lib/errors.ts';
 import { now } from '../../lib/time.ts';
 
 /** One period of leadership. Once it has ended, it never comes back. */
@@ -38,7 +39,7 @@ export class Term {
 
   end(reason: string): void {
     clearTimeout(this.#timer);
-    this.#ended.abort(new Error(reason));
+    this.#ended.abort(new ExpectedError(reason));
   }
 
   #expire(): void {
