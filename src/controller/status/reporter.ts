@@ -36,6 +36,7 @@ export class Reporter {
       const { reason, subject } = problem;
       const message = problemMessage(problem);
       const key = problemKey(problem);
+      if (after.has(key)) continue;
       const known = before.get(key);
       if (!known) log.warn({ problem: reason, subject }, message);
       if (about && !known?.hasEvent)
