@@ -113,6 +113,17 @@ test('a start in an outage applies the flags to the old file at once', async ({ 
   expect(file.read()).toBe(hosts({ 'cp.infra.example': '127.1.0.1', api: '127.1.0.8' }));
 });
 
+test('a --host-alias that was removed does not return as a kept record', async ({ cluster, start }) => {
+  const file = hostsFile();
+  const flags = [file.flag, '--hosts-file-only'];
+  await cluster.create(edgeNode('edge'));
+  const first = await start([...flags, '--host-alias=127.6.6.6=edge']);
+  await first.ready();
+  await first.stop('SIGTERM');
+  await (await start(flags)).ready();
+  expect(file.read()).toBe('');
+});
+
 test('the file goes on where the ConfigMap is full', async ({ cluster, start }) => {
   const file = hostsFile();
   await cluster.create(tunnelService(), edgeNode('edge'), configMap('yurt-tunnel-nodes', { x: 'x'.repeat(2 ** 20) }));

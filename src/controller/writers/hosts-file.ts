@@ -65,6 +65,7 @@ export class HostsFile implements Reconciler {
     try {
       if (!sameRecords(before.records, records)) {
         if (before.fault !== undefined) throw unreadable(before.fault);
+        this.#planner.adopt(records);
         await this.#write(before, { records, text: formatHosts(records) });
       }
       if (before.fault === undefined) await this.#writeFlags(needed);
