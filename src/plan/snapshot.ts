@@ -2,7 +2,7 @@
 // else, such as a heartbeat or an unrelated label, causes no reconcile.
 import type { V1ConfigMap, V1Node, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { canonicalAddress, firstOfEachFamily, isRoutable, validAddresses } from '../lib/addresses.ts';
-import { isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
+import { isHostName, isObjectName, MAX_NAME_LENGTH, normalizeName } from '../lib/names.ts';
 import { PRODUCT } from '../lib/product.ts';
 import { matchesSelector } from '../lib/selector.ts';
 import { truncate } from '../lib/text.ts';
@@ -36,7 +36,7 @@ export interface NodeFacts {
   /** The first Hostname address, normalized but not checked, where it differs from the name. */
   readonly hostname: string | undefined;
   /** Why kube-apiserver asks no DNS for this node. Set only while it is Ready: a new node has no addresses yet. */
-  readonly calledByIp: 'no Hostname' | 'IP as Hostname' | undefined;
+  readonly whyNoLookup: 'no Hostname' | 'IP as Hostname' | 'no host name' | undefined;
 }
 
 export interface ServiceFacts {
@@ -72,6 +72,8 @@ export interface OutputFacts {
 export interface ApiServerFacts {
   readonly name: string;
   readonly nodeName: string;
+  /** False where no container looks like kube-apiserver. */
+  readonly recognized: boolean;
   readonly hosts: readonly string[];
   readonly searchDomains: readonly string[];
   readonly prefersHostname: boolean;
@@ -126,7 +128,7 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
     addresses: bestAddresses(settings.nodeAddressTypes.map((type) => validAddresses(reported(type)))),
     uninitialized: hasTaint && reported('InternalIP').length + reported('ExternalIP').length === 0,
     hostname: hostname === name ? undefined : hostname,
-    calledByIp: whyCalledByIp(node, hostname),
+    whyNoLookup: findWhyNoLookup(node, hostname),
   };
 }
 
@@ -149,11 +151,13 @@ export function isUsableNodeAddress(address: string): boolean {
   return isRoutable(address) || /^127\.[1-9]/.test(address);
 }
 
-function whyCalledByIp({ status }: V1Node, hostname: string | undefined): NodeFacts['calledByIp'] {
+function findWhyNoLookup({ metadata, status }: V1Node, hostname: string | undefined): NodeFacts['whyNoLookup'] {
   if (!status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True'))
     return undefined;
   if (hostname === undefined) return 'no Hostname';
-  return canonicalAddress(hostname) === undefined ? undefined : 'IP as Hostname';
+  if (canonicalAddress(hostname) !== undefined) return 'IP as Hostname';
+  // Such as 1234. Any other Hostname that is not valid is refused.
+  return hostname === metadata?.name && !isHostName(hostname) ? 'no host name' : undefined;
 }
 
 export function isControlPlane({ metadata }: V1Node): boolean {

@@ -10,11 +10,13 @@ import type { ApiServerFacts, WebhookFacts } from '../plan/snapshot.ts';
 const MAX_HOSTS = 200;
 
 export function apiServerFacts(pod: V1Pod): ApiServerFacts {
-  const container = apiServerContainer(pod) ?? pod.spec?.containers?.[0] ?? { name: '' };
+  const recognized = apiServerContainer(pod);
+  const container = recognized ?? pod.spec?.containers?.[0] ?? { name: '' };
   // A copy, since a substring keeps alive the whole flag that it was cut from.
   return structuredClone({
     name: pod.metadata?.name ?? '',
     nodeName: pod.spec?.nodeName ?? '',
+    recognized: recognized !== undefined,
     hosts: hostsInFlags(container).slice(0, MAX_HOSTS),
     searchDomains: searchDomains(pod),
     prefersHostname: preferredAddressTypes({ args: shellWords(container) })[0] === 'Hostname',

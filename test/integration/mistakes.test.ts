@@ -60,6 +60,17 @@ test('a Ready tunnelled node that is called by IP is reported, until the fix is 
   await expect.poll(() => controller.metric('problems')).toBe(0);
 });
 
+test('a Ready tunnelled node whose name cannot be looked up is reported', async ({ cluster, start }) => {
+  const bad = ['1234', 'a'.repeat(64)];
+  await cluster.create(tunnelService(), ...[...bad, '12-34', 'a'.repeat(63)].map((name) => ready(edgeNode(name))));
+  const controller = await start();
+  await expect.poll(() => controller.metric('writes_total')).toBe(1);
+  expect(await controller.metric('problems')).toBe(2);
+  await expect
+    .poll(() => controller.logged({ problem: 'tunnel_bypassed' }))
+    .toMatchObject(bad.map((subject) => ({ subject, msg: expect.stringContaining('Join the node again') })));
+});
+
 test("Raven's switch with a space is off, as it is for Raven, and that is reported", async ({ cluster, start }) => {
   const config = configMap('raven-cfg', { 'enable-l7-proxy': ' true' });
   await cluster.create(tunnelService({}, 'x-raven-proxy-internal-svc'), config, edgeNode('a', '127.168.1.2'));

@@ -79,13 +79,25 @@ test('a host writer that starts in the gap protects the names, until the Node is
   const outage = proxy.inject({ resource: 'nodes' }, status(503));
   const blind = await start([...flags, '--protected-names=registry'], proxy);
   await expect.poll(() => outage.hits).toBeGreaterThan(2);
-  outage.remove();
   await blind.stop();
 
   await (await start(flags)).ready();
   expect(readFileSync(path, 'utf8')).toBe(withCp('a'));
   await cluster.deleteNode('cp');
   await expect.poll(() => readFileSync(path, 'utf8')).toBe(edgeHosts('a', 'etcd-1', 'etcd-1.corp.example'));
+});
+
+test('a pod that has only the label of kube-apiserver does not end the gap', async ({ cluster, start }) => {
+  const containers = [{ name: 'exporter', image: 'exporter' }];
+  const other = { ...MIRROR, metadata: { ...MIRROR.metadata, name: 'exporter' }, spec: { nodeName: 'cp', containers } };
+  await cluster.create(tunnelService(), CP, MIRROR, other, ...THIEVES);
+  const controller = await start();
+  await controller.waitForLog('records written');
+  await cluster.delete(POD);
+  await expect.poll(() => controller.metric('apiservers')).toBeLessThan(2);
+  await cluster.create(edgeNode('a'));
+  await expect.poll(() => cluster.records()).toContain('\ta');
+  expect(await cluster.records()).toBe(withCp('a'));
 });
 
 test('a new --protected-names covers the search domains in an outage too', async ({ cluster, proxy, start }) => {
@@ -111,6 +123,20 @@ test.for([
   await start();
   await expect.poll(() => stored(cluster)).toBe(STORED);
   expect((await cluster.get(OUTPUT)).data).toEqual(output.data);
+});
+
+test('more names than an annotation can take hold up no record', async ({ cluster, start }) => {
+  const long = (pod, index) => `h${pod}-${index}.${`${'a'.repeat(59)}.`.repeat(4)}x`;
+  const pods = [1, 2, 3, 4, 5, 6].map((pod) => {
+    const mirror = apiServerMirror('cp', [
+      `--etcd-servers=${Array.from({ length: 200 }, (_, i) => long(pod, i)).join()}`,
+    ]);
+    return { ...mirror, metadata: { ...mirror.metadata, name: `pod-${pod}` } };
+  });
+  await cluster.create(tunnelService(), CP, ...pods, edgeNode(long(6, 199)));
+  await start();
+  await expect.poll(() => cluster.records()).toBe(withCp());
+  expect(await stored(cluster)).toMatch(/^(apiserver cp host \S+\.x\n)+$/);
 });
 
 const KUBEADM = [

@@ -114,7 +114,7 @@ function agreedRoute(hostname: string, nodes: NodeFacts[], routes: Routes): read
 
 /** How to make a node report its name as its Hostname. */
 export function hostnameFix(name: string): string {
-  return canonicalAddress(name) === undefined
+  return isHostName(name)
     ? `Start its kubelet with --hostname-override=${name}. If a cloud provider sets its addresses, correct the Hostname there.`
-    : 'Join the node again under a name that is not an IP address.';
+    : 'Join the node again under a name that is not an IP address or a number, with at most 63 characters between dots.';
 }

@@ -22,7 +22,7 @@ export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot):
     node.nameIsValid &&
     !node.controlPlane &&
     node.hostname === undefined &&
-    node.calledByIp === undefined &&
+    node.whyNoLookup === undefined &&
     routes.tunnel.carries(node) &&
     !routes.whyProtected(node.name, node) &&
     !plan.aliases.has(node.name);

@@ -21,7 +21,7 @@ export function trustedApiServers(snapshot: Snapshot, controlPlane = controlPlan
   return [...new Map(pods.map((pod) => [pod.name, pod])).values()];
 }
 
-/** Those of each pod, and for a control-plane node that has none, all that is known of its last one. */
+/** Those of each pod, and for a control-plane node that has no kube-apiserver now, all that is known of its last one. */
 export function findNeededNames(snapshot: Snapshot, settings: PlanSettings): NeededName[] {
   if (!settings.discoverProtectedNames) return [];
   const controlPlane = controlPlaneOf(snapshot);
@@ -31,7 +31,7 @@ export function findNeededNames(snapshot: Snapshot, settings: PlanSettings): Nee
     ...searchDomains.map((name) => ({ node, kind: 'search' as const, name })),
   ]);
   const former = [...(snapshot.neededBefore ?? []), ...parseNeededNames(snapshot.output?.neededNames ?? '')].filter(
-    ({ node }) => controlPlane.has(node) && !pods.some((pod) => pod.nodeName === node),
+    ({ node }) => controlPlane.has(node) && !pods.some((pod) => pod.nodeName === node && pod.recognized),
   );
   return [...new Map([...current, ...former].map((needed) => [lineOf(needed), needed])).values()];
 }

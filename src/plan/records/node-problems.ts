@@ -72,9 +72,13 @@ function addressFix({ profile }: PlanSettings): string {
   return `Set its kubelet's --node-ip${orLabel}.`;
 }
 
-export function bypassedTunnel({ name, calledByIp }: NodeFacts): Problem {
-  const fault = calledByIp === 'no Hostname' ? 'reports no Hostname' : 'has an IP address as its Hostname';
-  const cause = `Node ${name} ${fault}, so kube-apiserver calls it at its own address, and not through the tunnel.`;
+export function bypassedTunnel(name: string, why: NonNullable<NodeFacts['whyNoLookup']>): Problem {
+  const byAddress = 'so kube-apiserver calls it at its own address, and not through the tunnel';
+  const cause = {
+    'no Hostname': `Node ${name} reports no Hostname, ${byAddress}.`,
+    'IP as Hostname': `Node ${name} has an IP address as its Hostname, ${byAddress}.`,
+    'no host name': `The name of node ${name} is not a valid host name, so kube-apiserver cannot look it up.`,
+  }[why];
   return { reason: 'tunnel_bypassed', subject: name, cause, fix: hostnameFix(name) };
 }
 

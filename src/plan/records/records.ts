@@ -63,9 +63,10 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   const nodeProblems: Problem[] = [];
   const direct: NodeFacts[] = [];
   for (const node of snapshot.nodes) {
-    const { name } = node;
+    const { name, whyNoLookup } = node;
     const refusal = settings.hostnameAliases === 'none' ? undefined : hostnames.refused.get(name);
-    if (node.calledByIp && node.nameIsValid && routes.tunnel.carries(node)) nodeProblems.push(bypassedTunnel(node));
+    if (whyNoLookup && node.nameIsValid && routes.tunnel.carries(node))
+      nodeProblems.push(bypassedTunnel(name, whyNoLookup));
     else if (refusal !== undefined) nodeProblems.push(refusedHostname(node, refusal));
     if (aliases.has(name)) continue;
     const taken = hostnames.granted.has(name);
