@@ -28,15 +28,10 @@ export class Planner {
     this.#context = context;
     for (const input of caches.recordInputs) {
       input.onChange(() => {
-        if (input !== caches.output || this.#outputMatters()) this.#outdated = true;
+        if (input === caches.output) this.#outputChanged();
+        else this.#outdated = true;
       });
     }
-    caches.output.onChange(() => {
-      const output = caches.output.only?.value;
-      // Not every ConfigMap records its field managers.
-      if (output && output.text === this.#last?.text) this.#kept.published(output.text ?? '', this.#last?.records);
-      else if (output && isFromLeader(output)) this.#kept.published(output.text ?? '');
-    });
     // A pod may come and go between two plans.
     for (const pods of [caches.apiServersByComponent, caches.apiServersByApp]) {
       pods.onChange(() => caches.nodes.synced && this.#snapshot());
@@ -69,9 +64,14 @@ export class Planner {
     return plan;
   }
 
-  /** The output affects the plan only through the kept records and the needed names, so most writes need no new plan. */
-  #outputMatters(): boolean {
-    return !this.#tunnelHasAddress || (this.#caches.output.only?.value.neededNames ?? '') !== this.#last?.annotation;
+  #outputChanged(): void {
+    const output = this.#caches.output.only?.value;
+    // It affects the plan only through the kept records and the needed names, so most writes need no new plan.
+    if (!this.#tunnelHasAddress || (output?.neededNames ?? '') !== this.#last?.annotation) this.#outdated = true;
+    if (!output) return;
+    // Not every ConfigMap records its field managers.
+    if (output.text === this.#last?.text) this.#kept.published(output.text ?? '', this.#last?.records);
+    else if (isFromLeader(output)) this.#kept.published(output.text ?? '');
   }
 
   #snapshot(): Snapshot {

@@ -35,7 +35,7 @@ export interface Reconciler {
   readonly inputs: readonly Input[];
   /** The pause after a write, which is its rate limit. */
   readonly cooldownMs?: number;
-  /** Reads what a reconcile needs first. However long that takes or fails, the loop is not stuck and no write has failed. */
+  /** Waits for the inputs that a reconcile needs. However long that takes, the loop is not stuck: they report themselves. */
   prepare?(): Promise<void>;
   /** The object that gets the Event about failing writes. */
   reference?(): V1ObjectReference;
@@ -104,9 +104,7 @@ export class Loop {
       this.#changedAt = changedAt;
       this.#count(isStaleWrite(error) ? 'conflict' : 'error', began, changedAt);
       const pauseMs = Math.max(this.#cooldownMs, this.#backoff.next(error));
-      // An input that cannot be read reports that itself, as input_stale.
-      if (this.#busySince !== undefined && !this.#context.signal.aborted)
-        this.#writeFailed(error, this.#busySince, pauseMs);
+      if (!this.#context.signal.aborted) this.#writeFailed(error, this.#busySince ?? began, pauseMs);
       return { pauseMs, requeueAfterMs: 0 };
     } finally {
       this.#busySince = undefined;
