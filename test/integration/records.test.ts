@@ -209,7 +209,9 @@ describe('the tunnel address', () => {
   test('a list of IPs needs no Service', async ({ cluster, start }) => {
     await cluster.create(edgeNode('edge'));
     const controller = await start(['--tunnel-address=127.4.0.1,::1']);
-    await expect.poll(() => cluster.records()).toBe(hosts({ edge: ['127.4.0.1', '::1'] }));
+    // Problems are counted after the write.
+    await expect.poll(() => controller.metric('writes_total')).toBe(1);
+    expect(await cluster.records()).toBe(hosts({ edge: ['127.4.0.1', '::1'] }));
     expect(await controller.metric('problems')).toBe(0);
   });
 });

@@ -10,8 +10,8 @@ test('the resync repairs what a watch lost, and counts it', async ({ cluster, pr
   const controller = await start(['--dns-sync-period=1'], proxy);
   await controller.waitForLog('records written');
   const resync = gate();
-  proxy.inject({ verb: 'list', resource: 'nodes' }, resync.fault);
-  await expect.poll(() => proxy.calls({ verb: 'list', resource: 'nodes' }).at(-1).status).toBeUndefined();
+  const held = proxy.inject({ verb: 'list', resource: 'nodes' }, resync.fault);
+  await expect.poll(() => held.hits).toBe(1);
   await expect.poll(() => proxy.watching({ resource: 'nodes' })).toBe(true);
 
   const withheld = proxy.injectLines({ resource: 'nodes' }, dropLine, 2);

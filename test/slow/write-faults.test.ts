@@ -43,7 +43,8 @@ test('a real conflict is planned again from fresh state, with no help from the w
   await expect
     .poll(async () => (await cluster.get(OUTPUT)).data)
     .toEqual({ 'tunnel-nodes': edgeHosts('a', 'b'), other: 'theirs' });
-  expect(proxy.calls(isOutputWrite).map((call) => call.status)).toEqual([201, 409, 200]);
+  // A write can be read before its reply reaches the proxy.
+  await expect.poll(() => proxy.calls(isOutputWrite).map((call) => call.status)).toEqual([201, 409, 200]);
 });
 
 test.for(['create', 'patch'])(
@@ -55,9 +56,9 @@ test.for(['create', 'patch'])(
     const lost = proxy.inject({ verb, resource: 'configmaps' }, faults.lostReply, 1);
     const controller = await start([], proxy);
     await expect.poll(() => controller.metric('last_sync_timestamp_seconds')).toBeGreaterThan(0);
+    await expect.poll(() => history.texts).toEqual([edgeHosts('a')]);
     history.stop();
     expect(lost.hits).toBe(1);
-    expect(history.texts).toEqual([edgeHosts('a')]);
     expect(proxy.calls(isOutputWrite).filter((call) => call.status < 300)).toHaveLength(1);
   },
 );

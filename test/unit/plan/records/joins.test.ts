@@ -25,14 +25,8 @@ const world = fc.record({
 
 test('where the shortcut gives a plan, it is the whole plan', () => {
   const nodes = fc.uniqueArray(anyNode, { selector: ({ metadata }) => metadata.name, minLength: 1 });
-  const outcome = ({ records, text, counts, leftOut, problems, nodes }) => ({
-    records,
-    text,
-    counts,
-    leftOut,
-    problems,
-    nodes,
-  });
+  // The routes are functions, which cannot be compared.
+  const outcome = (plan) => ({ ...plan, routes: undefined });
   let taken = 0;
   fc.assert(
     fc.property(
