@@ -41,8 +41,11 @@ function immutable(evidence: Evidence, earlier: readonly Result[]): Found {
 }
 
 function missingOrStale(evidence: Evidence, earlier: readonly Result[]): Found {
-  const { snapshot, staleNames, nodes, allNodes } = evidence.state();
-  const fix = controllerFirst(earlier) ?? restartController(evidence);
+  const { plan, snapshot, staleNames, nodes, allNodes } = evidence.state();
+  const isBlocked = plan.output.action === 'blocked';
+  const fix = isBlocked
+    ? 'Fix the ConfigMap first: it cannot be written.'
+    : (controllerFirst(earlier) ?? restartController(evidence));
   const stale = (how: string): Found => fail('records-stale', `${title(evidence)} ${how}.`, fix);
   if (!snapshot.output) return stale('does not exist');
   if (snapshot.output.text === undefined) return stale(`has no key ${evidence.settings.recordsKey}`);

@@ -52,6 +52,8 @@ export function startPods(evidence: Evidence, workload: Workload, pod?: PodFacts
 export function restartController(evidence: Evidence): string {
   const workload = installedWorkload(evidence);
   if (!workload) return 'Run the controller with these settings. If it runs, read its log.';
+  if (orElse(evidence.deniedRights, undefined)?.needed.length)
+    return 'First give the controller the rights that it lacks.';
   return (
     correctSettings(evidence, workload) ??
     kubectl(evidence, workload.namespace, 'rollout', 'restart', objectOf(workload))

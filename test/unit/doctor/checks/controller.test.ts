@@ -1,4 +1,5 @@
 import { describe } from 'vitest';
+import { LEASES } from '../../../../src/kube/resources.ts';
 import { testFaults } from '../../../support/doctor/evidence.ts';
 import { apiServerPod, clusterDns, OURS, service, TUNNEL_SERVER } from '../../../support/doctor/objects.ts';
 import { cloudNode, controlPlane, edgeNode, recordsConfigMap } from '../../../support/objects.ts';
@@ -18,6 +19,15 @@ describe('controller', () => {
       (c) => Object.assign(c.lease, { renewed: false, holder: '' }),
       ['fail controller no-leader'],
       /rollout restart/,
+    ],
+    [
+      'it may not take the Lease, which no restart cures',
+      (c) => {
+        Object.assign(c.lease, { renewed: false, holder: '' });
+        c.evidence.deniedRights = { needed: [{ verb: 'update', resource: LEASES }], optional: [] };
+      },
+      ['fail api-access rights-missing', 'fail controller no-leader'],
+      /^(?![^]*restart)/,
     ],
     [
       'the Deployment has a value that the controller refuses',
@@ -80,6 +90,18 @@ describe('records', () => {
   testFaults([
     ['near the limit', withOtherKey(1_000_000), ['warn records records-too-large'], /95%/],
     ['past it', withOtherKey(1024 * 1024), ['fail records records-too-large'], /Move every key but tunnel-nodes/],
+    [
+      'out of date because it is immutable, which no restart cures',
+      (c) => c.put({ ...recordsConfigMap(''), immutable: true }),
+      ['fail records records-immutable', 'fail records records-stale'],
+      /^(?![^]*restart)/,
+    ],
+    [
+      'or because it is full',
+      (c) => c.put(recordsConfigMap('', { data: { other: 'x'.repeat(1024 * 1024) } })),
+      ['fail records records-too-large', 'fail records records-stale'],
+      /^(?![^]*restart)/,
+    ],
     [
       'an immutable one is not deleted while nothing would create it again',
       (c) => {
