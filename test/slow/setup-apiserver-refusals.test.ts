@@ -227,6 +227,7 @@ test.for(['+json.yaml', '0+json.yaml'])('our patch with an operation added stays
 test('--undo warns of a nameserver that it brings back and that does not answer', async () => {
   for (const [address, warns] of [
     [SITE, false],
+    [ZONE_ONLY[0], false],
     ['127.0.0.4', true],
   ] as const) {
     const { write, setup } = await isolatedHost({ text: manifestWith({ spec: openYurtWiring(address) }) });

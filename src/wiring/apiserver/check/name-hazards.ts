@@ -7,7 +7,7 @@ import { firstLabel } from '../../../lib/names.ts';
 import { quote } from '../../../lib/text.ts';
 import { TRUST_LABEL } from '../../../plan/snapshot.ts';
 import type { Cause, Note } from '../causes.ts';
-import { HOSTS_FILE, lookUpAt, ownName, resolverWith, silentNameservers } from '../host/dns.ts';
+import { HOSTS_FILE, lookUpAt, ownName, resolverWith, takesQueries } from '../host/dns.ts';
 import { containerOf } from '../manifest/wiring.ts';
 import type { NodeNames } from './cluster-facts.ts';
 import { isClusterIp } from './nameservers.ts';
@@ -33,7 +33,7 @@ async function wrongNameserver({
   knownAsOurs,
   cluster: { nodes = [] },
 }: WiringPlan): Promise<Cause | undefined> {
-  if ((await silentNameservers([nameserver])).length > 0) {
+  if (!(await takesQueries(nameserver))) {
     const message =
       `${nameserver} does not answer a DNS query from this host, so kubectl logs and exec could fail for every node. ` +
       'Check the address, and that our DNS pods are ready.';

@@ -23,8 +23,8 @@ export interface HostsEntry {
   readonly address: string;
 }
 
-/** Go's resolver asks the next nameserver after `failed` and `silent`, but not after `unknown`. */
-type Answer = readonly string[] | 'unknown' | 'failed' | 'silent';
+/** Go's resolver asks the next nameserver after any answer but addresses or `unknown`. */
+type Answer = readonly string[] | 'unknown' | 'failed' | 'refused' | 'silent';
 
 /** A nameserver on the host's loopback is reachable only from a pod in the host's network. */
 export async function readResolvConf(chosenFile: string | undefined, hostNetwork: boolean): Promise<ResolvConf> {
@@ -58,6 +58,12 @@ export async function silentNameservers(addresses: readonly string[]): Promise<s
   // The host is a node, so our DNS has its name and need not wait for another server.
   const answers = await Promise.all(addresses.map((address) => ask(address, ownName())));
   return addresses.filter((_, index) => answers[index] === 'silent');
+}
+
+/** Ours refuses no name, while a site's DNS may refuse those outside its zones. */
+export async function takesQueries(nameserver: string): Promise<boolean> {
+  const answer = await ask(nameserver, ownName());
+  return answer !== 'silent' && answer !== 'refused';
 }
 
 export async function lookUpAt(nameserver: string, name: string): Promise<readonly string[]> {
@@ -105,6 +111,7 @@ async function ask(nameserver: string, name: string): Promise<Answer> {
   if (addresses.length > 0) return validAddresses(addresses);
   const code = results[0].status === 'rejected' ? codeOf(results[0].reason) : undefined;
   if (code === 'ENOTFOUND' || code === 'ENODATA') return 'unknown';
+  if (code === 'EREFUSED') return 'refused';
   // The host resolver answers SERVFAIL for every name that it has no record for.
   return code === 'ESERVFAIL' ? 'failed' : 'silent';
 }
