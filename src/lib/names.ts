@@ -23,3 +23,8 @@ export function isObjectName(name: string): boolean {
 export function firstLabel(name: string): string {
   return name.split('.', 1)[0] ?? '';
 }
+
+/** All but the first label. Empty for a name of one label. */
+export function domainOf(name: string): string {
+  return name.split('.').slice(1).join('.');
+}

@@ -106,7 +106,7 @@ test('a manifest that changes between the check and the write is not overwritten
   const { change, manifest, original, patches } = hostOf(rig);
   const checked = await change();
   writeFileSync(manifest, `${original}# upgraded\n`);
-  await expect(applyChange(checked, { timeoutMs: 1_000 })).rejects.toMatchObject({ id: 'manifest_changed' });
+  await expect(applyChange(checked, { timeoutMs: 1_000 })).rejects.toThrow('has changed since the check');
   expect([read(manifest), existsSync(patches)]).toEqual([`${original}# upgraded\n`, false]);
 });
 

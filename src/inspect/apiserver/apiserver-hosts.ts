@@ -1,6 +1,6 @@
 // The host names that kube-apiserver looks up for its own needs, such as etcd's.
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
-import { isHostName, normalizeName } from '../../lib/names.ts';
+import { domainOf, isHostName, normalizeName } from '../../lib/names.ts';
 import { flagUses } from '../pods/command-line.ts';
 import { expandedShellWords } from '../pods/variables.ts';
 
@@ -32,7 +32,7 @@ export function hostsOfUrls(urls: readonly string[]): string[] {
 export function searchDomains({ spec }: V1Pod): string[] {
   const listed = hostNames(spec?.dnsConfig?.searches ?? []);
   // With none, Go searches the domain of the host's own name.
-  return listed.length > 0 ? listed : hostNames([spec?.nodeName?.split('.').slice(1).join('.') ?? '']);
+  return listed.length > 0 ? listed : hostNames([domainOf(spec?.nodeName ?? '')]);
 }
 
 /** The scheme is optional for an etcd server and for a proxy. */

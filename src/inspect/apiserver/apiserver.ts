@@ -1,6 +1,7 @@
 // Finds kube-apiserver in its pod, and the flags that decide how it calls a kubelet.
 import { posix } from 'node:path';
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
+import { validAddresses } from '../../lib/addresses.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { type CommandLine, flagUses, shellWords, wordsOf } from '../pods/command-line.ts';
 
@@ -40,6 +41,10 @@ function runsApiServer(container: V1Container): boolean {
 /** kubeadm has annotated the pod since 1.18. Its labels tell nothing, since RKE2 has the same. */
 export function isKubeadms({ metadata }: V1Pod): boolean {
   return Object.keys(metadata?.annotations ?? {}).some((key) => key.startsWith('kubeadm.kubernetes.io/'));
+}
+
+export function nameserversOf({ spec }: V1Pod): string[] {
+  return validAddresses(spec?.dnsConfig?.nameservers ?? []);
 }
 
 /** Whether the flags are inside a shell script, where they cannot be read. */

@@ -20,11 +20,9 @@ export function isInServiceRange(address: string, container: V1Container): boole
   const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIPv6(ip) ? 'ipv6' : 'ipv4');
   const ranges = new BlockList();
   // One range for each family.
-  for (const range of splitList(flagValue(container, 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE).slice(
-    0,
-    2,
-  )) {
-    const [, ip = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
+  const [first, second] = splitList(flagValue(container, 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE);
+  for (const range of [first, second]) {
+    const [, ip = '', bits] = /^(.+)\/(\d+)$/.exec(range ?? '') ?? [];
     const network = canonicalAddress(ip);
     if (network && Number(bits) <= (isIPv6(network) ? 128 : 32))
       ranges.addSubnet(network, Number(bits), familyOf(network));

@@ -12,6 +12,7 @@ import { CONFIG_MAPS, type ObjectRef } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import { FailureLog, type Logger } from '../../telemetry/log.ts';
+import { Refusal } from '../apiserver/causes.ts';
 import { type Change, type ChangeRequest, checkChange, type Verdict } from '../apiserver/check/check.ts';
 import { readPendingChange } from '../apiserver/transaction/journal.ts';
 import { finishChange, type Outcome, writeChange } from '../apiserver/transaction/transaction.ts';
@@ -112,9 +113,12 @@ export class Agent {
     const last = this.#checked?.version === version ? this.#checked : undefined;
     if (last && (last.verdict.status !== 'refused' || now() < last.until)) return last.verdict;
     const choices = { undo: wiring === 'undo', force: false, unattended: true, dropNameserver: [] };
-    const verdict = await checkChange({ ...this.#settings, ...choices, client: this.#client }, (note) =>
-      this.#log[last ? 'debug' : 'info'](note),
-    );
+    const request = { ...this.#settings, ...choices, client: this.#client };
+    const note = (line: string): void => this.#log[last ? 'debug' : 'info'](line);
+    const verdict = await checkChange(request, note).catch((error: unknown): Verdict => {
+      if (!(error instanceof Refusal)) throw error;
+      return { status: 'refused', causes: [error] };
+    });
     const pause = Math.min(last ? 2 * last.pause : 1, MAX_ROUNDS_BETWEEN_CHECKS);
     this.#checked = { version, verdict, pause, until: now() + pause * pollPeriod };
     return verdict;

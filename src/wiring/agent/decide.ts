@@ -142,7 +142,7 @@ function forOtherHosts({ servers, mode, retry, time, quietPeriod, lock }: Situat
 }
 
 function refusal(causes: readonly Cause[]): WiringStatus {
-  const reason = causes[0]?.id ?? 'manifest_unusable';
+  const reason = causes[0]?.id ?? 'host_error';
   const inChart = reason === 'kubelet_ca' ? ' In the chart, that flag is apiserver.kubeletCa.' : '';
   const message = causes.map((cause) => cause.message.replace(/\s+/g, ' ')).join(' ') + inChart;
   return { state: PASSING.includes(reason) ? 'waiting' : 'refused', reason, message };

@@ -3,15 +3,7 @@ import { codeOf, messageOf, UserError } from '../../lib/errors.ts';
 import { quote } from '../../lib/text.ts';
 
 /** There is no change to make, so --force does not help. */
-type Obstacle =
-  | 'no_static_pod'
-  | 'manifest_unusable'
-  | 'manifest_changed'
-  | 'kubelet_ca'
-  | 'resolv_conf_unusable'
-  | 'patch_folder_unusable'
-  | 'cluster_unreadable'
-  | 'nameserver_unknown';
+type Obstacle = 'no_static_pod' | 'kubelet_ca' | 'cluster_unreadable' | 'host_error';
 
 /** The change would not work, or would do harm. docs/setup.md lists these. */
 type Hazard =
@@ -55,24 +47,14 @@ export class Refusal extends UserError implements Cause {
   }
 }
 
-const FILE_OBSTACLES = {
-  '--manifest': 'manifest_unusable',
-  '--kubeadm-patches': 'patch_folder_unusable',
-  '--resolv-conf': 'resolv_conf_unusable',
-} as const;
-
 /** Turns an error about a file's content, or from the file system, into a refusal that names the flag. */
-export async function usingFile<T>(
-  flag: keyof typeof FILE_OBSTACLES,
-  path: string,
-  work: () => T | Promise<T>,
-): Promise<T> {
+export async function usingFile<T>(flag: string, path: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
     if (!(error instanceof UserError) && codeOf(error) === undefined) throw error;
     const advice = codeOf(error) === 'EACCES' ? '. Run this as root' : '';
-    const id = error instanceof Refusal ? error.id : FILE_OBSTACLES[flag];
+    const id = error instanceof Refusal ? error.id : 'host_error';
     throw new Refusal(id, `${flag} ${quote(path)} cannot be used: ${messageOf(error)}${advice}.`);
   }
 }

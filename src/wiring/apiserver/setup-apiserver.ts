@@ -4,8 +4,8 @@ import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { printable } from '../../lib/text.ts';
 import { abortOnSignal } from '../interrupt.ts';
-import { usingFile } from './causes.ts';
-import { type ChangeRequest, checkChange, previewChange, type Refused } from './check/check.ts';
+import { type Cause, usingFile } from './causes.ts';
+import { type ChangeRequest, checkChange, previewChange } from './check/check.ts';
 import { KUBEADM_PATCH_FILE } from './manifest/kubeadm-patch.ts';
 import { readPendingChange } from './transaction/journal.ts';
 import type { ServerState } from './transaction/readiness.ts';
@@ -72,7 +72,7 @@ async function write(settings: ApiServerSetup): Promise<void> {
   }
 
   const verdict = await checkChange(settings, report);
-  if (verdict.status === 'refused') throw refusalError(verdict);
+  if (verdict.status === 'refused') throw refusalError(verdict.causes);
   if (verdict.status === 'unchanged') {
     report(undo ? `Nothing to undo: ${PRODUCT} has changed nothing.` : 'Nothing to change: it is already set up.');
     return;
@@ -94,8 +94,7 @@ function conclude(outcome: Outcome): void {
   throw new UserError(`${FAILURES[outcome.failure]} The old files are restored, and kube-apiserver ${state}.`);
 }
 
-function refusalError({ causes, forceable }: Refused): UserError {
-  if (!forceable) return new UserError(causes.map(({ message }) => message).join('\n'));
+function refusalError(causes: readonly Cause[]): UserError {
   const lines = causes.map(({ id, message }) => `  - ${printable(message)} [${id}]`);
   return new UserError(['Nothing was changed, because:', ...lines, '--force goes on regardless.'].join('\n'));
 }

@@ -1,13 +1,12 @@
 // The first step of the transaction: works out a change, and whether it may be made. It writes nothing.
 import { createHash } from 'node:crypto';
 import { join, resolve } from 'node:path';
-import { isKubeadms, KUBEADM_PATCHES } from '../../../inspect/apiserver/apiserver.ts';
-import { type Cause, type Note, Refusal, usingFile } from '../causes.ts';
+import { isKubeadms, KUBEADM_PATCHES, nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
+import { type Cause, type Note, usingFile } from '../causes.ts';
 import { silentNameservers } from '../host/dns.ts';
 import { duplicateManifests, type FileEdit, type HostPaths } from '../host/files.ts';
 import { type PatchFolder, readKnownFolders, readNamedFolder } from '../host/patch-folder.ts';
 import { KUBEADM_PATCH_FILE, kubeadmPatch } from '../manifest/kubeadm-patch.ts';
-import { nameserversOf } from '../manifest/wiring.ts';
 import { type Endpoint, endpointOf } from '../transaction/probe.ts';
 import { nameHazards } from './name-hazards.ts';
 import { editedPatches, patchHazards } from './patch-hazards.ts';
@@ -31,15 +30,10 @@ export interface Change {
   readonly endpoint: Endpoint;
 }
 
-export interface Refused {
-  readonly status: 'refused';
-  readonly causes: readonly Cause[];
-  /** Whether `force` would go on. */
-  readonly forceable: boolean;
-}
-
 export type Verdict =
-  Refused | { readonly status: 'unchanged' } | { readonly status: 'approved'; readonly change: Change };
+  | { readonly status: 'refused'; readonly causes: readonly Cause[] }
+  | { readonly status: 'unchanged' }
+  | { readonly status: 'approved'; readonly change: Change };
 
 interface Wanted {
   readonly text: string;
@@ -49,25 +43,19 @@ interface Wanted {
   readonly hazards: readonly Cause[];
 }
 
-export function checkChange(request: ChangeRequest, note: Note): Promise<Verdict> {
-  return judge(request, note).catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    return { status: 'refused', causes: [{ id: error.id, message: error.message }], forceable: false };
-  });
-}
-
-/** What a write would put in the files. It warns of the hazards that show without a DNS query. Throws a `Refusal`. */
+/** What a write would put in the files. It warns of the hazards that show without a DNS query. */
 export async function previewChange(request: ChangeRequest, note: Note): Promise<Wanted> {
   const manifest = await readManifest(request.manifest);
   const folders = await namedFolders(request);
   const wanted = await want(manifest, request, folders, note);
-  warnOf(wanted.hazards, note);
+  for (const cause of wanted.hazards) warnOf(cause, note);
   const isRefused = wanted.hazards.some((cause) => stops(cause, request, folders));
   if (isRefused) note('--write refuses this, unless you give --force.');
   return wanted;
 }
 
-async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
+/** Throws a `Refusal` where there is no change to judge. */
+export async function checkChange(request: ChangeRequest, note: Note): Promise<Verdict> {
   const { manifest: path, backupDir, undo, force } = request;
   const manifest = await readManifest(path);
   const named = await namedFolders(request);
@@ -90,11 +78,8 @@ async function judge(request: ChangeRequest, note: Note): Promise<Verdict> {
   const inNames = plan ? await nameHazards(plan, note) : [];
   const hazards = [...inPod, ...inNames, ...copies.map(duplicateManifest), ...edited];
   const causes = changes && !force ? hazards.filter((cause) => stops(cause, request, folders)) : [];
-  warnOf(
-    hazards.filter((cause) => !causes.includes(cause)),
-    note,
-  );
-  if (causes.length > 0) return { status: 'refused', causes, forceable: true };
+  for (const cause of hazards) if (!causes.includes(cause)) warnOf(cause, note);
+  if (causes.length > 0) return { status: 'refused', causes };
   if (!changes) return { status: 'unchanged' };
   const change = {
     id: createHash('sha256').update(manifest.text).update(text).digest('hex'),
@@ -112,8 +97,8 @@ function stops({ onlyWarns }: Cause, { undo, unattended }: ChangeRequest, folder
   return !(onlyWarns && applies[onlyWarns]);
 }
 
-function warnOf(hazards: readonly Cause[], note: Note): void {
-  for (const { message } of hazards) note(`warning: ${message}`);
+function warnOf({ message }: Cause, note: Note): void {
+  note(`warning: ${message}`);
 }
 
 function hasOurPatch({ ours }: PatchFolder): boolean {

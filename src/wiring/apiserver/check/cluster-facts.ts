@@ -1,7 +1,7 @@
 // What the cluster tells of the wiring: where our DNS is, whose the pod's own nameservers are, and the nodes' names.
 import { existsSync } from 'node:fs';
 import type { V1Node, V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-node';
-import { KUBEADM_KUBECONFIG } from '../../../inspect/apiserver/apiserver.ts';
+import { KUBEADM_KUBECONFIG, nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
 import { HOST_RESOLVER_SELECTOR, hostResolverAddress } from '../../../inspect/host-resolver.ts';
 import { isReady } from '../../../inspect/pods/workloads.ts';
 import { type KubeconfigChoice, NoClusterError } from '../../../kube/auth/kubeconfig.ts';
@@ -13,7 +13,6 @@ import { messageOf, UserError } from '../../../lib/errors.ts';
 import { EDGE_LABEL, hostnameOf, isControlPlane, serviceFacts } from '../../../plan/snapshot.ts';
 import { type Note, Refusal } from '../causes.ts';
 import { besideManifests } from '../host/files.ts';
-import { nameserversOf } from '../manifest/wiring.ts';
 
 /** With --nameserver the command must also work while kube-apiserver is down. An exec plugin has its own limit. */
 const OPTIONAL_READ_TIMEOUT_MS = 10_000;

@@ -1,10 +1,11 @@
 // Chooses our nameserver for kube-apiserver, and tells which of the pod's own are no longer wanted.
 import type { V1Pod } from '@kubernetes/client-node';
+import { nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
 import { isInServiceRange } from '../../../inspect/apiserver/cluster-nameserver.ts';
+import { UserError } from '../../../lib/errors.ts';
 import { PRODUCT } from '../../../lib/product.ts';
-import { Refusal } from '../causes.ts';
 import { silentNameservers } from '../host/dns.ts';
-import { containerOf, nameserversOf } from '../manifest/wiring.ts';
+import { containerOf } from '../manifest/wiring.ts';
 import type { ClusterFacts, ServiceIps } from './cluster-facts.ts';
 
 const DNS_SERVICE_LABELS = Object.entries({ 'app.kubernetes.io/name': PRODUCT, 'app.kubernetes.io/component': 'dns' });
@@ -22,7 +23,7 @@ export function chooseNameserver(pod: V1Pod, { services, hostResolvers }: Cluste
   const none =
     `Namespace ${namespace} has no host resolver that this pod can reach, and no Service with a ClusterIP and the labels ${labels}. ` +
     'Install the chart, correct --namespace, or give --nameserver the IP of a DNS server that has the records.';
-  throw new Refusal('nameserver_unknown', addresses.length > 1 ? several : none);
+  throw new UserError(addresses.length > 1 ? several : none);
 }
 
 /** Those that serve the same records as ours, and ClusterIPs that are gone. They would take the place of the host's. */

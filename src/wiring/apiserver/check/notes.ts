@@ -1,11 +1,11 @@
 // What the user should know about a new wiring, though it stops nothing.
 import type { V1Pod } from '@kubernetes/client-node';
+import { nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
 import { resolverOf } from '../../../inspect/pods/pod-dns.ts';
 import { capped, quote } from '../../../lib/text.ts';
 import { OTHER_WAYS } from '../causes.ts';
 import type { Patched } from '../manifest/manifest.ts';
 import { MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/resolver.ts';
-import { nameserversOf } from '../manifest/wiring.ts';
 
 export const MAX_LISTED = 20;
 

@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import type { V1Pod } from '@kubernetes/client-node';
 import { isLoopback, validAddresses } from '../../../lib/addresses.ts';
 import { codeOf } from '../../../lib/errors.ts';
-import { isHostName, normalizeName } from '../../../lib/names.ts';
+import { domainOf, isHostName, normalizeName } from '../../../lib/names.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
 import { decodeText } from '../../../lib/text.ts';
 import { usingFile } from '../causes.ts';
@@ -96,10 +96,6 @@ export function resolverWith(pod: Wiring, host: ResolvConf): (name: string) => P
     }
     return [];
   };
-}
-
-function domainOf(name: string): string {
-  return name.split('.').slice(1).join('.');
 }
 
 async function ask(nameserver: string, name: string): Promise<Answer> {

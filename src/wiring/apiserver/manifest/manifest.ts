@@ -6,6 +6,7 @@ import {
   ADDRESS_TYPES_FLAG,
   isScripted,
   KUBELET_CA_FLAG,
+  nameserversOf,
   preferredAddressTypes,
 } from '../../../inspect/apiserver/apiserver.ts';
 import { UserError } from '../../../lib/errors.ts';
@@ -16,15 +17,7 @@ import { onlyDocument, parseDocuments } from '../yaml/parse.ts';
 import { rewriteYaml } from '../yaml/rewrite.ts';
 import { planResolver, type ResolverChoice, type ResolverPlan } from './resolver.ts';
 import { layoutBetween, recordOf, restoreLayout, type UndoRecord, withRecord } from './undo-record.ts';
-import {
-  checkListLengths,
-  containerOf,
-  nameserversOf,
-  revertWiring,
-  type Wiring,
-  wiringOf,
-  withWiring,
-} from './wiring.ts';
+import { checkListLengths, containerOf, revertWiring, type Wiring, wiringOf, withWiring } from './wiring.ts';
 
 const KUBELET_CA_CHOICE = `it sets --${KUBELET_CA_FLAG}, so kube-apiserver checks that a kubelet's certificate names its node.
 The tunnel server answers for edge nodes with a certificate of its own, so kubectl logs and exec would fail with x509 errors.

@@ -9,7 +9,6 @@ import {
   preferredAddressTypes,
 } from '../../../inspect/apiserver/apiserver.ts';
 import { flagUses, flagValue } from '../../../inspect/pods/command-line.ts';
-import { validAddresses } from '../../../lib/addresses.ts';
 import { UserError } from '../../../lib/errors.ts';
 
 /** Kubernetes allows 32 search domains, and the other lists are shorter. Editing one takes quadratic time. */
@@ -56,10 +55,6 @@ export function checkListLengths(wiring: Wiring): Wiring {
   if (list)
     throw new UserError(`kube-apiserver's ${list} would have more than the limit of ${MAX_LIST_LENGTH} entries`);
   return wiring;
-}
-
-export function nameserversOf(pod: V1Pod): string[] {
-  return validAddresses(pod.spec?.dnsConfig?.nameservers ?? []);
 }
 
 /** A copy of the pod, changed only where its wiring differs. */

@@ -2,7 +2,7 @@
 // No step needs the API.
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { now, sleep, unlessAborted } from '../../../lib/time.ts';
-import { Refusal, usingFile } from '../causes.ts';
+import { usingFile } from '../causes.ts';
 import type { Change } from '../check/check.ts';
 import { backUp, type FileEdit, hasText, putText } from '../host/files.ts';
 import { forgetPendingChange, journalPath, type PendingChange, savePendingChange } from './journal.ts';
@@ -61,7 +61,7 @@ export async function writeChange(
 
   return usingFile('--manifest', paths.manifest, async () => {
     if ([manifest, ...others].some(({ path, before }) => !hasText(path, before))) {
-      throw new Refusal('manifest_changed', 'it or its patch has changed since the check. Try again');
+      throw new UserError('it or its patch has changed since the check. Try again');
     }
     if (another) throw new UserError(SEVERAL_LISTENERS);
     const backup = await backUp(paths, restarts ? manifest.before : undefined);
