@@ -1,4 +1,4 @@
-// What the agents report of their hosts, in a ConfigMap with one key for each Node. docs/formats.md describes the format.
+// What the agents report of their hosts, in a ConfigMap with one key for each Node. Every later release must read it.
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import * as z from 'zod/mini';
 import { PRODUCT } from '../../lib/product.ts';

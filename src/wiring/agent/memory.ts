@@ -1,4 +1,4 @@
-// What the agent must still know after its own restart, kept beside the backups. docs/formats.md describes the format.
+// What the agent must still know after its own restart, kept beside the backups. Every later release must read it.
 import * as z from 'zod/mini';
 import { WIRING_MODES } from '../../inspect/apiserver/wiring-state.ts';
 import { besideBackups, type HostPaths, putText, readStored } from '../apiserver/host/files.ts';

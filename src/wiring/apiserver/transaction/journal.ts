@@ -1,5 +1,5 @@
 // A change that is written but not yet proven, kept on the host so that another process can finish it.
-// docs/formats.md describes the format.
+// Every later release must read it. docs/formats.md explains the fields.
 import * as z from 'zod/mini';
 import { besideBackups, type HostPaths, putText, readStored } from '../host/files.ts';
 
