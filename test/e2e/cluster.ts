@@ -68,7 +68,8 @@ export function inNamespace(namespace: string) {
         apiVersion: 'v1',
         kind: 'Service',
         metadata: { name: 'x-tunnel-server-internal-svc' },
-        spec: { selector: { e2e: 'relay' }, ports: KUBELET_SERVICE_PORTS },
+        // After a long restart of kube-apiserver, the only node and all its pods may count as not ready for a moment.
+        spec: { selector: { e2e: 'relay' }, ports: KUBELET_SERVICE_PORTS, publishNotReadyAddresses: true },
       }),
     helm: (...args: string[]) => helm([...args, ...common]),
     installChart,
