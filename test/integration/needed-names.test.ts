@@ -100,6 +100,27 @@ test('a pod that has only the label of kube-apiserver does not end the gap', asy
   expect(await cluster.records()).toBe(withCp('a'));
 });
 
+test('a new pod ends the gap, also where a script hides that it is kube-apiserver', async ({ cluster, start }) => {
+  const scripted = (etcd) => {
+    const command = ['/start.sh', `--etcd-servers=https://${etcd}:2379`];
+    return { ...MIRROR, spec: { nodeName: 'cp', containers: [{ name: 'main', image: 'corp/k8s', command }] } };
+  };
+  await cluster.create(tunnelService(), CP, scripted('old'), edgeNode('old'), edgeNode('new'));
+  await start();
+  await expect.poll(() => cluster.records()).toBe(withCp('new'));
+  await cluster.delete(POD);
+  await cluster.create(scripted('new'));
+  await expect.poll(() => cluster.records()).toBe(withCp('old'));
+});
+
+test('only host names are taken from the annotation', async ({ cluster, start }) => {
+  const output = recordsConfigMap(withCp());
+  output.metadata.annotations = { [ANNOTATION]: `apiserver cp host \u001b[2J\napiserver cp search *\n${STORED}` };
+  await cluster.create(tunnelService(), CP, output);
+  await start();
+  await expect.poll(() => stored(cluster)).toBe(STORED);
+});
+
 test('a new --protected-names covers the search domains in an outage too', async ({ cluster, proxy, start }) => {
   const path = join(scratch(), 'hosts');
   const flags = ['--hosts-file-only', `--hosts-file=${path}`];

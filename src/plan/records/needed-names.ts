@@ -1,5 +1,6 @@
 // The names that kube-apiserver needs. The kubelet deletes its mirror pod at each change of the manifest, and it needs
 // them most just then. So they outlive the pod, and are stored beside the records. docs/formats.md has the format.
+import { isHostName } from '../../lib/names.ts';
 import type { PlanSettings } from '../settings.ts';
 import type { ApiServerFacts, NeededName, Snapshot } from '../snapshot.ts';
 
@@ -30,8 +31,10 @@ export function findNeededNames(snapshot: Snapshot, settings: PlanSettings): Nee
     ...hosts.map((name) => ({ node, kind: 'host' as const, name })),
     ...searchDomains.map((name) => ({ node, kind: 'search' as const, name })),
   ]);
+  // Another program may have kube-apiserver's label, and a script may hide kube-apiserver's name.
+  const served = new Set(pods.filter((pod) => pod.recognized || pod.hosts.length > 0).map((pod) => pod.nodeName));
   const former = [...(snapshot.neededBefore ?? []), ...parseNeededNames(snapshot.output?.neededNames ?? '')].filter(
-    ({ node }) => controlPlane.has(node) && !pods.some((pod) => pod.nodeName === node && pod.recognized),
+    ({ node }) => controlPlane.has(node) && !served.has(node),
   );
   return [...new Map([...current, ...former].map((needed) => [lineOf(needed), needed])).values()];
 }
@@ -50,11 +53,9 @@ export function formatNeededNames(needed: readonly NeededName[]): string {
 
 /** Other lines are skipped. */
 export function parseNeededNames(text: string): NeededName[] {
-  return Array.from(text.matchAll(LINE), ([, node = '', kind, name = '']) => ({
-    node,
-    kind: kind as NeededName['kind'],
-    name,
-  }));
+  return [...text.matchAll(LINE)].flatMap(([, node = '', kind, name = '']) =>
+    isHostName(name) ? { node, kind: kind as NeededName['kind'], name } : [],
+  );
 }
 
 function lineOf({ node, kind, name }: NeededName): string {
