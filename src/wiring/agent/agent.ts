@@ -83,6 +83,7 @@ export class Agent {
   async #step(signal: AbortSignal): Promise<void> {
     const { wiring: mode, node, retry, quietPeriod } = this.#settings;
     const verdict = await this.#check();
+    if (verdict.status === 'unchanged') this.#writeError = undefined;
     // The lock comes before the reports, since its holder reports a failure before it lets go.
     const lock = await this.#lock.read();
     const reports = await this.#readReports();

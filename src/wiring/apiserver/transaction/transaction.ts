@@ -69,9 +69,9 @@ export async function writeChange(
       old && backup !== undefined
         ? { version: 1, id, journal, manifest, others, backup, endpoint: old.endpoint, ...expectationAfter(old.reply) }
         : undefined;
-    if (pending) await savePendingChange(pending);
-    else if (restarts) await putText(journal, undefined);
     try {
+      if (pending) await savePendingChange(pending);
+      else if (restarts) await putText(journal, undefined);
       for (const { path, after } of edits) await putText(path, after);
     } catch (error) {
       await putBack(edits);
