@@ -24,8 +24,9 @@ export function cpuSeconds(child: Child) {
 
 export function ourCommand() {
   const { node, flags, env } = imageRuntime();
+  const variables = Object.entries(env).map(([name, value]) => `${name}='${value}'`);
   return (
-    `env NODE_OPTIONS='${env.NODE_OPTIONS}' '${node}' ${flags.join(' ')} '${PROGRAM}' --kubeconfig={kubeconfig} --hosts-file={hosts} ` +
+    `env ${variables.join(' ')} '${node}' ${flags.join(' ')} '${PROGRAM}' --kubeconfig={kubeconfig} --hosts-file={hosts} ` +
     '--dns-sync-period={resync} --metrics-bind-address={metrics} --health-probe-bind-address=0'
   );
 }
