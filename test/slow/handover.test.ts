@@ -34,8 +34,7 @@ test('after a crash the standby waits out the Lease, and no longer', async ({ cl
   const { time } = await standby.waitForLog('records written');
   const waitedMs = Date.parse(time) - Date.parse(last.renewTime);
   expect(waitedMs).toBeGreaterThanOrEqual(last.leaseDurationSeconds * 1000);
-  // Wide enough for a busy machine. The elector's own tests have the exact time.
-  expect(waitedMs).toBeLessThan(2 * last.leaseDurationSeconds * 1000);
+  expect(waitedMs).toBeLessThan(last.leaseDurationSeconds * 1000 + 2_000);
 });
 
 test('a standby whose watch lost one deletion, and went on, waits for the list', async ({ cluster, proxy, start }) => {

@@ -35,7 +35,9 @@ function hostOf({ server }) {
   async function change() {
     const paths = { manifest, kubeadmPatches: patches, resolvConf: join(host.root, 'resolv.conf') };
     const choices = { nameserver: '127.0.10.53', dropNameserver: [], clusterDomain: 'cluster.local' };
-    const verdict = await checkChange({ ...paths, ...choices, namespace: 'default', force: true }, () => {});
+    const request = { ...paths, ...choices, namespace: 'default' };
+    expect(await checkChange(request, () => {})).toMatchObject({ causes: [{ id: 'nameserver_silent' }] });
+    const verdict = await checkChange({ ...request, force: true }, () => {});
     expect(verdict).toMatchObject({ status: 'approved' });
     return verdict.change;
   }
