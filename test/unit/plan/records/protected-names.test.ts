@@ -33,6 +33,9 @@ const PROTECTED = [
   'kubernetes.default.svc.k8s.example',
   'etcd-1.corp.example',
   'registry.corp.example',
+  'registry.k8s.example',
+  'kubernetes.default.svc.corp.local',
+  'kube-dns.kube-system.svc.corp.local',
 ];
 const RAVEN = { ...WORLD, args: [...WORLD.args, '--profile=raven'], config: { 'enable-l7-proxy': 'true' } };
 
@@ -61,6 +64,22 @@ test.for(['etcd-10', 'etcd-1.shop.example', 'infra.example', 'xinfra.example', '
   '%s is not protected',
   (name) => expect(planOf([CP, edgeNode(name)], WORLD).records.get(name)).toEqual([TUNNEL_IP]),
 );
+
+test('nodes that are named under the cluster domain keep their records, also beside etcd', () => {
+  const nodes = [controlPlane(cloudNode('node1.cluster.local', '10.0.0.1')), edgeNode('node2.cluster.local')];
+  const pods = [apiServerMirror('node1.cluster.local', ['--etcd-servers=https://node1:2379'])];
+  expect(planOf(nodes, { pods, args: ['--protected-names=registry,node1'] })).toMatchObject({
+    text: hosts({ 'node1.cluster.local': '10.0.0.1', 'node2.cluster.local': TUNNEL_IP }),
+    problems: [],
+  });
+});
+
+test("kube-apiserver's issuer shows the domain of Services, and other names with svc in them stay", () => {
+  const pods = [apiServerMirror('cp', ['--service-account-issuer=https://kubernetes.default.svc.corp.local'])];
+  const names = ['db.shop.svc.corp.local', 'node1.svc.corp.local', 'node1.svc.example.com', 'n.eu.svc.example.com'];
+  const { leftOut } = planOf([CP, ...names.map((name) => edgeNode(name))], { pods });
+  expect(leftOut).toEqual([{ node: 'db.shop.svc.corp.local', reason: 'name_protected' }]);
+});
 
 test.for([
   ['control-plane', false],
