@@ -24,8 +24,8 @@ export interface NodeFacts {
   readonly createdAt: string;
   /** Whether it matches --edge-selector. */
   readonly edge: boolean;
-  /** Whether OpenYurt counts it as an edge node. */
-  readonly edgeWorker: boolean;
+  /** Whether OpenYurt counts it as an edge node. Undefined where it does not, because its label has a bad value. */
+  readonly edgeWorker: boolean | undefined;
   readonly controlPlane: boolean;
   /** Whether an administrator trusts its Hostname. */
   readonly trusted: boolean;
@@ -117,12 +117,13 @@ export function nodeFacts(node: V1Node, settings: PlanSettings): NodeFacts {
   const hasTaint = node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT) === true;
   const controlPlane = isControlPlane(node);
   const hostname = hostnameOf(node);
+  const edgeLabel = labels[EDGE_LABEL] ?? 'false';
   return {
     name,
     nameIsValid: isObjectName(name),
     createdAt: String(node.metadata?.creationTimestamp ?? ''),
     edge: matchesSelector(settings.edgeSelector, labels),
-    edgeWorker: labels[EDGE_LABEL] === 'true',
+    edgeWorker: edgeLabel === 'true' || edgeLabel === 'false' ? edgeLabel === 'true' : undefined,
     controlPlane,
     trusted: controlPlane || labels[TRUST_LABEL]?.toLowerCase() === 'true',
     addresses: bestAddresses(settings.nodeAddressTypes.map((type) => validAddresses(reported(type)))),

@@ -118,7 +118,7 @@
     max by (namespace, job) (tunnel_dns_problems{ {{- $ours }}, reason="edge_selector_unmatched"}) > 0
   for: 2m
   severity: critical
-  summary: The edge selector matches none of the edge nodes.
+  summary: The edge selector matches none of the edge nodes, or matches every node.
 {{- $doctor := include "tunnel-dns.doctor" . | fromYaml }}
 - alert: TunnelDNSDoctorFailed
   enabled: {{ $doctor.enabled }}

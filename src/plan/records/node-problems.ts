@@ -4,7 +4,7 @@ import { capped, quote } from '../../lib/text.ts';
 import type { Problem } from '../problems.ts';
 import { PROFILES } from '../profiles.ts';
 import type { PlanSettings } from '../settings.ts';
-import { isUsableNodeAddress, type NodeFacts } from '../snapshot.ts';
+import { EDGE_LABEL, isUsableNodeAddress, type NodeFacts } from '../snapshot.ts';
 import { hostnameFix } from './hostnames.ts';
 import type { Routes } from './routes.ts';
 import type { Tunnel } from './tunnel.ts';
@@ -64,6 +64,19 @@ export function unroutableAddresses(direct: readonly NodeFacts[], settings: Plan
       subject: name,
       cause: `Node ${name} resolves to ${addresses.join(', ')}, which other networks cannot route to. A call to it may reach another machine.`,
       fix: addressFix(settings),
+    }));
+}
+
+/** OpenYurt, too, takes only the exact value `true` for an edge node. */
+export function badEdgeLabels(direct: readonly NodeFacts[], { profile, edgeSelector }: PlanSettings): Problem[] {
+  if (PROFILES[profile].tunnelsBy !== 'selector' || edgeSelector.text !== `${EDGE_LABEL}=true`) return [];
+  return direct
+    .filter(({ edgeWorker }) => edgeWorker === undefined)
+    .map(({ name }) => ({
+      reason: 'bad_tunnel_config',
+      subject: name,
+      cause: `Node ${name} is not tunnelled: its label ${EDGE_LABEL} is neither "true" nor "false", in lower case.`,
+      fix: `For a cloud node, set the label to false. For an edge node, run: kubectl label node ${name} ${EDGE_LABEL}=true --overwrite`,
     }));
 }
 

@@ -6,6 +6,7 @@ import { checkHostnames, refusedHostname } from './hostnames.ts';
 import { formatHosts, parseHosts, type Records } from './hosts.ts';
 import { findNeededNames, neededNamesAnnotation } from './needed-names.ts';
 import {
+  badEdgeLabels,
   byNode,
   bypassedTunnel,
   type LeftOut,
@@ -88,7 +89,7 @@ export function planRecords(snapshot: Snapshot, settings: PlanSettings): Records
   const doubtful = ravenIsDown
     ? []
     : [...unroutableAddresses(direct, settings), ...sharedAddresses(direct, routes.tunnel, settings)];
-  const problems = [...routes.tunnel.problems, ...nodeProblems, ...doubtful];
+  const problems = [...routes.tunnel.problems, ...nodeProblems, ...badEdgeLabels(direct, settings), ...doubtful];
   return {
     records,
     text: formatHosts(records),

@@ -26,16 +26,10 @@ export function findTunnel({ nodes, service, config }: Snapshot, settings: PlanS
     const problems = missing('Edge nodes keep their published records, and new ones wait');
     // A selector that matches no node is a typo, and must not take the whole fleet off the tunnel.
     const missed = !nodes.some((node) => node.edge) && nodes.some((node) => node.edgeWorker);
-    const carries = (node: NodeFacts): boolean => (missed ? node.edgeWorker : node.edge);
+    const carries = (node: NodeFacts): boolean => (missed ? node.edgeWorker === true : node.edge);
     const labels = missed ? `${EDGE_LABEL}=true` : settings.edgeSelector.text;
     const why = (node: NodeFacts): string => whyByLabels(carries(node), labels);
-    const blamed = nodes.some((node) => node.edgeWorker) && !nodes.some((node) => node.edgeWorker && node.edge);
-    return {
-      addresses,
-      carries,
-      why,
-      problems: blamed ? [...problems, unmatchedSelector(settings, missed)] : problems,
-    };
+    return { addresses, carries, why, problems: [...problems, ...mistypedSelector(nodes, settings)] };
   }
   const enabled = config?.l7Proxy === true;
   const problems = enabled ? missing('Until then, nodes resolve to their own addresses') : badSwitch(config, settings);
@@ -54,16 +48,20 @@ function tunnelAddresses(service: ServiceFacts | undefined, { tunnelAddress }: P
   return addresses?.slice(0, MAX_TUNNEL_ADDRESSES) ?? [];
 }
 
-function unmatchedSelector({ edgeSelector }: PlanSettings, matchesNone: boolean): Problem {
-  const fault = matchesNone
-    ? `matches no node. The nodes with ${EDGE_LABEL}=true stay on the tunnel`
-    : `matches none of the nodes with ${EDGE_LABEL}=true, so they resolve to their own addresses`;
-  return {
-    reason: 'edge_selector_unmatched',
-    subject: edgeSelector.text,
-    cause: `--edge-selector ${quote(edgeSelector.text)} ${fault}.`,
-    fix: 'Correct --edge-selector (controller.edgeSelector in the chart), or leave it out.',
+function mistypedSelector(nodes: readonly NodeFacts[], { edgeSelector }: PlanSettings): Problem[] {
+  const correct = 'Correct --edge-selector (controller.edgeSelector in the chart), or leave it out.';
+  const blame = (fault: string, fix = correct): Problem[] => {
+    const cause = `--edge-selector ${quote(edgeSelector.text)} ${fault}.`;
+    return [{ reason: 'edge_selector_unmatched', subject: edgeSelector.text, cause, fix }];
   };
+  if (nodes.some((node) => node.controlPlane && !node.edgeWorker) && nodes.every((node) => node.edge)) {
+    const fix = `${correct} If it is right, label the cloud nodes so that it does not match them.`;
+    return blame('matches every node, so even the control plane resolves to the tunnel', fix);
+  }
+  if (!nodes.some((node) => node.edgeWorker) || nodes.some((node) => node.edgeWorker && node.edge)) return [];
+  return nodes.some((node) => node.edge)
+    ? blame(`matches none of the nodes with ${EDGE_LABEL}=true, so they resolve to their own addresses`)
+    : blame(`matches no node. The nodes with ${EDGE_LABEL}=true stay on the tunnel`);
 }
 
 function badSwitch(config: ConfigFacts | undefined, { namespace, tunnelConfig }: PlanSettings): Problem[] {

@@ -5,6 +5,7 @@ import { diffRecords, formatHosts, parseHosts } from '../../../../src/plan/recor
 import {
   cloudNode,
   controlPlane,
+  EDGE_LABEL,
   edgeHosts,
   edgeNode,
   hosts,
@@ -262,6 +263,51 @@ test('a selector that matches any node is obeyed, and is blamed only where it mi
   const edge = { ...edgeNode('c'), metadata: { name: 'c', labels: { ...edgeNode('c').metadata.labels, site: 'x' } } };
   expect(planOf([edgeNode('a', '10.0.0.1'), edge], options).problems).toEqual([]);
   expect(planOf([cloudNode('a', '10.0.0.1')], options).problems).toEqual([]);
+});
+
+const labelled = (object, labels) => ({
+  ...object,
+  metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...labels } },
+});
+
+describe('a selector that matches every node', () => {
+  const CLOUD = 'node-restriction.kubernetes.io/cloud';
+  const cp = labelled(controlPlane(cloudNode('cp', '10.0.0.1')), { [CLOUD]: 'true' });
+  const planWith = (selector, ...nodes) => planOf([...nodes, edgeNode('a')], { args: [`--edge-selector=${selector}`] });
+
+  test.for(['node-restriction.kubernetes.io/clod!=true', `${CLOUD}!=True`, EDGE_LABEL])(
+    'is obeyed and blamed: %s',
+    (selector) => {
+      expect(planWith(selector, cp)).toMatchObject({
+        text: edgeHosts('a', 'cp'),
+        problems: [
+          { reason: 'edge_selector_unmatched', subject: selector, cause: expect.stringContaining('every node') },
+        ],
+      });
+    },
+  );
+
+  test('is not blamed where the control plane is at the edge or has no Node, or once it leaves a node out', () => {
+    expect(planWith(`${CLOUD}!=true`, controlPlane(edgeNode('cp'))).problems).toEqual([]);
+    expect(planWith(`${CLOUD}!=true`, cloudNode('b', '10.0.0.2')).problems).toEqual([]);
+    expect(planWith(`${CLOUD}!=true`, cp, controlPlane(cloudNode('new', '10.0.0.2'))).problems).toEqual([]);
+  });
+});
+
+test.for(['True', 'yes', ''])('an edge label of "%s" is reported where it decides the route', (value) => {
+  const nodes = [labelled(cloudNode('n', '10.0.0.1'), { [EDGE_LABEL]: value }), edgeNode('a', '10.0.0.2')];
+  const fix = expect.stringContaining(`kubectl label node n ${EDGE_LABEL}=true --overwrite`);
+  expect(planOf(nodes)).toMatchObject({
+    text: hosts({ n: '10.0.0.1', a: TUNNEL_IP }),
+    problems: [{ reason: 'bad_tunnel_config', subject: 'n', cause: expect.stringContaining(EDGE_LABEL), fix }],
+  });
+  for (const flag of ['--profile=raven', `--edge-selector=${EDGE_LABEL} in (true,edge)`]) {
+    expect(planOf(nodes, { args: [flag] }).problems).toEqual([]);
+  }
+});
+
+test('a node with no edge label is a cloud node, with no problem', () => {
+  expect(planOf([{ ...cloudNode('n', '10.0.0.1'), metadata: { name: 'n' } }]).problems).toEqual([]);
 });
 
 test('each address that several nodes resolve to is reported once, and the records stay', () => {
