@@ -43,9 +43,10 @@ export function setFlags(program: Program, flags: Flags): object[] | undefined {
   const pathOf = ({ list, index }: Argument): string => `${base}/${list}/${index}`;
   const test = (word: Argument): object => ({ op: 'test', path: pathOf(word), value: word.text });
   const edits = Object.entries(flags).map(([name, value]) => {
-    // A switch takes no second word, so a flag after it is not its value.
-    const isValue = (word: Argument, position: number): boolean => position === 0 || !word.text.startsWith('--');
-    const [first, ...rest] = flagUses(container, name).flatMap(({ words }) => words.filter(isValue));
+    // A switch takes no second word, so a flag after it is not its value. Another value may begin with one dash.
+    const nextFlag = value === 'false' ? '-' : '--';
+    const isOwn = (word: Argument, position: number): boolean => position === 0 || !word.text.startsWith(nextFlag);
+    const [first, ...rest] = flagUses(container, name).flatMap(({ words }) => words.filter(isOwn));
     return { first, rest, text: `--${name}=${value}` };
   });
   const removed = edits.flatMap(({ rest }) => rest).sort((a, b) => b.index - a.index);

@@ -3,6 +3,7 @@ import type { V1Container, V1Service } from '@kubernetes/client-node';
 import { PROFILES, type ProfileName } from '../../plan/profiles.ts';
 import { flagUses } from '../pods/command-line.ts';
 import { findPrograms, isScaledToZero, type Program, type Workload } from '../pods/programs.ts';
+import { expandedShellWords } from '../pods/variables.ts';
 
 export const KUBELET_PORT = 10250;
 export const READ_ONLY_PORT = 10255;
@@ -45,6 +46,6 @@ export function isOpenYurtWriter(manager: string): boolean {
 
 /** For a switch that is on by default. Go takes a switch's value only after an equals sign. */
 export function isSwitchedOff(container: V1Container, flag: string): boolean {
-  const last = flagUses(container, flag).at(-1);
+  const last = flagUses({ args: expandedShellWords(container) }, flag).at(-1);
   return last?.words.length === 1 && /^(false|f|0)$/i.test(last.value);
 }

@@ -45,6 +45,20 @@ describe('controller', () => {
       /--enable-dns-controller=false/,
     ],
     [
+      'its fix keeps a short flag that follows the switch',
+      (c) => c.container(TUNNEL_SERVER).args.splice(0, 1, '--enable-dns-controller', '-v=2'),
+      ['warn controller built-in-controller'],
+      /^(?!.*"remove").*--enable-dns-controller=false/,
+    ],
+    [
+      'it is turned off in a shell script',
+      (c) => {
+        const server = c.container(TUNNEL_SERVER);
+        Object.assign(server, { command: ['sh', '-c'], args: [`exec yurt-tunnel-server ${server.args.join(' ')}`] });
+      },
+      [],
+    ],
+    [
       'it has written the records in our term',
       writtenAt('2030-01-03T00:00:00Z'),
       ['fail controller built-in-controller'],
