@@ -52,7 +52,7 @@ export interface ClusterFacts {
   gateways: readonly GatewayFacts[];
   ravenConfigs: readonly V1ConfigMap[];
   dnsServers: readonly DnsServer[];
-  /** What the cluster's own CoreDNS and node-local-dns mount. */
+  /** What each CoreDNS, and node-local-dns, mounts. */
   dnsConfigMaps: ConfigMapData;
   /** Of our workloads, the tunnel server and each CoreDNS that serves the records, by its title. */
   pods: ReadonlyMap<string, readonly PodFacts[]>;

@@ -1,7 +1,7 @@
 // The evidence that plain reads give. It calls no kubelet and asks no DNS server.
 import type { Given } from '../../config/flags.ts';
 import type { Settings } from '../../config/settings.ts';
-import { servesRecords } from '../../inspect/coredns/dns-servers.ts';
+import { findDnsServers, servesRecords } from '../../inspect/coredns/dns-servers.ts';
 import { type Installation, layeredSettings, namesNoTunnel, withoutOtherInstalls } from '../../inspect/installation.ts';
 import { detectProfile, findYurt } from '../../inspect/openyurt/openyurt.ts';
 import { gatewayFacts } from '../../inspect/openyurt/raven.ts';
@@ -11,8 +11,7 @@ import { PROFILES } from '../../plan/profiles.ts';
 import type { ClusterFacts } from '../evidence/evidence.ts';
 import type { NodeChoice } from '../evidence/nodes.ts';
 import { findApiServers } from './apiservers.ts';
-import { readDnsConfigMaps, readDnsServers } from './dns/servers.ts';
-import { readPods, readTunnelEndpoints, readWorkloads } from './objects.ts';
+import { readDnsConfigMaps, readPods, readTunnelEndpoints, readWorkloads } from './objects.ts';
 import { readPlanState } from './plan-state.ts';
 import type { Reader } from './reader.ts';
 
@@ -48,7 +47,8 @@ export function readCluster(
   const workloads = readWorkloads(reader, namespace).then((all) => withoutOtherInstalls(all, installed));
   const services = reader.list(SERVICES, { namespace });
   const state = readPlanState(reader, settings, choice, leaderSeen);
-  const dnsServers = workloads.then((found) => readDnsServers(reader, found, settings));
+  const dnsConfigMaps = workloads.then((all) => readDnsConfigMaps(reader, namespace, all));
+  const dnsServers = Promise.all([workloads, dnsConfigMaps]).then(([all, data]) => findDnsServers(all, data, settings));
   const withPods = Promise.all([workloads, dnsServers]).then(([all, servers]) => {
     const programs = [installed, findYurt('server', all), ...servers.filter(servesRecords)];
     return [...all.filter(isOfChart), ...programs.flatMap((program) => program?.workload ?? [])];
@@ -60,7 +60,7 @@ export function readCluster(
     state,
     dnsServers,
     pods: withPods.then((found) => readPods(reader, found)),
-    dnsConfigMaps: dnsServers.then(async (found) => readDnsConfigMaps(reader, found, await workloads, settings)),
+    dnsConfigMaps,
     systemServices: namespace === 'kube-system' ? services : reader.list(SERVICES, { namespace: 'kube-system' }),
     serviceNames: reader
       .map(SERVICES, {}, ({ metadata }) => `${metadata?.name}.${metadata?.namespace}`)

@@ -3,7 +3,7 @@ import type { Given } from '../../config/flags.ts';
 import { chooseInstallation, type Installation, ownSettings, toInstallation } from '../../inspect/installation.ts';
 import { toWorkload, type Workload } from '../../inspect/pods/programs.ts';
 import { type Access, hasStatus } from '../../kube/errors.ts';
-import { ACCESS_REVIEWS, apiGroup, CONFIG_MAPS, WORKLOADS } from '../../kube/resources.ts';
+import { ACCESS_REVIEWS, apiGroup, WORKLOADS } from '../../kube/resources.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import type { DoctorOptions } from '../evidence/evidence.ts';
 import { type DeniedRights, neededRights, optionalRights, serviceAccountOf } from '../evidence/rights.ts';
@@ -49,16 +49,16 @@ export async function reviewRights(reader: Reader, installation: Installation | 
 
 /** Secrets are not read. */
 async function readEnv(reader: Reader, { namespace }: Workload, container: V1Container): Promise<Given['env']> {
-  const dataOf = async (name: string | undefined): Promise<Record<string, string>> =>
-    (name && (await reader.get(CONFIG_MAPS, { namespace, name }))?.data) || {};
   const resolve = async ({ value, valueFrom: from }: V1EnvVar): Promise<string | undefined> => {
-    if (from?.configMapKeyRef) return (await dataOf(from.configMapKeyRef.name))[from.configMapKeyRef.key];
+    const ref = from?.configMapKeyRef;
+    if (ref?.name) return (await reader.configMapData(namespace, ref.name))[ref.key];
     return from?.fieldRef?.fieldPath === 'metadata.namespace' ? namespace : value;
   };
 
   const env = new Map<string, string | undefined>();
   for (const { configMapRef, prefix = '' } of container.envFrom ?? []) {
-    for (const [key, value] of Object.entries(await dataOf(configMapRef?.name))) env.set(prefix + key, value);
+    const data = configMapRef?.name ? await reader.configMapData(namespace, configMapRef.name) : {};
+    for (const [key, value] of Object.entries(data)) env.set(prefix + key, value);
   }
   for (const variable of container.env ?? []) env.set(variable.name, await resolve(variable));
   return Object.fromEntries(env);

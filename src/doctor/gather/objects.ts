@@ -1,4 +1,7 @@
 // The objects that take more than one plain request to read.
+import { bypassConfigMaps } from '../../inspect/coredns/bypasses.ts';
+import { coreDnsContainer } from '../../inspect/coredns/coredns.ts';
+import type { ConfigMapData } from '../../inspect/pods/mounts.ts';
 import { type PodFacts, podFacts } from '../../inspect/pods/pod-status.ts';
 import {
   findPrograms,
@@ -30,6 +33,12 @@ export async function readPods(reader: Reader, workloads: readonly Workload[]): 
     const pods = await reader.map(PODS, { namespace, labelSelector }, podFacts);
     return [title, pods.filter((pod) => pod !== undefined)] as const;
   });
+  return new Map(await Promise.all(entries));
+}
+
+export async function readDnsConfigMaps(reader: Reader, namespace: string, all: Workload[]): Promise<ConfigMapData> {
+  const names = new Set(all.filter(({ pod }) => coreDnsContainer(pod)).flatMap((dns) => bypassConfigMaps(dns, all)));
+  const entries = [...names].map(async (name) => [name, await reader.configMapData(namespace, name)] as const);
   return new Map(await Promise.all(entries));
 }
 

@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../kube/client.ts';
 import { describeAccess, hasStatus } from '../../kube/errors.ts';
-import { type KubeObject, type ObjectRef, type Resource, type Scope } from '../../kube/resources.ts';
+import { CONFIG_MAPS, type KubeObject, type ObjectRef, type Resource, type Scope } from '../../kube/resources.ts';
 import { messageOf } from '../../lib/errors.ts';
 
 /** For any one request, or DNS replica. */
@@ -24,6 +24,11 @@ export class Reader {
 
   get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {
     return this.client.get(resource, ref, CALL);
+  }
+
+  /** Empty where it does not exist. */
+  async configMapData(namespace: string, name: string): Promise<Record<string, string>> {
+    return (await this.get(CONFIG_MAPS, { namespace, name }))?.data ?? {};
   }
 
   /** Keeps only what `select` makes of each object. */

@@ -4,16 +4,9 @@ import { PRODUCT } from '../../lib/product.ts';
 import { limitMatching } from '../../lib/regexp.ts';
 import { capped, quote } from '../../lib/text.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
-import {
-  absolutePath,
-  type ConfigMapData,
-  type ConfigMapKey,
-  filesIn,
-  isKeyAt,
-  mountedConfigMaps,
-} from '../pods/mounts.ts';
+import { type ConfigMapData, type ConfigMapKey, filesIn, isKeyAt, mountedConfigMaps } from '../pods/mounts.ts';
 import { findPrograms, isOurs, isScaledToZero, type Program, titleOf, type Workload } from '../pods/programs.ts';
-import { chooseClusterDns, coreDnsContainer, corefilePath } from './coredns.ts';
+import { chooseClusterDns, coreDnsContainer, corefileOf } from './coredns.ts';
 import { argsOf, type Directive, isInZone, plainKeys, upstreamsOf } from './corefile.ts';
 import { type LoadedServer, loadServers } from './corefile-imports.ts';
 import { servicesOf } from './dns-servers.ts';
@@ -89,12 +82,9 @@ function cachesInFrontOf(dns: Workload, workloads: readonly Workload[]): Program
   return findPrograms(workloads, NODE_LOCAL_DNS).filter(({ workload }) => !isScaledToZero(workload));
 }
 
-function serversOf({ workload, container }: Program, configMaps: ConfigMapData): LoadedServer[] {
-  const files = filesIn(workload.pod, container, configMaps);
-  const [main] = [corefilePath(container), NODE_LOCAL_TEMPLATE].flatMap((wanted) =>
-    files.filter(({ path }) => path === absolutePath(container, wanted)),
-  );
-  return main ? loadServers(main, files) : [];
+function serversOf(program: Program, configMaps: ConfigMapData): LoadedServer[] {
+  const main = corefileOf(program, configMaps) ?? corefileOf(program, configMaps, NODE_LOCAL_TEMPLATE);
+  return main ? loadServers(main, filesIn(program.workload.pod, program.container, configMaps)) : [];
 }
 
 /** The file from which this block reads the records, if it does. */

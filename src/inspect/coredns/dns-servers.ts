@@ -5,8 +5,9 @@ import type { Settings } from '../../config/settings.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
 import { HOST_RECORDS_FILE } from '../host-resolver.ts';
-import { isKeyAt, pathsOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
-import { isOurs, type Program } from '../pods/programs.ts';
+import { type ConfigMapData, isKeyAt, pathsOfKey, type VolumeFile, volumeFile } from '../pods/mounts.ts';
+import { isOurs, isScaledToZero, type Program, type Workload } from '../pods/programs.ts';
+import { chooseClusterDns, coreDnsContainer, corefileOf } from './coredns.ts';
 import {
   type Corefile,
   CorefileError,
@@ -18,12 +19,6 @@ import {
   upstreamsOf,
 } from './corefile.ts';
 import { pluginsOf } from './corefile-imports.ts';
-
-export interface CorefileSource {
-  /** The ConfigMap that holds it. */
-  readonly name: string;
-  readonly text: string;
-}
 
 type RecordsSource =
   | { readonly state: 'served'; readonly hosts: Directive; readonly live: boolean; readonly file: VolumeFile }
@@ -41,8 +36,24 @@ export interface DnsServer extends Program {
   readonly clusterUpstreams: readonly string[];
 }
 
-export function toDnsServer(program: Program, source: CorefileSource | undefined, settings: Settings): DnsServer {
+/** Every CoreDNS in use, whether or not it serves the records. `configMaps` holds what they mount. */
+export function findDnsServers(
+  workloads: readonly Workload[],
+  configMaps: ConfigMapData,
+  settings: Settings,
+): DnsServer[] {
+  const clusterDns = chooseClusterDns(workloads);
+  return workloads.flatMap((workload) => {
+    const container = coreDnsContainer(workload.pod);
+    // Such as kubeadm's Deployment, scaled to zero beside a DaemonSet.
+    const isUnused = isScaledToZero(workload) && !isOurs(workload) && !clusterDns.includes(workload);
+    return container && !isUnused ? toDnsServer({ workload, container }, configMaps, settings) : [];
+  });
+}
+
+function toDnsServer(program: Program, configMaps: ConfigMapData, settings: Settings): DnsServer {
   const ours = isOurs(program.workload);
+  const source = corefileOf(program, configMaps);
   const server = { ...program, ours, corefileName: source?.name, plugins: [], clusterUpstreams: [] };
   if (!source) return { ...server, records: { state: 'unknown', why: 'its Corefile is not in an existing ConfigMap' } };
   let corefile: Corefile;
@@ -84,15 +95,6 @@ export function addressesOf(server: Program, services: readonly V1Service[]): st
     const { clusterAddresses, loadBalancerAddresses } = serviceFacts(service);
     return [...clusterAddresses, ...loadBalancerAddresses, ...validAddresses(service.spec?.externalIPs ?? [])];
   });
-}
-
-/** The addresses at which the records are served: the host resolver's first, and then those of our own DNS. */
-export function nameserversOf(servers: readonly DnsServer[], services: readonly V1Service[]): string[] {
-  const rank = ({ ours, workload }: DnsServer): number => Number(ours) + Number(workload.hostAddress !== undefined);
-  return servers
-    .filter(servesRecords)
-    .sort((a, b) => rank(b) - rank(a))
-    .flatMap((server) => addressesOf(server, services));
 }
 
 /** Those of the servers for "." and, since nodes may all be in one domain, of any other with a hosts block. */

@@ -7,7 +7,7 @@ import { examineNode } from '../../../src/doctor/evidence/nodes.ts';
 import { toPlanState } from '../../../src/doctor/evidence/plan-state.ts';
 import { siteOf } from '../../../src/doctor/evidence/sites.ts';
 import { coreDnsContainer } from '../../../src/inspect/coredns/coredns.ts';
-import { toDnsServer } from '../../../src/inspect/coredns/dns-servers.ts';
+import { findDnsServers } from '../../../src/inspect/coredns/dns-servers.ts';
 import { toInstallation } from '../../../src/inspect/installation.ts';
 import { gatewayFacts } from '../../../src/inspect/openyurt/raven.ts';
 import { podFacts } from '../../../src/inspect/pods/pod-status.ts';
@@ -119,13 +119,7 @@ function evidenceOf(cluster: FakeCluster) {
     const ready = podsOf(object.spec.template.metadata.labels).filter((each) => podFacts(each)?.ready);
     return toWorkload(object.kind, { ...object, status: { ...object.status, readyReplicas: ready.length } });
   });
-  const dnsServers = workloads.flatMap((each) => {
-    const container = coreDnsContainer(each.pod);
-    const configMaps = (each.pod.volumes ?? []).map((volume) => cluster.find('ConfigMap', volume.configMap?.name));
-    const found = configMaps.find((object) => object?.data?.Corefile);
-    const source = found && { name: found.metadata.name, text: found.data.Corefile };
-    return container ? [toDnsServer({ workload: each, container }, source, settings)] : [];
-  });
+  const dnsConfigMaps = new Map(all('ConfigMap').map(({ metadata, data }) => [metadata.name, data]));
   const state = planStateOf(cluster, settings);
   const resultOf = (reply) => {
     if (reply === 'silence') return { kind: 'failed', reply: { kind: 'silence' } };
@@ -135,7 +129,7 @@ function evidenceOf(cluster: FakeCluster) {
   const pieces = {
     state,
     workloads,
-    dnsServers,
+    dnsServers: findDnsServers(workloads, dnsConfigMaps, settings),
     installation: ours && toInstallation(ours, ours.pod.containers[0], {}),
     services: all('Service'),
     systemServices: all('Service'),
@@ -146,7 +140,7 @@ function evidenceOf(cluster: FakeCluster) {
       .filter(({ ready }) => ready),
     gateways: all('Gateway').map(gatewayFacts),
     ravenConfigs: all('ConfigMap').filter(({ metadata }) => metadata.name === 'raven-cfg'),
-    dnsConfigMaps: new Map(all('ConfigMap').map(({ metadata, data }) => [metadata.name, data])),
+    dnsConfigMaps,
     pods: new Map(
       workloads.map((each) => [titleOf(each), podsOf(each.podLabels).flatMap((one) => podFacts(one) ?? [])]),
     ),

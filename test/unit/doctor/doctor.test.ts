@@ -12,7 +12,7 @@ import { ForwardError } from '../../../src/doctor/gather/dns/port-forward.ts';
 import { ask } from '../../../src/doctor/gather/dns/query.ts';
 import { askTargets } from '../../../src/doctor/gather/dns/replies.ts';
 import { corefilePath } from '../../../src/inspect/coredns/coredns.ts';
-import { toDnsServer } from '../../../src/inspect/coredns/dns-servers.ts';
+import { findDnsServers } from '../../../src/inspect/coredns/dns-servers.ts';
 import { chooseInstallation, toInstallation } from '../../../src/inspect/installation.ts';
 import { toWorkload } from '../../../src/inspect/pods/programs.ts';
 import { workload } from '../../support/doctor/objects.ts';
@@ -65,22 +65,24 @@ describe("dns-config, on a cluster's own CoreDNS", () => {
   const root = (...plugins: string[]) => `.:53 {\n${plugins.join('\n')}\n}\n`;
 
   function judgeCoreDns(text: string, volume: object = { configMap: RECORDS }, mount: object = {}) {
-    const container = { volumeMounts: [{ name: 'edge', mountPath: '/etc/edge/', ...mount }] };
-    const object = workload(
-      'DaemonSet',
-      'coredns',
-      container,
-      { hostNetwork: true, volumes: [{ name: 'edge', ...volume }] },
-      'kube-dns',
-    );
-    const program = { workload: toWorkload('DaemonSet', object), container: object.spec.template.spec.containers[0] };
+    const volumeMounts = [
+      { name: 'config', mountPath: '/etc/coredns' },
+      { name: 'edge', mountPath: '/etc/edge/', ...mount },
+    ];
+    const volumes = [
+      { name: 'config', configMap: { name: 'coredns' } },
+      { name: 'edge', ...volume },
+    ];
+    const container = { args: ['-conf', '/etc/coredns/Corefile'], volumeMounts };
+    const object = workload('DaemonSet', 'coredns', container, { hostNetwork: true, volumes }, 'kube-dns');
     const settings = settingsFrom();
-    const server = toDnsServer(program, { name: 'coredns', text }, settings);
+    const configMaps = new Map([['coredns', { Corefile: text }]]);
+    const servers = findDnsServers([toWorkload('DaemonSet', object)], configMaps, settings);
     const [{ status, cause = '', message }] = judge(dnsConfig, {
       settings,
       options: { dnsServer: [] },
       installation: () => ({}),
-      dnsServers: () => [server],
+      dnsServers: () => servers,
       workloads: () => [],
       services: () => [],
       dnsConfigMaps: () => new Map(),

@@ -5,7 +5,7 @@ import { titleOf } from '../../../inspect/pods/programs.ts';
 import { isHostName } from '../../../lib/names.ts';
 import { serviceFacts } from '../../../plan/snapshot.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
-import { clusterNameserver } from '../../evidence/nameservers.ts';
+import { clusterDnsAddress } from '../../evidence/nameservers.ts';
 import { inCorefile } from '../../fixes/fixes.ts';
 import { type Found, fail, listed, warn } from '../check.ts';
 
@@ -14,7 +14,7 @@ const LINK_LOCAL = /^169\.254\./;
 
 export function wrongClusterDns(server: DnsServer, evidence: Evidence): Found {
   const { ours, clusterUpstreams, workload } = server;
-  const actual = ours && clusterUpstreams.length > 0 && clusterNameserver(evidence);
+  const actual = ours && clusterUpstreams.length > 0 && clusterDnsAddress(evidence);
   if (!actual) return undefined;
   const own = addressesOf(server, evidence.services());
   const dnsAddresses = evidence
