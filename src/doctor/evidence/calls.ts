@@ -56,7 +56,6 @@ export type CallResult =
 
 export interface KubeletCall {
   readonly node: ExaminedNode;
-  readonly site: string | undefined;
   readonly result: CallResult;
 }
 

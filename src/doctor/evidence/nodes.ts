@@ -1,5 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { EDGE_LABEL, KUBELET_PORT } from '../../inspect/openyurt/openyurt.ts';
+import { EDGE_LABEL, KUBELET_PORT, POOL_LABEL } from '../../inspect/openyurt/openyurt.ts';
+import { GATEWAY_LABEL } from '../../inspect/openyurt/raven.ts';
 import { validAddresses } from '../../lib/addresses.ts';
 import type { Selector } from '../../lib/selector.ts';
 import type { PlanSettings } from '../../plan/settings.ts';
@@ -14,6 +15,8 @@ export interface NodeChoice {
 /** What the checks need of a node besides the facts for the plan. */
 export interface ExaminedNode extends NodeFacts {
   readonly labels: Readonly<Record<string, string>>;
+  /** Its NodePool or its Gateway. Raven routes by the Gateway, so there that comes first. */
+  readonly site: string | undefined;
   readonly kubeletPort: number;
   readonly internalAddresses: readonly string[];
   readonly externalAddresses: readonly string[];
@@ -26,15 +29,17 @@ export interface ExaminedNode extends NodeFacts {
 export function examineNode(node: V1Node, settings: PlanSettings): ExaminedNode {
   const reported = (type: string): string[] =>
     (node.status?.addresses ?? []).filter((entry) => entry.type === type).map((entry) => entry.address);
-  const endpoint = node.status?.daemonEndpoints?.kubeletEndpoint;
+  const labels = node.metadata?.labels ?? {};
+  const [pool, gateway] = [labels[POOL_LABEL], labels[GATEWAY_LABEL]];
   return {
     ...nodeFacts(node, settings),
-    labels: node.metadata?.labels ?? {},
-    kubeletPort: endpoint?.Port || KUBELET_PORT,
+    labels,
+    site: (settings.profile === 'raven' ? gateway || pool : pool || gateway) || undefined,
+    kubeletPort: node.status?.daemonEndpoints?.kubeletEndpoint?.Port || KUBELET_PORT,
     internalAddresses: validAddresses(reported('InternalIP')),
     externalAddresses: validAddresses(reported('ExternalIP')),
     offline: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status !== 'True') ?? false,
-    labelledCloud: node.metadata?.labels?.[EDGE_LABEL] === 'false',
+    labelledCloud: labels[EDGE_LABEL] === 'false',
   };
 }
 

@@ -27,9 +27,7 @@ export async function gather(
   const lease = awaitRenewal(reader, settings, settings.leaderElect && Boolean(installed?.workload.readyReplicas));
   const cluster = readCluster(reader, settings, installed, options, lease);
   // The calls have no common deadline: with --all they take as long as the cluster is large.
-  const calls = inTime(cluster.state).then((state) =>
-    callKubelets(reader, state, { ...options, ...settings }, onProgress),
-  );
+  const calls = inTime(cluster.state).then((state) => callKubelets(reader, state, options.all, onProgress));
   const [kubeletCalls, pendingRequests, parts] = await Promise.all([
     settle(calls),
     settle(calls.then((found) => readPendingRequests(reader, found))),

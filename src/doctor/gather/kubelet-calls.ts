@@ -4,16 +4,16 @@ import pMap from 'p-map';
 import { ApiError, hasStatus, isTimeout, KubeError } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
 import { now } from '../../lib/time.ts';
-import type { ProfileName } from '../../plan/profiles.ts';
 import { type CallResult, KUBELET_DEADLINE_MS, type KubeletCall, resultOfReply } from '../evidence/calls.ts';
 import type { ExaminedNode } from '../evidence/nodes.ts';
 import type { PlanState } from '../evidence/plan-state.ts';
-import { type Batch, siteOf, toBatches } from '../evidence/sites.ts';
+import { type Batch, toBatches } from '../evidence/sites.ts';
 import { briefly, Reader } from './reader.ts';
 
 const CONCURRENT_CALLS = 64;
 /** Without --all, no call starts later than this. */
 const LAST_START_MS = 60_000;
+const TOO_LATE = `its turn did not come within ${LAST_START_MS / 1000} s, and --all has no such limit`;
 
 /** kube-apiserver passes a kubelet's status on, so only the words tell its own refusals from the kubelet's. */
 const OWN_REFUSAL = /^(pods "[^"]*" is forbidden|Unauthorized$|Too many requests)/;
@@ -23,13 +23,11 @@ export type OnProgress = (done: number, total: number) => void;
 export async function callKubelets(
   reader: Reader,
   { followed, nodes, tunnel }: PlanState,
-  { all, profile }: { all: boolean; profile: ProfileName },
+  all: boolean,
   onProgress: OnProgress,
 ): Promise<KubeletCall[]> {
   const ready = followed ? [followed] : nodes.filter((node) => !node.offline);
-  const batches = all
-    ? ready.map((node) => ({ site: siteOf(node, profile), candidates: [node] }))
-    : toBatches(ready, tunnel, profile);
+  const batches = all ? ready.map((node) => [node]) : toBatches(ready, tunnel);
   const lastStart = all ? Number.POSITIVE_INFINITY : now() + LAST_START_MS;
   let [done, total] = [0, 0];
   const callEach = (round: readonly Batch[]): Promise<KubeletCall[][]> => {
@@ -41,27 +39,22 @@ export async function callKubelets(
 
   const first = await callEach(batches);
   // A second node tells a site's failure from one node's. Where very many sites fail, the cause is not in the nodes.
-  const failed = batches.flatMap(({ site, candidates }, index) => {
+  const failed = batches.flatMap((batch, index) => {
     const calls = first[index] ?? [];
-    const isInDoubt = site !== undefined && calls.at(-1)?.result.kind === 'failed';
-    return isInDoubt ? [{ site, candidates: candidates.slice(calls.length).reverse() }] : [];
+    const isInDoubt = batch[0]?.site !== undefined && calls.at(-1)?.result.kind === 'failed';
+    return isInDoubt ? [batch.slice(calls.length).reverse()] : [];
   });
   const second = failed.length <= CONCURRENT_CALLS ? await callEach(failed) : [];
   return [...first, ...second].flat();
 }
 
-/** Goes on to the next candidate until one has a pod. */
-async function callOneOf(reader: Reader, { site, candidates }: Batch, lastStart: number): Promise<KubeletCall[]> {
+/** Goes on to the next node until one has a pod. */
+async function callOneOf(reader: Reader, batch: Batch, lastStart: number): Promise<KubeletCall[]> {
   const calls: KubeletCall[] = [];
-  for (const node of candidates) {
+  for (const node of batch) {
     const result: CallResult =
-      now() > lastStart
-        ? {
-            kind: 'not-called',
-            why: `its turn did not come within ${LAST_START_MS / 1000} s, and --all has no such limit`,
-          }
-        : await callKubelet(reader, node).catch(notCalled);
-    calls.push({ node, site, result });
+      now() > lastStart ? { kind: 'not-called', why: TOO_LATE } : await callKubelet(reader, node).catch(notCalled);
+    calls.push({ node, result });
     if (result.kind !== 'no-pod') break;
   }
   return calls;

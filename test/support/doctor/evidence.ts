@@ -5,7 +5,6 @@ import { resultOfReply } from '../../../src/doctor/evidence/calls.ts';
 import { UnavailableError } from '../../../src/doctor/evidence/evidence.ts';
 import { examineNode } from '../../../src/doctor/evidence/nodes.ts';
 import { toPlanState } from '../../../src/doctor/evidence/plan-state.ts';
-import { siteOf } from '../../../src/doctor/evidence/sites.ts';
 import { coreDnsContainer } from '../../../src/inspect/coredns/coredns.ts';
 import { findDnsServers } from '../../../src/inspect/coredns/dns-servers.ts';
 import { toInstallation } from '../../../src/inspect/installation.ts';
@@ -152,7 +151,7 @@ function evidenceOf(cluster: FakeCluster) {
     dnsReplies: [{ target: 'Pod ours-1', asked: ['edge-1'], answers: new Map() }],
     kubeletCalls: state.nodes
       .filter(({ offline }) => !offline)
-      .map((node) => ({ node, site: siteOf(node, settings.profile), result: resultOf(cluster.replies[node.name]) })),
+      .map((node) => ({ node, result: resultOf(cluster.replies[node.name]) })),
     pendingRequests: new Map(),
     ...cluster.evidence,
   };

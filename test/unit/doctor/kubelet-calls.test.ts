@@ -7,7 +7,12 @@ import { progressOn } from '../../../src/doctor/progress.ts';
 import { POOL } from '../../support/doctor/objects.ts';
 
 const tunnel = { carries: (node) => node.edge };
-const nodeIn = (name: string, site: string | undefined, edge = true) => ({ name, edge, labels: { [POOL]: site } });
+const nodeIn = (name: string, site: string | undefined, edge = true) => ({
+  name,
+  site,
+  edge,
+  labels: { [POOL]: site },
+});
 
 describe('replies', () => {
   test.each([
@@ -41,10 +46,10 @@ test('each site and route has a batch, and no node is in two', () => {
   fc.assert(
     fc.property(fc.array(anyNode, { maxLength: 300, size: 'max' }), (specs) => {
       const nodes = specs.map(([site, edge], index) => nodeIn(`n${index}`, site, edge));
-      const batches = toBatches(nodes, tunnel, 'yurt-tunnel');
+      const batches = toBatches(nodes, tunnel);
       const kindOf = (node) => `${node.labels[POOL]} ${node.edge}`;
-      const candidates = batches.flatMap((batch) => batch.candidates);
-      expect(new Set(batches.map((batch) => kindOf(batch.candidates[0])))).toEqual(new Set(nodes.map(kindOf)));
+      const candidates = batches.flat();
+      expect(new Set(batches.map((batch) => kindOf(batch[0])))).toEqual(new Set(nodes.map(kindOf)));
       expect(new Set(candidates).size).toBe(candidates.length);
       expect(batches.length).toBeLessThanOrEqual(2 * 4 + 2 * 30);
     }),
@@ -65,7 +70,7 @@ describe('a fleet whose calls each take 12 s', () => {
     const nodes = Array.from({ length: 1_000 }, (_, index) => nodeIn(`n${index}`, `site-${index}`));
     const onProgress = (...counts) => Object.assign(seen, { progress: counts });
     const [calls] = await Promise.all([
-      callKubelets(reader, { nodes, tunnel }, { all, profile: 'yurt-tunnel' }, onProgress),
+      callKubelets(reader, { nodes, tunnel }, all, onProgress),
       vi.runAllTimersAsync(),
     ]);
     return { ...seen, kinds: new Set(calls.map(({ result }) => result.kind)) };

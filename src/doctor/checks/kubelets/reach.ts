@@ -3,7 +3,6 @@ import { groupBy } from '../../../lib/collections.ts';
 import { abridge, quote } from '../../../lib/text.ts';
 import { KUBELET_DEADLINE_MS, type KubeletCall, type Reply } from '../../evidence/calls.ts';
 import type { Evidence } from '../../evidence/evidence.ts';
-import { siteOf } from '../../evidence/sites.ts';
 import { type Check, count, type Finding, type Found, fail, listed, type Result, skip, warn } from '../check.ts';
 import { egressSelector, explain } from './explain.ts';
 
@@ -23,7 +22,6 @@ export const kubeletReach: Check = {
   },
 };
 
-/** One finding for each node, summed up by the cause and by whether the node's whole site fails. */
 function failedCalls(evidence: Evidence, earlier: readonly Result[]): Finding[] {
   const { carries } = evidence.state().tunnel;
   const reached = callsThat('reached', evidence);
@@ -31,32 +29,37 @@ function failedCalls(evidence: Evidence, earlier: readonly Result[]): Finding[] 
     tunnel: reached.some(({ node }) => carries(node)),
     direct: reached.some(({ node }) => !carries(node)),
   };
-  const [sites, reachedSites] = [allSites(evidence), sitesOf(reached)];
   const selector = egressSelector(evidence);
   const egress = selector ? ` kube-apiserver has --${EGRESS_FLAG}=${quote(selector)}.` : '';
   // Those through the tunnel come first, since they are what users ask about.
   const calls = evidence.kubeletCalls().toSorted((a, b) => Number(carries(b.node)) - Number(carries(a.node)));
-  const failures = calls.flatMap(({ node, site, result }) => {
+  const failures = calls.flatMap(({ node, result }) => {
     if (result.kind !== 'failed') return [];
     const { reply } = result;
     const [cause, fix] = explain({ evidence, earlier, node, reply, tunnelled: carries(node), works });
     const message = `The call to ${node.name}${node.offline ? ', which is not Ready,' : ''} failed: ${quoteReply(reply)}.${egress}`;
-    const lostSite = site !== undefined && sites.has(site) && !reachedSites.has(site) ? site : undefined;
-    return [
-      { ...fail(cause, message, fix), subject: `node/${node.name}`, site, lostSite, name: lostSite ?? node.name },
-    ];
+    return { ...fail(cause, message, fix), subject: `node/${node.name}`, site: node.site, node };
   });
+  return withSummaries(failures, reached, allSites(evidence));
+}
 
-  const groups = [...groupBy(failures, ({ cause, lostSite }) => `${cause} ${lostSite !== undefined}`).values()];
-  // Lost sites first, and then the cause that affects the most.
-  groups.sort((a, b) => Number(Boolean(b[0].lostSite)) - Number(Boolean(a[0].lostSite)) || b.length - a.length);
-  return groups.flatMap((members) => {
-    const { lostSite } = members[0];
-    if (members.length === 1 && !lostSite) return members;
-    const names = [...new Set(members.map(({ name }) => name))].sort();
-    const scope = lostSite ? count(sites.size, 'site') : count(reached.length + failures.length, 'called node');
-    const summary = `${names.length} of ${scope} cannot be reached: ${listed(names, MAX_SITES_NAMED)}.`;
-    return members.map((finding) => ({ ...finding, summary }));
+/** One summary for each cause. Sites in which no call worked come first, and then the cause that affects the most. */
+function withSummaries(
+  failures: (Finding & Pick<KubeletCall, 'node'>)[],
+  reached: KubeletCall[],
+  sites: Set<string>,
+): Finding[] {
+  const reachedSites = sitesOf(reached);
+  const isInLostSite = ({ site = '' }: Finding): boolean => sites.has(site) && !reachedSites.has(site);
+  const groups = [...groupBy(failures, (each) => `${each.cause} ${isInLostSite(each)}`).values()];
+  groups.sort((a, b) => Number(isInLostSite(b[0])) - Number(isInLostSite(a[0])) || b.length - a.length);
+  return groups.flatMap((group) => {
+    const bySite = isInLostSite(group[0]);
+    if (group.length === 1 && !bySite) return group;
+    const names = [...new Set(group.flatMap(({ node }) => (bySite ? (node.site ?? []) : node.name)))].sort();
+    const total = bySite ? count(sites.size, 'site') : count(reached.length + failures.length, 'called node');
+    const summary = `${names.length} of ${total} cannot be reached: ${listed(names, MAX_SITES_NAMED)}.`;
+    return group.map((finding) => ({ ...finding, summary }));
   });
 }
 
@@ -73,9 +76,9 @@ function offlineSites(evidence: Evidence): Finding[] {
 }
 
 function notCalled({ kubeletCalls }: Evidence): Found[] {
-  return kubeletCalls().map(({ node, site, result }) => {
+  return kubeletCalls().map(({ node, result }) => {
     if (result.kind !== 'not-called') return undefined;
-    return { ...skip(`${node.name} was not called: ${result.why}.`), subject: `node/${node.name}`, site };
+    return { ...skip(`${node.name} was not called: ${result.why}.`), subject: `node/${node.name}`, site: node.site };
   });
 }
 
@@ -99,11 +102,11 @@ function callsThat(kind: KubeletCall['result']['kind'], { kubeletCalls }: Eviden
 }
 
 function sitesOf(calls: readonly KubeletCall[]): Set<string> {
-  return new Set(calls.flatMap(({ site }) => site ?? []));
+  return new Set(calls.flatMap(({ node }) => node.site ?? []));
 }
 
 /** None under --node: one node says little of its site. */
-function allSites({ state, settings }: Evidence): Set<string> {
+function allSites({ state }: Evidence): Set<string> {
   const { followed, nodes } = state();
-  return new Set(followed ? [] : nodes.flatMap((node) => siteOf(node, settings.profile) ?? []));
+  return new Set(followed ? [] : nodes.flatMap(({ site }) => site ?? []));
 }
