@@ -35,9 +35,6 @@ export function wrongClusterDomain({ ours, plugins, workload }: DnsServer, { set
     .filter((zone) => isHostName(zone) && !zone.endsWith('.arpa'));
   if (ours || zones.length === 0 || zones.includes(settings.clusterDomain)) return undefined;
   const message = `${titleOf(workload)} serves the cluster domain ${zones[0]}, but ours is ${settings.clusterDomain}.`;
-  return warn(
-    'cluster-dns-wrong',
-    message,
-    `Set --cluster-domain=${zones[0]}, or controller.clusterDomain in the chart.`,
-  );
+  const fix = `Set --cluster-domain=${zones[0]}, or controller.clusterDomain in the chart.`;
+  return warn('cluster-dns-wrong', message, fix);
 }

@@ -19,6 +19,8 @@ import { directRoute, tunnelRoute } from './routes.ts';
 const PROXY_ERROR =
   /^proxyconnect |^(Forbidden|Not Found|Bad Gateway|Service Unavailable|Gateway Time-?out|Proxy Authentication Required)$/i;
 const EGRESS_FIX = `To use the tunnel, give the "cluster" entry in --${EGRESS_FLAG} proxyProtocol: Direct. To use Konnectivity, start its server and agents.`;
+const CLIENT_CERTIFICATE_FIX =
+  "Check that kube-apiserver's --kubelet-client-certificate has not expired, and is from the kubelets' client CA.";
 const CONNECTED_TO = /^dial tcp \[?([\da-f.:]+?)\]?:\d+: /;
 
 const NO_DNS: readonly Cause[] = [
@@ -49,15 +51,8 @@ export function egressSelector({ apiServers }: Evidence): string | undefined {
 
 function followCall(failure: Failure): Explanation {
   const { node, tunnelled } = failure;
-  const steps = [
-    foundInNode,
-    proxy,
-    lookup,
-    wrongAddress,
-    servingCertificate,
-    kubeletRefusal,
-    tunnelled ? tunnelRoute : directRoute,
-  ];
+  const route = tunnelled ? tunnelRoute : directRoute;
+  const steps = [foundInNode, proxy, lookup, wrongAddress, servingCertificate, clientCertificate, refusal, route];
   for (const step of steps) {
     const explanation = step(failure);
     if (explanation) return explanation;
@@ -117,51 +112,45 @@ function servingCertificate(failure: Failure): Explanation | undefined {
     return ['serving-certificate', `Check the control plane's clock first. ${renew}`];
   }
   if (lacksCertificate(reply)) {
-    const server = tunnelled
-      ? "Approve the tunnel server's CSR if it is pending. If not, the kubelet may lack one. "
-      : '';
-    return ['serving-certificate', server + approveRequest(evidence, node.name)];
+    const server = "Approve the tunnel server's CSR if it is pending. If not, the kubelet may lack one. ";
+    return ['serving-certificate', (tunnelled ? server : '') + approveRequest(evidence, node.name)];
   }
   if (!refusesCertificate(reply)) return undefined;
-  if (!tunnelled)
-    return [
-      'serving-certificate',
-      `Give the kubelet of ${node.name} a certificate for its Hostname, from kube-apiserver's kubelet CA.`,
-    ];
+  if (!tunnelled) {
+    const fix = `Give the kubelet of ${node.name} a certificate for its Hostname, from kube-apiserver's kubelet CA.`;
+    return ['serving-certificate', fix];
+  }
   const found = foundEarlier(failure, 'kubelet-ca');
   return found ?? ['kubelet-ca', setupApiServer(evidence, undefined, '--kubelet-ca=remove')];
 }
 
-/** The tunnel server calls the kubelet with a client certificate of its own. */
-function kubeletRefusal(failure: Failure): Explanation | undefined {
-  const { evidence, node, reply, tunnelled, works } = failure;
-  const status = statusOf(failure);
-  const caller = tunnelled ? 'the tunnel server' : 'kube-apiserver';
-  if (status === 405)
-    return [
-      'debugging-handlers-off',
-      `Set enableDebuggingHandlers: true for the kubelet of ${node.name}, and restart it.`,
-    ];
-  // Not a command: the user's name would come from the kubelet, which may lie.
-  if (status === 403)
-    return [
-      'kubelet-forbids',
-      `Bind the ClusterRole system:kubelet-api-admin to the user in the client certificate of ${caller}.`,
-    ];
-  if (reply.kind === 'status' && status === 500 && reply.text.includes('Authorization error'))
-    return ['kubelet-forbids', `Restore the connection from ${node.name} to the API server, and check its YurtHub.`];
-  if (status !== 401 && !/remote error: tls: .*certificate/.test(errorText(failure))) return undefined;
+function refusal(failure: Failure): Explanation | undefined {
+  const { node, reply, tunnelled } = failure;
+  if (reply.kind !== 'status') return undefined;
+  if (reply.status === 405) {
+    const fix = `Set enableDebuggingHandlers: true for the kubelet of ${node.name}, and restart it.`;
+    return ['debugging-handlers-off', fix];
+  }
+  if (reply.status === 403) {
+    // Not a command: the user's name would come from the kubelet, which may lie.
+    const caller = tunnelled ? 'the tunnel server' : 'kube-apiserver';
+    const fix = `Bind the ClusterRole system:kubelet-api-admin to the user in the client certificate of ${caller}.`;
+    return ['kubelet-forbids', fix];
+  }
+  if (reply.status !== 500 || !reply.text.includes('Authorization error')) return undefined;
+  return ['kubelet-forbids', `Restore the connection from ${node.name} to the API server, and check its YurtHub.`];
+}
 
-  const byTunnel = tunnelled && status === 401;
-  if (byTunnel ? works.tunnel : !tunnelled && works.direct)
-    return [
-      'client-certificate',
-      `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`,
-    ];
-  const fixes = [
-    byTunnel && renewTunnelCertificates(evidence),
-    !(byTunnel && works.direct) &&
-      "Check that kube-apiserver's --kubelet-client-certificate has not expired, and is from the kubelets' client CA.",
-  ];
-  return ['client-certificate', fixes.filter(Boolean).join(' ')];
+/** The tunnel server calls the kubelet with a client certificate of its own. */
+function clientCertificate(failure: Failure): Explanation | undefined {
+  const { evidence, node, tunnelled, works } = failure;
+  const is401 = statusOf(failure) === 401;
+  if (!is401 && !/remote error: tls: .*certificate/.test(errorText(failure))) return undefined;
+  const onNode = `Check the clock and the kubelet's authentication.x509.clientCAFile on ${node.name}.`;
+  if (!tunnelled) return ['client-certificate', works.direct ? onNode : CLIENT_CERTIFICATE_FIX];
+  // TLS ends at the tunnel server, so it is kube-apiserver's certificate that was refused.
+  if (!is401) return ['client-certificate', CLIENT_CERTIFICATE_FIX];
+  if (works.tunnel) return ['client-certificate', onNode];
+  const renew = renewTunnelCertificates(evidence);
+  return ['client-certificate', works.direct ? renew : `${renew} ${CLIENT_CERTIFICATE_FIX}`];
 }

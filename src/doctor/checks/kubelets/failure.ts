@@ -27,12 +27,12 @@ export function statusOf({ reply }: Failure): number | undefined {
   return reply.kind === 'status' ? reply.status : undefined;
 }
 
-export function isTimeout(failure: Failure): boolean {
+export function timedOut(failure: Failure): boolean {
   return failure.reply.kind === 'silence' || /timeout|timed out|no route to host|unreachable/.test(errorText(failure));
 }
 
 export function isUnreachable(failure: Failure): boolean {
-  return isTimeout(failure) || errorText(failure).includes('connection refused');
+  return timedOut(failure) || errorText(failure).includes('connection refused');
 }
 
 /** An earlier check's failure with one of these causes, the first that fits. One fault then has one cause and one fix. */

@@ -12,12 +12,13 @@ import {
   errorText,
   type Failure,
   foundEarlier,
-  isTimeout,
   isUnreachable,
   statusOf,
+  timedOut,
 } from './failure.ts';
 
 const NO_SERVICE = ['tunnel-service-missing', 'tunnel-no-address'] as const;
+const NO_SERVER = ['tunnel-server-down', 'tunnel-port-wrong', 'tunnel-server-loopback'] as const;
 
 export function tunnelRoute(failure: Failure): Explanation | undefined {
   const { node, works } = failure;
@@ -25,7 +26,7 @@ export function tunnelRoute(failure: Failure): Explanation | undefined {
   const ports = orElse(failure.evidence.tunnelService, undefined)?.spec?.ports;
   if (isUnreachable(failure) && ports && !ports.some(({ port }) => port === node.kubeletPort))
     return ['tunnel-port-missing', addKubeletPort(failure.evidence, node.kubeletPort)];
-  if (status === 503 || (isTimeout(failure) && works.tunnel)) {
+  if (status === 503 || (timedOut(failure) && works.tunnel)) {
     const fix = `Check that ${node.name} can reach the tunnel server, that its tunnel agent runs, and that its kubelet runs and has a serving certificate.`;
     return gatewayDown(failure) ?? foundEarlier(failure, 'server-count') ?? ['agent-down', fix];
   }
@@ -42,12 +43,7 @@ export function tunnelRoute(failure: Failure): Explanation | undefined {
   const fix = isUnreachable(failure)
     ? "Let the control plane reach its nameservers and the tunnel's address. Without kube-proxy there, give the controller --tunnel-address."
     : "Read the tunnel server's log, with --previous too, and check any load balancer in front of it.";
-  return (
-    foundEarlier(failure, ...NO_SERVICE, 'tunnel-server-down', 'tunnel-port-wrong', 'tunnel-server-loopback') ?? [
-      'tunnel-unreachable',
-      fix,
-    ]
-  );
+  return foundEarlier(failure, ...NO_SERVICE, ...NO_SERVER) ?? ['tunnel-unreachable', fix];
 }
 
 /** Raven reaches a node in a Gateway through that Gateway's proxy endpoint, and not through the node's own agent. */
