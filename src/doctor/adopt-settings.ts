@@ -17,7 +17,7 @@ export async function adoptSettings(client: KubeClient, given: Given): Promise<{
   const reader = new Reader(client);
   const own = layeredSettings(given, undefined);
   const notes: string[] = [];
-  const installed = await findInstallation(reader, own, given).catch((error: unknown) => {
+  const installed = await findInstallation(reader, own.namespace, given).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
     notes.push(`The controller's settings are not used: ${briefly(error)}.`);
     return undefined;

@@ -18,7 +18,7 @@ export async function diagnose(
   onProgress: OnProgress,
 ): Promise<Result[]> {
   const reader = new Reader(connect(options));
-  const installation = waitingForApi(options.waitForApi, () => findInstallation(reader, options, given));
+  const installation = waitingForApi(options.waitForApi, () => findInstallation(reader, options.namespace, given));
   const noContact = await installation.then(
     () => undefined,
     (error: unknown) => judgeContact(error, reader.server),

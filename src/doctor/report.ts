@@ -66,7 +66,11 @@ export function formatSymptoms(findings: readonly Finding[]): string {
   const lines = [...groupBy(findings, ({ cause }) => cause).values()].flatMap((same) =>
     capped([...new Set(same.map(({ message }) => message))], MAX_SHOWN),
   );
-  return lines.map((line) => `  ${printable(line)}\n`).join('');
+  return printableLines(lines.map((line) => `  ${line}`));
+}
+
+export function printableLines(lines: readonly string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join('');
 }
 
 function block(status: Status, lines: string[], color: boolean): string {

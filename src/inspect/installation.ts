@@ -5,7 +5,7 @@ import { parseArguments } from '../config/arguments.ts';
 import { envName, type Flag, type FlagTable, flagName, type Given, readFlags } from '../config/flags.ts';
 import { SETTINGS_FLAGS, type Settings, toSettings } from '../config/settings.ts';
 import { wordsOf } from './pods/command-line.ts';
-import { isOurs, titleOf, type Workload } from './pods/programs.ts';
+import { isOurs, type Program, titleOf, type Workload } from './pods/programs.ts';
 import { expandVariables } from './pods/variables.ts';
 
 /** These name files and contexts inside the pod. */
@@ -13,9 +13,7 @@ const NOT_INHERITED = ['kubeconfig', 'context'];
 
 const INSTANCE_LABEL = 'app.kubernetes.io/instance';
 
-export interface Installation {
-  readonly workload: Workload;
-  readonly container: V1Container;
+export interface Installation extends Program {
   readonly given: Given;
 }
 

@@ -27,7 +27,7 @@ interface Changes<Entry, Previous> {
   readonly removed: readonly Entry[];
 }
 
-export interface Report {
+interface Report {
   readonly hasChanges: boolean;
   readonly records: Pick<OutputPlan, 'action' | 'bytes'> & Changes<NameEntry, readonly string[]>;
   readonly ports: Changes<PortEntry, PortEntry['targetPort']>;

@@ -5,14 +5,13 @@ import { toWorkload, type Workload } from '../../inspect/pods/programs.ts';
 import { type Access, hasStatus } from '../../kube/errors.ts';
 import { ACCESS_REVIEWS, apiGroup, WORKLOADS } from '../../kube/resources.ts';
 import { PRODUCT } from '../../lib/product.ts';
-import type { DoctorOptions } from '../evidence/evidence.ts';
 import { type DeniedRights, neededRights, optionalRights, serviceAccountOf } from '../evidence/rights.ts';
 import { CALL, Reader } from './reader.ts';
 
 /** Looks for our Deployment in every namespace, or where that is forbidden, in the user's. */
 export async function findInstallation(
   reader: Reader,
-  options: Pick<DoctorOptions, 'namespace'>,
+  ownNamespace: string,
   user: Given,
 ): Promise<Installation | undefined> {
   const list = (namespace?: string): Promise<Workload[]> =>
@@ -21,7 +20,7 @@ export async function findInstallation(
     );
   const workloads = await list().catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
-    return list(options.namespace);
+    return list(ownNamespace);
   });
   const found = workloads.flatMap((workload) =>
     workload.pod.containers

@@ -16,7 +16,7 @@ export interface StatusEvidence extends Evidence {
 
 /** Unlike doctor, it fails where it cannot read: what is not seen cannot be called well. */
 export async function readEvidence(reader: Reader, options: DoctorOptions, given: Given): Promise<StatusEvidence> {
-  const installed = await findInstallation(reader, options, given);
+  const installed = await findInstallation(reader, options.namespace, given);
   const settings = await findSettings(reader, given, installed);
   const { namespace, wiringConfigmap: name } = settings;
   const lease = readLease(reader, settings);

@@ -1,8 +1,8 @@
 import { createColors } from 'picocolors';
 import { sameAddresses } from '../../lib/addresses.ts';
-import { printable, quote } from '../../lib/text.ts';
+import { quote } from '../../lib/text.ts';
 import { count } from '../checks/check.ts';
-import { formatFaults } from '../report.ts';
+import { formatFaults, printableLines } from '../report.ts';
 import type { Summary } from './summary.ts';
 
 const RESOLVERS = { ready: 'ready', down: 'down', other: 'not ours' } as const;
@@ -11,10 +11,7 @@ export function asJson(summary: Summary): string {
   const problems = summary.problems.map(({ status, cause, subject = 'cluster', message, fix }) => {
     return { status, cause, subject, message, fix };
   });
-  return `${JSON.stringify({ ...summary, problems }, null, 2)
-    .split('\n')
-    .map(printable)
-    .join('\n')}\n`;
+  return printableLines(JSON.stringify({ ...summary, problems }, null, 2).split('\n'));
 }
 
 export function asText(summary: Summary, color: boolean): string {
@@ -59,11 +56,11 @@ function nodeList({ nodes }: Summary): string {
       return [`${title}: ${list(addresses)}${route}`, `  Why: ${why}.`, ...stale];
     }),
   );
-  return lines.map((line) => `${printable(line)}\n`).join('');
+  return printableLines(lines);
 }
 
 function table(rows: readonly string[][]): string {
   const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))).join('  '));
-  return lines.map((line) => `${printable(line.trimEnd())}\n`).join('');
+  return printableLines(lines.map((line) => line.trimEnd()));
 }

@@ -2,12 +2,12 @@
 import type { V1Container, V1EnvVar } from '@kubernetes/client-node';
 import { isHostName } from '../../lib/names.ts';
 import { capped } from '../../lib/text.ts';
+import { KUBELET_PORT } from '../openyurt/openyurt.ts';
 import { hostsInFlags } from './apiserver-hosts.ts';
 
-const KUBELET_PORT = '10250';
 const MAX_ENTRIES_SHOWN = 20;
 
-export interface ProxiedCalls {
+interface ProxiedCalls {
   /** As the pod spells it. Its value can hold a password, and is left out. */
   readonly variable: string;
   /** The node names that go to the proxy. Empty if no names were given. */
@@ -51,7 +51,7 @@ function variableOf({ env }: V1Container, name: string): V1EnvVar | undefined {
 /** `a.example` matches that name and those under it. `.a.example` and `*.a.example` match only those under it. */
 function exempts(entry: string, name: string): boolean {
   const [host = '', port] = entry.replace(/^\*\./, '.').split(':');
-  if (host === '' || (port && port !== KUBELET_PORT)) return false;
+  if (host === '' || (port && port !== String(KUBELET_PORT))) return false;
   return host.startsWith('.') ? name.endsWith(host) : `.${name}`.endsWith(`.${host}`);
 }
 

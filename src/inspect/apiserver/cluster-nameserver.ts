@@ -1,8 +1,8 @@
 // Whether kube-apiserver's nameserver is one that only something in the cluster can serve.
-import { BlockList, isIPv6 } from 'node:net';
 import type { V1Container, V1Pod } from '@kubernetes/client-node';
-import { canonicalAddress, validAddresses } from '../../lib/addresses.ts';
+import { validAddresses } from '../../lib/addresses.ts';
 import { splitList } from '../../lib/text.ts';
+import { isInRanges } from '../address-ranges.ts';
 import { flagValue } from '../pods/command-line.ts';
 
 /** What kube-apiserver uses where --service-cluster-ip-range is not given. */
@@ -17,15 +17,7 @@ export function clusterNameserver({ spec }: V1Pod, container: V1Container): stri
 }
 
 export function isInServiceRange(address: string, container: V1Container): boolean {
-  const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIPv6(ip) ? 'ipv6' : 'ipv4');
-  const ranges = new BlockList();
+  const ranges = splitList(flagValue(container, 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE);
   // One range for each family.
-  const [first, second] = splitList(flagValue(container, 'service-cluster-ip-range') ?? DEFAULT_SERVICE_RANGE);
-  for (const range of [first, second]) {
-    const [, ip = '', bits] = /^(.+)\/(\d+)$/.exec(range ?? '') ?? [];
-    const network = canonicalAddress(ip);
-    if (network && Number(bits) <= (isIPv6(network) ? 128 : 32))
-      ranges.addSubnet(network, Number(bits), familyOf(network));
-  }
-  return ranges.check(address, familyOf(address));
+  return isInRanges(address, ranges.slice(0, 2));
 }

@@ -1,13 +1,12 @@
 // Where yurt-tunnel-agent connects to, if it is given no address.
-import { BlockList, isIPv6 } from 'node:net';
 import type { V1Service, V1ServicePort } from '@kubernetes/client-node';
-import { validAddresses } from '../../lib/addresses.ts';
+import { isRoutable, validAddresses } from '../../lib/addresses.ts';
 import { serviceFacts } from '../../plan/snapshot.ts';
+import { isInRanges } from '../address-ranges.ts';
 
 export const AGENT_SERVICE = 'x-tunnel-server-svc';
 const ADDRESS_ANNOTATION = 'x-tunnel-server-external-addr';
-const PRIVATE_V4 = ['10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '172.16.0.0/12', '192.168.0.0/16'];
-const PRIVATE_V6 = ['::1/128', 'fc00::/7', 'fe80::/10'];
+const PRIVATE_RANGES = ['10.0.0.0/8', '100.64.0.0/10', '172.16.0.0/12', '192.168.0.0/16', 'fc00::/7'];
 
 interface AgentTarget {
   readonly address: string;
@@ -40,9 +39,5 @@ export function derivedAddress(service: V1Service, cloudNodeIps: () => readonly 
 }
 
 export function isPublic(address: string): boolean {
-  const [family, ranges] = isIPv6(address) ? (['ipv6', PRIVATE_V6] as const) : (['ipv4', PRIVATE_V4] as const);
-  const list = new BlockList();
-  for (const [network = '', bits] of ranges.map((range) => range.split('/')))
-    list.addSubnet(network, Number(bits), family);
-  return !list.check(address, family);
+  return isRoutable(address) && !isInRanges(address, PRIVATE_RANGES);
 }
