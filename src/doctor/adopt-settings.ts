@@ -8,7 +8,7 @@ import { hasStatus } from '../kube/errors.ts';
 import { printable } from '../lib/text.ts';
 import { findSettings } from './gather/cluster.ts';
 import { findInstallation } from './gather/installation.ts';
-import { briefly, Reader } from './gather/reader.ts';
+import { Reader, whyItFailed } from './gather/reader.ts';
 
 const PLANNED_BY = { ...CLUSTER_FLAGS, ...OBJECT_FLAGS, ...RECORD_FLAGS, ...PORT_FLAGS };
 
@@ -19,7 +19,7 @@ export async function adoptSettings(client: KubeClient, given: Given): Promise<{
   const notes: string[] = [];
   const installed = await findInstallation(reader, own.namespace, given).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
-    notes.push(`The controller's settings are not used: ${briefly(error)}.`);
+    notes.push(`The controller's settings are not used: ${whyItFailed(error)}.`);
     return undefined;
   });
   const settings = await findSettings(reader, given, installed);

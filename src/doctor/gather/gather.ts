@@ -10,7 +10,7 @@ import { callKubelets, type OnProgress } from './kubelet-calls.ts';
 import { awaitRenewal } from './lease.ts';
 import { findScrapers, readPendingRequests } from './objects.ts';
 import { watchOutput } from './output-writers.ts';
-import { briefly, type Reader } from './reader.ts';
+import { type Reader, whyItFailed } from './reader.ts';
 
 /** For a whole piece of evidence, which may take hundreds of pages. Each request has a far shorter one. */
 const EVIDENCE_DEADLINE_MS = 90_000;
@@ -64,7 +64,7 @@ async function settle<T>(promise: Promise<T>): Promise<() => T> {
   } catch (error) {
     if (!(error instanceof KubeError || error instanceof DeadlineError)) throw error;
     return () => {
-      throw new UnavailableError(`Not checked: ${briefly(error)}.`);
+      throw new UnavailableError(`Not checked: ${whyItFailed(error)}.`);
     };
   }
 }

@@ -8,7 +8,7 @@ import { type CallResult, KUBELET_DEADLINE_MS, type KubeletCall, resultOfReply }
 import type { ExaminedNode } from '../evidence/nodes.ts';
 import type { PlanState } from '../evidence/plan-state.ts';
 import { type Batch, toBatches } from '../evidence/sites.ts';
-import { briefly, Reader } from './reader.ts';
+import { Reader, whyItFailed } from './reader.ts';
 
 const CONCURRENT_CALLS = 64;
 /** Without --all, no call starts later than this. */
@@ -99,5 +99,5 @@ function ignoreForbidden(error: unknown): undefined {
 
 function notCalled(error: unknown): CallResult {
   if (!(error instanceof KubeError)) throw error;
-  return { kind: 'not-called', why: briefly(error) };
+  return { kind: 'not-called', why: whyItFailed(error) };
 }

@@ -5,7 +5,7 @@ import { managersOf } from '../../kube/field-managers.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { now, sleep } from '../../lib/time.ts';
 import type { LeaseState } from '../evidence/evidence.ts';
-import { Reader } from './reader.ts';
+import type { Reader } from './reader.ts';
 
 const POLL_MS = 200;
 const MAX_WAIT_MS = 30_000;

@@ -51,12 +51,11 @@ export async function readTunnelEndpoints(reader: Reader, settings: PlanSettings
       if (hasStatus(error, 404)) return [];
       throw error;
     });
-  const ready =
-    slices.length > 0
-      ? slices
-          .flatMap(({ endpoints }) => endpoints ?? [])
-          .flatMap((each) => (each.conditions?.ready === false ? [] : [{ ...each, ip: each.addresses[0] ?? '' }]))
-      : ((await reader.get(ENDPOINTS, { namespace, name }))?.subsets ?? []).flatMap(({ addresses = [] }) => addresses);
+  const inSlices = slices
+    .flatMap(({ endpoints }) => endpoints ?? [])
+    .flatMap((each) => (each.conditions?.ready === false ? [] : [{ ...each, ip: each.addresses[0] ?? '' }]));
+  const subsets = slices.length > 0 ? [] : ((await reader.get(ENDPOINTS, { namespace, name }))?.subsets ?? []);
+  const ready = [...inSlices, ...subsets.flatMap(({ addresses = [] }) => addresses)];
   // A dual-stack pod is in two slices.
   const byName = groupBy(ready, ({ targetRef, ip }) => targetRef?.name ?? ip);
   return Array.from(byName, ([server, [{ nodeName }]]) => ({ name: server, node: nodeName }));

@@ -5,7 +5,7 @@ import type { PlanSettings } from '../../plan/settings.ts';
 import { readSnapshot } from '../../sources/read.ts';
 import { examineNode, type NodeChoice } from '../evidence/nodes.ts';
 import { type PlanState, toPlanState } from '../evidence/plan-state.ts';
-import { CALL, type Reader, SETTLE_MS } from './reader.ts';
+import { CALL, CATCH_UP_MS, type Reader } from './reader.ts';
 
 /** A difference counts only if a second read finds it too: nodes may be joining, or the leader changing. */
 export async function readPlanState(
@@ -21,7 +21,7 @@ export async function readPlanState(
   const first = await read();
   if (first.plan.output.action !== 'write' && !first.plan.ports.ports) return first;
   await Promise.allSettled([leaderSeen]);
-  await sleep(SETTLE_MS);
+  await sleep(CATCH_UP_MS);
   const second = await read();
   const staleBefore = new Set(first.staleNames);
   const planned = ({ plan }: PlanState, name: string): readonly string[] => plan.records.records.get(name) ?? [];

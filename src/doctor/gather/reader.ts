@@ -6,7 +6,7 @@ import { messageOf } from '../../lib/errors.ts';
 /** For any one request, or DNS replica. */
 export const DEADLINE_MS = 5_000;
 /** Longer than a working controller takes to follow a change. */
-export const SETTLE_MS = 1_000;
+export const CATCH_UP_MS = 1_000;
 export const CALL = { deadlineMs: DEADLINE_MS, retry: true, selectFromCache: true };
 
 /** The API server as doctor uses it: with a short deadline on every request. */
@@ -41,7 +41,7 @@ export class Reader {
   }
 }
 
-/** Why a request failed. The server's own words for a missing right only repeat the request. */
-export function briefly(error: unknown): string {
+/** The server's own words for a missing right only repeat the request. */
+export function whyItFailed(error: unknown): string {
   return hasStatus(error, 403) ? `you lack the right to ${describeAccess(error.access)}` : messageOf(error);
 }

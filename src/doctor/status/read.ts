@@ -1,5 +1,6 @@
 // The part of doctor's evidence that takes no waiting and calls no kubelet, and the agents' reports.
 import type { Given } from '../../config/flags.ts';
+import type { Settings } from '../../config/settings.ts';
 import { type WiringReports, wiringReports } from '../../inspect/apiserver/wiring-state.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import type { DoctorOptions, Evidence } from '../evidence/evidence.ts';
@@ -18,16 +19,9 @@ export interface StatusEvidence extends Evidence {
 export async function readEvidence(reader: Reader, options: DoctorOptions, given: Given): Promise<StatusEvidence> {
   const installed = await findInstallation(reader, options.namespace, given);
   const settings = await findSettings(reader, given, installed);
-  const { namespace, wiringConfigmap: name } = settings;
   const lease = readLease(reader, settings);
   const { gateways, ravenConfigs, ...cluster } = readCluster(reader, settings, installed, options, lease);
-  const needed = {
-    ...cluster,
-    lease,
-    reports: Promise.resolve(
-      name === undefined ? name : reader.get(CONFIG_MAPS, { namespace, name }).then((map) => wiringReports(map ?? {})),
-    ),
-  };
+  const needed = { ...cluster, lease, reports: readReports(reader, settings) };
   const [gathered] = await Promise.all([
     settleAll({ ...needed, gateways, ravenConfigs, deniedRights: reviewRights(reader, installed) }),
     ...Object.values(needed),
@@ -44,4 +38,9 @@ export async function readEvidence(reader: Reader, options: DoctorOptions, given
     kubeletCalls: () => [],
     pendingRequests: () => new Map(),
   };
+}
+
+async function readReports(reader: Reader, settings: Settings): Promise<WiringReports | undefined> {
+  const { namespace, wiringConfigmap: name } = settings;
+  return name === undefined ? undefined : wiringReports((await reader.get(CONFIG_MAPS, { namespace, name })) ?? {});
 }

@@ -37,7 +37,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
 
   const checks = CHECKS.filter(({ id }) => !DOCTOR_ONLY.includes(id));
   const found = runChecks(evidence, checks).flatMap(({ findings }) => findings);
-  const { hosts, findings } = judgeHosts(evidence, reweigh(found, allNodes));
+  const { hosts, findings } = judgeHosts(evidence, adjustStatuses(found, allNodes));
   const problems = distinct([...findings, ...unfinishedRollouts(evidence)].filter(({ cause }) => cause));
 
   const workload = evidence.installation()?.workload;
@@ -80,7 +80,7 @@ export function summarize(all: StatusEvidence, names: readonly string[]): Summar
 }
 
 /** Where status judges otherwise than doctor. */
-function reweigh(findings: readonly Finding[], nodes: readonly ExaminedNode[]): Finding[] {
+function adjustStatuses(findings: readonly Finding[], nodes: readonly ExaminedNode[]): Finding[] {
   const offline = new Set(nodes.filter((node) => node.offline).map(({ name }) => `node/${name}`));
   return findings.map((finding) => {
     // With no call, nothing shows that the other pods make up for it.

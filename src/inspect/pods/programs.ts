@@ -62,7 +62,7 @@ export function isOfChart({ podLabels }: Workload): boolean {
   return podLabels['app.kubernetes.io/name']?.startsWith(PRODUCT) === true;
 }
 
-/** Also true for a DaemonSet that selects no node, which is how one is parked. */
+/** Also true for a DaemonSet that selects no node, which is how one is turned off. */
 export function isScaledToZero({ desiredPods }: Workload): boolean {
   return desiredPods === 0;
 }

@@ -9,7 +9,7 @@ import { type Answer, type DnsAddress, type DnsReplies, isAsPlanned } from '../.
 import type { ClusterFacts } from '../../evidence/evidence.ts';
 import { type ExaminedNode, examineNode, namesOf, sample } from '../../evidence/nodes.ts';
 import type { Pending } from '../cluster.ts';
-import { DEADLINE_MS, type Reader, SETTLE_MS } from '../reader.ts';
+import { CATCH_UP_MS, DEADLINE_MS, type Reader } from '../reader.ts';
 import { ForwardError } from './port-forward.ts';
 import { ask } from './query.ts';
 import { directTarget, replicaTargets, type Target } from './targets.ts';
@@ -30,33 +30,29 @@ export async function askDnsServers(
   const targets = named.length > 0 ? named.map(directTarget) : await replicaTargets(reader, cluster);
   const state = await cluster.state;
   const { records } = state.plan.records;
-  const names = new Set(sample(state.nodes, SAMPLED_NODES).flatMap(namesOf));
-  const first = await askTargets(
-    targets,
-    [...names].filter((name) => records.has(name)),
-  );
+  const names = [...new Set(sample(state.nodes, SAMPLED_NODES).flatMap(namesOf))].filter((name) => records.has(name));
+  const first = await askTargets(targets, names);
   const isWrong = ([name, answer]: [string, Answer]): boolean => !isAsPlanned(answer, records.get(name));
   const wrongNames = first.map(({ answers }) => [...answers].filter(isWrong).map(([name]) => name));
   const doubted = new Set(wrongNames.flat());
   if (doubted.size === 0) return first;
 
   // Nodes may join, leave or change while we ask. So we ask again, and then drop those that are no longer as planned.
-  await sleep(SETTLE_MS);
+  await sleep(CATCH_UP_MS);
   const again = targets.filter((_, index) => wrongNames[index]?.length);
   const second = new Map((await askTargets(again, [...doubted])).map(({ target, answers }) => [target, answers]));
   const doubtedNodes = state.nodes.filter((node) => namesOf(node).some((name) => doubted.has(name)));
-  const namesIfChanged = async (node: ExaminedNode): Promise<string[]> => {
-    const object = await reader.get(NODES, { name: node.name });
-    return object && isDeepStrictEqual(examineNode(object, settings), node) ? [] : namesOf(node);
-  };
-  const outdated = new Set((await pMap(doubtedNodes, namesIfChanged, { concurrency: CONCURRENT_REPLICAS })).flat());
-  return first.map((replies) => ({
-    ...replies,
-    asked: replies.asked.filter((name) => !outdated.has(name)),
-    answers: new Map(
-      [...replies.answers, ...(second.get(replies.target) ?? [])].filter(([name]) => !outdated.has(name)),
-    ),
-  }));
+  const changed = new Set((await changedNodes(reader, doubtedNodes, settings)).flatMap(namesOf));
+  return first.map((replies) => {
+    const answers = [...replies.answers, ...(second.get(replies.target) ?? [])].filter(([name]) => !changed.has(name));
+    return { ...replies, asked: replies.asked.filter((name) => !changed.has(name)), answers: new Map(answers) };
+  });
+}
+
+async function changedNodes(reader: Reader, nodes: ExaminedNode[], settings: PlanSettings): Promise<ExaminedNode[]> {
+  const objects = await pMap(nodes, ({ name }) => reader.get(NODES, { name }), { concurrency: CONCURRENT_REPLICAS });
+  const present = objects.map((object) => object && examineNode(object, settings));
+  return nodes.filter((node, index) => !isDeepStrictEqual(node, present[index]));
 }
 
 /** Those still waiting at the deadline are reported as not asked, and what the others said is kept. */

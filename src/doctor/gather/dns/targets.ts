@@ -9,7 +9,7 @@ import { withPort } from '../../../lib/addresses.ts';
 import type { DnsAddress, DnsReplies } from '../../evidence/calls.ts';
 import type { ClusterFacts } from '../../evidence/evidence.ts';
 import type { Pending } from '../cluster.ts';
-import { Reader } from '../reader.ts';
+import type { Reader } from '../reader.ts';
 import { portForward } from './port-forward.ts';
 
 export interface Target extends Pick<DnsReplies, 'target' | 'server' | 'pod'> {
@@ -26,14 +26,13 @@ export async function replicaTargets(reader: Reader, cluster: Pending<ClusterFac
   const ownAddresses = Object.values(networkInterfaces()).flatMap((all = []) => all.map(({ address }) => address));
   return servers.filter(servesRecords).flatMap((server) => {
     const { namespace, hostAddress } = server.workload;
+    const port = portOf(server, services);
     const ready = (pods.get(titleOf(server.workload)) ?? []).filter((pod) => pod.ready);
     return ready.flatMap(({ name: pod, hostIP = '' }): Target[] => {
       const replica = { target: `Pod ${pod}`, server, pod };
       // A port-forward arrives at 127.0.0.1. On any other address, a host resolver can be asked only from its own host.
       if (hostAddress === undefined || hostAddress === '127.0.0.1')
-        return [
-          { ...replica, open: () => portForward(reader.client.kubeconfig, namespace, pod, portOf(server, services)) },
-        ];
+        return [{ ...replica, open: () => portForward(reader.client.kubeconfig, namespace, pod, port) }];
       return ownAddresses.includes(hostIP) ? [{ ...directTarget({ host: hostAddress, port: 53 }), ...replica }] : [];
     });
   });
