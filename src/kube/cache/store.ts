@@ -46,7 +46,7 @@ export class Store<V> {
 
   /** In the order of `entries`. It is the same array until a value changes. */
   get values(): readonly V[] {
-    this.#values ??= [...this.#entries.values()].map(({ value }) => value);
+    this.#values ??= Array.from(this.#entries.values(), ({ value }) => value);
     return this.#values;
   }
 

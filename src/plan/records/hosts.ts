@@ -24,10 +24,21 @@ export function formatHosts(records: Records): string {
     .join('\n');
 }
 
-/** Adds a record to a text that `formatHosts` made, in its place. */
-export function insertLine(text: string, address: string, name: string): string {
-  const line = `${address}\t${name}`;
-  if (text === '') return line;
+/** Adds records for new names to a text that `formatHosts` made. The text is copied once, however many they are. */
+export function insertRecords(text: string, added: Records): string {
+  const pieces: string[] = [];
+  let copied = 0;
+  for (const line of formatHosts(added).split('\n')) {
+    const place = placeOf(line, text);
+    if (place > copied) pieces.push(text.slice(copied, place - 1));
+    pieces.push(line);
+    copied = place;
+  }
+  return [...pieces, text.slice(copied)].filter((piece) => piece !== '').join('\n');
+}
+
+/** Where the first line begins that sorts after this one, by binary search. */
+function placeOf(line: string, text: string): number {
   let [low, high] = [0, text.length + 1];
   while (low < high) {
     const start = text.lastIndexOf('\n', ((low + high) >> 1) - 1) + 1;
@@ -35,7 +46,7 @@ export function insertLine(text: string, address: string, name: string): string 
     if (text.slice(start, end - 1) < line) low = end;
     else high = start;
   }
-  return low > text.length ? `${text}\n${line}` : `${text.slice(0, low)}${line}\n${text.slice(low)}`;
+  return low;
 }
 
 /** Reads any hosts file as CoreDNS does: comments and bad lines are skipped, and a line may hold several names. */

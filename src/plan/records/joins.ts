@@ -2,7 +2,7 @@
 // At 20,000 nodes a whole plan for each join would double the time to its DNS answer.
 import { isDeepStrictEqual } from 'node:util';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
-import { insertLine } from './hosts.ts';
+import { insertRecords } from './hosts.ts';
 import type { RecordsPlan } from './records.ts';
 
 /** Undefined where anything else has changed. A node counts as unchanged if it is the same object as before. */
@@ -28,12 +28,12 @@ export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot):
     !plan.aliases.has(node.name);
   if (!joined.every(isPlain) || !before.nodes.every(isUnaffected)) return undefined;
 
+  if (joined.length === 0) return plan;
+
+  const added = new Map(joined.map(({ name }) => [name, addresses]));
   const records = new Map(plan.records);
-  let { text } = plan;
-  for (const name of names) {
-    records.set(name, addresses);
-    for (const address of addresses) text = insertLine(text, address, name);
-  }
+  for (const name of added.keys()) records.set(name, addresses);
+  const text = insertRecords(plan.text, added);
   const counts = { ...plan.counts, edge: plan.counts.edge + names.size * addresses.length };
   return { ...plan, records, text, counts, nodes: after.nodes };
 }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { formatHosts, insertRecords } from '../../../../src/plan/records/hosts.ts';
 import { planJoins } from '../../../../src/plan/records/joins.ts';
 import { planRecords } from '../../../../src/plan/records/records.ts';
 import { apiServerMirror, controlPlane, node, ready, trusted, tunnelService } from '../../../support/objects.ts';
@@ -47,6 +48,18 @@ test('where the shortcut gives a plan, it is the whole plan', () => {
     { numRuns: 1_000 },
   );
   expect(taken).toBeGreaterThan(50);
+});
+
+test('records that are inserted into a text stand where a whole new text has them', () => {
+  const addresses = fc.subarray(['10.0.0.1', '10.0.0.10', '9.0.0.1', 'fd00::1'], { minLength: 1 });
+  const records = fc.uniqueArray(fc.tuple(name, addresses), { selector: ([key]) => key });
+  fc.assert(
+    fc.property(records, fc.nat(8), (all, split) => {
+      const text = insertRecords(formatHosts(new Map(all.slice(0, split))), new Map(all.slice(split)));
+      expect(text).toBe(formatHosts(new Map(all)));
+    }),
+    { numRuns: 1_000 },
+  );
 });
 
 test('it gives none where another input has changed', () => {
