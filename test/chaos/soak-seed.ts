@@ -1,4 +1,5 @@
 // One seed of the soak, under the image's Node and flags, with the memory and handles of one replica over time.
+import { filesOpenFor } from '../support/open-files.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { startRig } from '../support/rig.ts';
 import { growth, median, steadyGrowth } from '../support/statistics.ts';
@@ -7,12 +8,15 @@ import { EVERY_FAULT } from './faults.ts';
 import { SLOW_SERVER } from './slow-server.ts';
 
 const MIB = 1024 * 1024;
+const inMiB = (name: string) => async (controller) => (await controller.metric(name)) / MIB;
+/** Longer than any watch, and than an idle connection is kept. */
+const lastingFiles = filesOpenFor(120_000);
 const GAUGES = {
-  'RSS MiB': ['process_resident_memory_bytes', MIB],
-  'heap MiB': ['nodejs_heap_size_used_bytes', MIB],
-  'buffers MiB': ['nodejs_external_memory_bytes', MIB],
-  'open files': ['process_open_fds', 1],
-  'handles and timers': ['nodejs_active_resources', 1],
+  'RSS MiB': inMiB('process_resident_memory_bytes'),
+  'heap MiB': inMiB('nodejs_heap_size_used_bytes'),
+  'buffers MiB': inMiB('nodejs_external_memory_bytes'),
+  'files open for two minutes': (controller) => lastingFiles(controller.pid),
+  'handles and timers': (controller) => controller.metric('nodejs_active_resources'),
 };
 /** Its faults last several times as long as the others. */
 const SLOW_SERVER_SHARE = 0.05;
@@ -24,8 +28,7 @@ const samples: number[][] = [];
 
 async function observe(replica, count: number) {
   const sample = [];
-  for (const [name, unit] of Object.values(GAUGES))
-    sample.push(Math.round((await replica.process.metric(name)) / unit));
+  for (const read of Object.values(GAUGES)) sample.push(Math.round(await read(replica.process)));
   const readings = Object.keys(GAUGES).map((name, column) => `${name} ${sample[column]}`);
   if (samples.push(sample) % 20 === 1) say(`after ${count} faults: ${readings.join(', ')}`);
 }
