@@ -159,14 +159,14 @@ export class Agent {
     const pending = await readPendingChange(this.#settings);
     if (!pending) return;
     this.#log.info({ backup: pending.backup }, 'waiting for kube-apiserver');
-    const outcome = await finishChange(pending, { timeoutMs: this.#settings.timeout });
+    const onOutcome = (outcome: Outcome): Promise<void> => this.#remember(pending.id, outcome);
+    const outcome = await finishChange(pending, { timeoutMs: this.#settings.timeout, onOutcome });
     this.#log.info(outcome, 'the wait has ended');
-    await this.#remember(pending.id, outcome);
   }
 
   async #remember(id: string, outcome: Outcome): Promise<void> {
     const memory = await readMemory(this.#settings, 0);
-    // A change that is not listed was made by hand.
+    // A change that is not listed was made by hand, or its outcome is recorded already.
     if (!memory.failed.some((failed) => failed.id === id)) return;
     const wroteAt = outcome.status === 'superseded' ? undefined : manifestChangedAt(this.#settings.manifest);
     await saveMemory(this.#settings, { ...afterRestart(memory, id, outcome), wroteAt });

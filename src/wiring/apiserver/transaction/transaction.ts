@@ -27,6 +27,8 @@ interface RunOptions {
   /** Ends the first wait. The restore then runs to its end. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
+  /** Runs before the journal is removed. So if the process is killed here, the next one gets an outcome too. */
+  readonly onOutcome?: (outcome: Outcome) => Promise<void>;
 }
 
 export interface Written {
@@ -88,23 +90,31 @@ export async function writeChange(
 
 /** Waits, and restores if need be. Also for what `readPendingChange` finds after a kill. */
 export async function finishChange(pending: PendingChange, options: RunOptions): Promise<Outcome> {
+  const outcome = await waitOrRestore(pending, options);
+  try {
+    await options.onOutcome?.(outcome);
+  } finally {
+    await forgetPendingChange(pending);
+  }
+  return outcome;
+}
+
+async function waitOrRestore(pending: PendingChange, options: RunOptions): Promise<Outcome> {
   const { manifest, restoring } = pending;
   if (restoring) return restoreChange(pending, restoring, options);
   const end = await awaitServer(pending, manifest.after, options);
   // The process was killed before it wrote the manifest, or someone has put it back. The patches must follow.
   if (hasText(manifest.path, manifest.before)) return restoreChange(pending, 'incomplete', options);
-  if (end !== 'ready' && end !== 'superseded') return restoreChange(pending, end, options);
-  await forgetPendingChange(pending);
-  return end === 'ready' ? { status: 'written', restart: 'ready' } : { status: 'superseded' };
+  if (end === 'ready') return { status: 'written', restart: 'ready' };
+  if (end === 'superseded') return { status: 'superseded' };
+  return restoreChange(pending, end, options);
 }
 
 /** Puts back the manifest and the patches, and waits again. */
 async function restoreChange(pending: PendingChange, failure: Failure, options: RunOptions): Promise<Outcome> {
   const { manifest, others } = pending;
-  if (!hasText(manifest.path, manifest.after) && !hasText(manifest.path, manifest.before)) {
-    await forgetPendingChange(pending);
+  if (!hasText(manifest.path, manifest.after) && !hasText(manifest.path, manifest.before))
     return { status: 'superseded' };
-  }
   // Whatever answers first is taken for the old one, since the kubelet may be about to stop it.
   const restoring = { ...pending, restoring: failure, oldInstance: undefined };
   options.onProgress?.({ step: 'restoring', failure });
@@ -115,7 +125,6 @@ async function restoreChange(pending: PendingChange, failure: Failure, options: 
     throw new UserError(`The old files cannot be put back: ${messageOf(error)}. ${fix}, and run this again.`);
   });
   const end = await awaitServer(restoring, manifest.before, { ...options, signal: undefined });
-  await forgetPendingChange(pending);
   return { status: 'restored', failure, ready: end === 'ready' };
 }
 
