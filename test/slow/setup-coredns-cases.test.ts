@@ -101,6 +101,25 @@ test('a run that was killed before its restart is finished by the next', async (
   expect(isRestart((await state()).spec.template)).toBe(true);
 });
 
+test('a run that was killed during its restart is not called done until the pods are up', async ({
+  cluster,
+  proxy,
+}) => {
+  const { path, rollouts } = await install(cluster, { stalls: isRestart });
+  const args = [PROGRAM, 'setup', 'coredns', `--kubeconfig=${proxy.kubeconfig}`];
+  const child = startProcess(process.execPath, args, { env: bareEnv() });
+  await expect.poll(() => rollouts.length).toBe(3);
+  await child.stop('SIGKILL');
+
+  proxy.forgetCalls();
+  const stderr = expect.stringMatching(/not healthy: the rollout made no progress.*setup coredns --undo/s);
+  expect(await setup(proxy.kubeconfig, '--timeout=1s')).toMatchObject({ status: 2, stderr });
+  expect(await setup(proxy.kubeconfig, '--dry-run')).toMatchObject({ status: 0 });
+  await cluster.patch(`${path}/status`, { status: { replicas: 1 } });
+  expect(await setup(proxy.kubeconfig)).toMatchObject({ status: 0, stdout: expect.stringContaining('Nothing to') });
+  expect(proxy.calls(isWrite)).toEqual([]);
+});
+
 test('asks which of several workloads is meant', async ({ cluster, rig }) => {
   await install(cluster);
   await cluster.create(workload('DaemonSet', 'other'));

@@ -2,14 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { CorefileError } from '../../inspect/coredns/corefile.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect } from '../../kube/client.ts';
-import { UserError } from '../../lib/errors.ts';
+import { messageOf, UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
+import { PRODUCT } from '../../lib/product.ts';
 import { printable } from '../../lib/text.ts';
 import { PROFILES } from '../../plan/profiles.ts';
 import { abortOnSignal } from '../interrupt.ts';
 import { applyUndo, applyWiring } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
 import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
+import { type Job, waitForRollout } from './rollout.ts';
 import { rolloutBlocker } from './rollout-state.ts';
 import { bypassWarnings, risks } from './warnings.ts';
 
@@ -35,6 +37,7 @@ async function wire(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
   const bypasses = await bypassWarnings(dns, plan, records);
   if (isDeepStrictEqual(plan.before, plan.after)) {
     bypasses.forEach(warn);
+    if (plan.before.parts.restartedAt && !settings.dryRun) await checkEarlierRun(dns, settings);
     return say(`Nothing to change: ${dns.title} already serves the records.`);
   }
   const blocker = await checkPods(dns);
@@ -42,7 +45,7 @@ async function wire(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
   [...risks(dns, records), ...bypasses].forEach(warn);
   if (settings.dryRun) return sayDiff(dns, plan);
 
-  await applyWiring({ dns, timeoutMs: settings.timeout, signal: abortOnSignal(), say }, plan);
+  await applyWiring(jobFor(dns, settings), plan);
   say(`Done: ${dns.title} serves the records${bypasses.length > 0 ? ', but see the warnings above' : ''}.`);
   const { selector } = dns.workload;
   say(`Changes take about a minute to reach it, unless the controller runs with --refresh-pods '${selector}'.`);
@@ -55,8 +58,25 @@ async function undo(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
   if (blocker) warn(`the pods keep running as they are, because ${blocker}.`);
   if (settings.dryRun) return sayDiff(dns, plan);
 
-  await applyUndo({ dns, timeoutMs: settings.timeout, signal: abortOnSignal(), say }, plan, blocker === undefined);
+  await applyUndo(jobFor(dns, settings), plan, blocker === undefined);
   say(`Done: ${dns.title} no longer serves the records.`);
+}
+
+/** That run may have been killed before its rollout ended. Nothing is reverted, since the fault may have another cause. */
+async function checkEarlierRun(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
+  const blocker = await checkPods(dns);
+  if (blocker) return warn(`the pods were not checked, because ${blocker}.`);
+  say(`Checking that ${dns.title} is healthy.`);
+  await waitForRollout(jobFor(dns, settings), 'fail').catch((error: unknown) => {
+    throw new UserError(
+      `${dns.title} is set up, but is not healthy: ${messageOf(error)}.\n` +
+        `Nothing was changed. If the setup is the cause, run "${PRODUCT} setup coredns --undo".`,
+    );
+  });
+}
+
+function jobFor(dns: ClusterDns, { timeout }: CoreDnsSetup): Job {
+  return { dns, timeoutMs: timeout, signal: abortOnSignal(), say };
 }
 
 /** Returns why no rollout would finish. Otherwise warns of the pods that it will leave out. */
