@@ -13,7 +13,8 @@ import { messageOf } from '../../lib/errors.ts';
 import { now, sleep } from '../../lib/time.ts';
 import { FailureLog, type Logger } from '../../telemetry/log.ts';
 import { Refusal } from '../apiserver/causes.ts';
-import { type Change, type ChangeRequest, checkChange, type Verdict } from '../apiserver/check/check.ts';
+import { type Change, checkChange, type Verdict } from '../apiserver/check/check.ts';
+import type { ChangeRequest } from '../apiserver/check/request.ts';
 import { readPendingChange } from '../apiserver/transaction/journal.ts';
 import { finishChange, type Outcome, writeChange } from '../apiserver/transaction/transaction.ts';
 import { afterRestart, beforeRestart, decide, halts, hostError, type Situation } from './decide.ts';
@@ -30,7 +31,7 @@ const MAX_HELM_RUN_MS = 30 * 60_000;
 const MAX_ROUNDS_BETWEEN_CHECKS = 24;
 
 /** Durations are in milliseconds. */
-export interface AgentSettings extends HostFiles, Pick<ChangeRequest, 'namespace' | 'clusterDomain' | 'kubeletCa'> {
+interface AgentSettings extends HostFiles, Pick<ChangeRequest, 'namespace' | 'clusterDomain' | 'kubeletCa'> {
   readonly wiring: WiringMode;
   readonly node: string;
   readonly nameserver: string;
@@ -113,8 +114,8 @@ export class Agent {
     const version = versionOf(this.#settings);
     const last = this.#checked?.version === version ? this.#checked : undefined;
     if (last && (last.verdict.status !== 'refused' || now() < last.until)) return last.verdict;
-    const choices = { undo: wiring === 'undo', force: false, unattended: true, dropNameserver: [] };
-    const request = { ...this.#settings, ...choices, client: this.#client };
+    const choices = { undo: wiring === 'undo', force: false, dropNameserver: [] };
+    const request = { ...this.#settings, ...choices, agentClient: this.#client };
     const note = (line: string): void => this.#log[last ? 'debug' : 'info'](line);
     const verdict = await checkChange(request, note).catch((error: unknown): Verdict => {
       if (!(error instanceof Refusal)) throw error;

@@ -5,7 +5,8 @@ import { PRODUCT } from '../../lib/product.ts';
 import { printable } from '../../lib/text.ts';
 import { abortOnSignal } from '../interrupt.ts';
 import { type Cause, usingFile } from './causes.ts';
-import { type ChangeRequest, checkChange, previewChange } from './check/check.ts';
+import { checkChange, previewChange } from './check/check.ts';
+import type { ChangeRequest } from './check/request.ts';
 import { KUBEADM_PATCH_FILE } from './manifest/kubeadm-patch.ts';
 import { readPendingChange } from './transaction/journal.ts';
 import type { ServerState } from './transaction/readiness.ts';
@@ -18,7 +19,7 @@ import {
   type Written,
 } from './transaction/transaction.ts';
 
-export interface ApiServerSetup extends ChangeRequest {
+interface ApiServerSetup extends ChangeRequest {
   readonly write: boolean;
   readonly kubeadmPatch: boolean;
   /** In milliseconds. */

@@ -10,14 +10,9 @@ import { KUBEADM_PATCH_FILE, kubeadmPatch } from '../manifest/kubeadm-patch.ts';
 import { type Endpoint, endpointOf } from '../transaction/probe.ts';
 import { nameHazards } from './name-hazards.ts';
 import { editedPatches, patchHazards } from './patch-hazards.ts';
-import { type Manifest, planWiring, readManifest, type WiringPlan, type WiringRequest } from './plan.ts';
 import { podHazards } from './pod-hazards.ts';
-
-export interface ChangeRequest extends WiringRequest {
-  readonly undo: boolean;
-  /** Turns each hazard into a warning. */
-  readonly force: boolean;
-}
+import type { ChangeRequest } from './request.ts';
+import { type Manifest, planWiring, readManifest, type WiringPlan } from './wiring-plan.ts';
 
 export interface Change {
   /** The same for the same edit of the manifest, so that a caller can remember one that failed. */
@@ -92,9 +87,11 @@ export async function checkChange(request: ChangeRequest, note: Note): Promise<V
   return { status: 'approved', change };
 }
 
-function stops({ onlyWarns }: Cause, { undo, unattended }: ChangeRequest, folders: readonly PatchFolder[]): boolean {
-  const applies = { person: !unattended, undo, rewiring: unattended && folders.some(hasOurPatch) };
-  return !(onlyWarns && applies[onlyWarns]);
+function stops({ onlyWarns }: Cause, { undo, agentClient }: ChangeRequest, folders: readonly PatchFolder[]): boolean {
+  if (onlyWarns === 'undo') return !undo;
+  if (onlyWarns === 'person') return agentClient !== undefined;
+  if (onlyWarns === 'rewiring') return !(agentClient && folders.some(hasOurPatch));
+  return true;
 }
 
 function warnOf({ message }: Cause, note: Note): void {

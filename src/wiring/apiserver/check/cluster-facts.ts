@@ -4,30 +4,21 @@ import type { V1Node, V1ObjectMeta, V1Pod, V1Service } from '@kubernetes/client-
 import { KUBEADM_KUBECONFIG, nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
 import { HOST_RESOLVER_SELECTOR, hostResolverAddress } from '../../../inspect/host-resolver.ts';
 import { isReady } from '../../../inspect/pods/workloads.ts';
-import { type KubeconfigChoice, NoClusterError } from '../../../kube/auth/kubeconfig.ts';
-import { connect, type KubeClient } from '../../../kube/client.ts';
+import { NoClusterError } from '../../../kube/auth/kubeconfig.ts';
+import { connect } from '../../../kube/client.ts';
 import { hasStatus, KubeError } from '../../../kube/errors.ts';
-import { type KubeObject, NODES, type Resource, type Scope, SERVICES, WORKLOADS } from '../../../kube/resources.ts';
+import { type KubeObject, NODES, SERVICES, WORKLOADS } from '../../../kube/resources.ts';
 import { validAddresses } from '../../../lib/addresses.ts';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { EDGE_LABEL, hostnameOf, isControlPlane, serviceFacts } from '../../../plan/snapshot.ts';
 import { type Note, Refusal } from '../causes.ts';
 import { besideManifests } from '../host/files.ts';
+import type { ChangeRequest } from './request.ts';
 
 /** With --nameserver the command must also work while kube-apiserver is down. An exec plugin has its own limit. */
 const OPTIONAL_READ_TIMEOUT_MS = 10_000;
 const ON_KUBEADM = `On a kubeadm host, give --kubeconfig ${KUBEADM_KUBECONFIG}: sudo does not pass on your own. Or`;
 const WITHOUT_CLUSTER = 'give --nameserver the IP of our DNS, which needs no cluster.';
-
-export interface ClusterChoice extends KubeconfigChoice {
-  readonly manifest: string;
-  readonly namespace: string;
-  readonly nameserver?: string;
-  /** A caller's own client, which takes the place of the kubeconfig. */
-  readonly client?: KubeClient;
-  /** The agent: `nameserver` is the chart's, and nobody reads the warnings, so what cannot be checked is refused. */
-  readonly unattended?: boolean;
-}
 
 export interface NodeNames {
   readonly name: string;
@@ -52,40 +43,38 @@ export interface ClusterFacts {
 }
 
 /** `pod` is the manifest without our changes. What cannot be read but is not needed goes to `note`. */
-export async function readClusterFacts(choice: ClusterChoice, pod: V1Pod, note: Note): Promise<ClusterFacts> {
-  const required = choice.nameserver === undefined;
+export async function readClusterFacts(request: ChangeRequest, pod: V1Pod, note: Note): Promise<ClusterFacts> {
+  const { namespace, agentClient } = request;
+  const required = request.nameserver === undefined;
   // $KUBECONFIG may be another cluster's, but kubeadm's file beside the manifests is this host's own.
-  const own = required ? undefined : besideManifests(choice.manifest, 'admin.conf');
-  const kubeconfig = choice.kubeconfig ?? (own && existsSync(own) ? own : undefined);
-  if (!required && kubeconfig === undefined && !choice.client) return { services: [] };
+  const own = required ? undefined : besideManifests(request.manifest, 'admin.conf');
+  const kubeconfig = request.kubeconfig ?? (own && existsSync(own) ? own : undefined);
+  if (!required && kubeconfig === undefined && !agentClient) return { services: [] };
+  // The right to list the namespace's Services is enough to go on.
+  const ifAllowed = async <T>(list: Promise<{ items: T[] }>): Promise<T[] | undefined> => {
+    try {
+      return (await list).items;
+    } catch (error) {
+      if (agentClient || !hasStatus(error, 403)) throw error;
+      note(`warning: going on without a list: ${error.message}.`);
+      return undefined;
+    }
+  };
   try {
-    const client = choice.client ?? connect({ ...choice, kubeconfig });
+    const client = agentClient ?? connect({ ...request, kubeconfig });
     const call = { deadlineMs: required ? undefined : OPTIONAL_READ_TIMEOUT_MS };
-    const { items: services } = await client.list(SERVICES, { namespace: choice.namespace }, serviceIps, call);
-    // The right to list the namespace's Services is enough to go on.
-    const listIfAllowed = async <T extends KubeObject, U>(
-      resource: Resource<T>,
-      scope: Scope,
-      keep: (object: T) => U,
-    ): Promise<U[] | undefined> => {
-      try {
-        return (await client.list(resource, scope, keep)).items;
-      } catch (error) {
-        if (choice.unattended || !hasStatus(error, 403)) throw error;
-        note(`warning: going on without a list: ${error.message}.`);
-        return undefined;
-      }
-    };
-    const ours = { namespace: choice.namespace, labelSelector: HOST_RESOLVER_SELECTOR };
+    const { items: services } = await client.list(SERVICES, { namespace }, serviceIps, call);
+    const ours = { namespace, labelSelector: HOST_RESOLVER_SELECTOR };
+    const resolvers = required ? await ifAllowed(client.list(WORKLOADS.daemonset, ours, resolverAddress)) : undefined;
     return {
       services,
-      hostResolvers: required ? (await listIfAllowed(WORKLOADS.daemonset, ours, resolverAddress))?.flat() : undefined,
-      allServices: nameserversOf(pod).length > 0 ? await listIfAllowed(SERVICES, {}, serviceIps) : undefined,
-      nodes: await listIfAllowed(NODES, {}, nodeNames),
+      hostResolvers: resolvers?.flat(),
+      allServices: nameserversOf(pod).length > 0 ? await ifAllowed(client.list(SERVICES, {}, serviceIps)) : undefined,
+      nodes: await ifAllowed(client.list(NODES, {}, nodeNames)),
     };
   } catch (error) {
     if (!(error instanceof UserError || error instanceof KubeError)) throw error;
-    if (choice.unattended) throw new Refusal('cluster_unreadable', `${messageOf(error)}.`);
+    if (agentClient) throw new Refusal('cluster_unreadable', `${messageOf(error)}.`);
     const fix = `${error instanceof NoClusterError ? ON_KUBEADM : 'You can also'} ${WITHOUT_CLUSTER}`;
     if (required) throw new Refusal('cluster_unreadable', `${messageOf(error)}\n${fix}`);
     note(`warning: going on without the cluster: ${messageOf(error)}`);

@@ -12,7 +12,7 @@ import { containerOf } from '../manifest/wiring.ts';
 import type { NodeNames } from './cluster-facts.ts';
 import { isClusterIp } from './nameservers.ts';
 import { listed, MAX_LISTED } from './notes.ts';
-import type { WiringPlan } from './plan.ts';
+import type { WiringPlan } from './wiring-plan.ts';
 
 const LOOKUPS_AT_ONCE = 50;
 /** As many as a cluster has nodes. A longer file is a list of blocked sites. */

@@ -12,7 +12,7 @@ import { containerOf } from '../manifest/wiring.ts';
 import { parseDocuments } from '../yaml/parse.ts';
 import { isClusterIp } from './nameservers.ts';
 import { listed } from './notes.ts';
-import type { WiringPlan } from './plan.ts';
+import type { WiringPlan } from './wiring-plan.ts';
 
 export function podHazards(plan: WiringPlan): Cause[] {
   const checks = [unreachableNameserver, clusterIpBeforeEtcd, unresolvableEtcd, httpsProxy, egressProxy, mountedFile];

@@ -5,20 +5,13 @@ import { etcdNamesInDns } from '../../../inspect/apiserver/boot-hazard.ts';
 import { UserError } from '../../../lib/errors.ts';
 import { type Note, OTHER_WAYS, Refusal, usingFile } from '../causes.ts';
 import { type HostsEntry, readHostsOfPod, readResolvConf } from '../host/dns.ts';
-import { type HostPaths, readSmallFile } from '../host/files.ts';
-import { type PatchChoice, type Patched, parsePod, patchManifest, revertManifest } from '../manifest/manifest.ts';
+import { readSmallFile } from '../host/files.ts';
+import { type Patched, parsePod, patchManifest, revertManifest } from '../manifest/manifest.ts';
 import type { ResolvConf } from '../manifest/resolver.ts';
-import { type ClusterChoice, type ClusterFacts, readClusterFacts } from './cluster-facts.ts';
+import { type ClusterFacts, readClusterFacts } from './cluster-facts.ts';
 import { chooseNameserver, obsoleteNameservers } from './nameservers.ts';
 import { notesFor, whyEditWillNotLast } from './notes.ts';
-
-export interface WiringRequest extends HostPaths, ClusterChoice, Pick<PatchChoice, 'kubeletCa' | 'clusterDomain'> {
-  readonly dropNameserver: readonly string[];
-  readonly resolvConf?: string;
-  readonly hostsFile?: string;
-  /** A folder that should get our patch. One that has it already is kept up to date without this. */
-  readonly kubeadmPatches?: string;
-}
+import type { ChangeRequest } from './request.ts';
 
 export interface Manifest {
   readonly text: string;
@@ -57,11 +50,11 @@ export function readManifest(path: string): Promise<Manifest> {
 
 export async function planWiring(
   { text, original }: Manifest,
-  request: WiringRequest,
+  request: ChangeRequest,
   note: Note,
 ): Promise<WiringPlan> {
-  const fleeting = whyEditWillNotLast(request.manifest, original);
-  if (fleeting) note(`warning: an edit of this file will not last: it is ${fleeting}.`);
+  const overwritten = whyEditWillNotLast(request.manifest, original);
+  if (overwritten) note(`warning: an edit of this file will not last: it is ${overwritten}.`);
   const host = await readResolvConf(request.resolvConf, original.spec?.hostNetwork === true);
   const cluster = await readClusterFacts(request, original, note);
   const nameserver = request.nameserver ?? chooseNameserver(original, cluster, request.namespace);
@@ -72,6 +65,6 @@ export async function planWiring(
   for (const line of notesFor(patched, host, request.dropNameserver)) note(line);
   const hostsEntries = readHostsOfPod(original, request.hostsFile);
   const etcdNames = etcdNamesInDns(original, hostsEntries);
-  const knownAsOurs = request.nameserver === undefined || request.unattended === true;
+  const knownAsOurs = request.nameserver === undefined || request.agentClient !== undefined;
   return { ...patched, nameserver, knownAsOurs, host, hostsEntries, etcdNames, cluster };
 }
