@@ -4,12 +4,12 @@ import { join, resolve } from 'node:path';
 import { isKubeadms, KUBEADM_PATCHES, nameserversOf } from '../../../inspect/apiserver/apiserver.ts';
 import { type Cause, type Note, usingFile } from '../causes.ts';
 import { silentNameservers } from '../host/dns.ts';
-import { duplicateManifests, type FileEdit, type HostPaths } from '../host/files.ts';
+import type { FileEdit, HostPaths } from '../host/files.ts';
 import { type PatchFolder, readKnownFolders, readNamedFolder } from '../host/patch-folder.ts';
 import { KUBEADM_PATCH_FILE, kubeadmPatch } from '../manifest/kubeadm-patch.ts';
 import { type Endpoint, endpointOf } from '../transaction/probe.ts';
+import { duplicateManifests, editedPatches, patchHazards } from './file-hazards.ts';
 import { nameHazards } from './name-hazards.ts';
-import { editedPatches, patchHazards } from './patch-hazards.ts';
 import { podHazards } from './pod-hazards.ts';
 import type { ChangeRequest } from './request.ts';
 import { type Manifest, planWiring, readManifest, type WiringPlan } from './wiring-plan.ts';
@@ -30,7 +30,8 @@ export type Verdict =
   | { readonly status: 'unchanged' }
   | { readonly status: 'approved'; readonly change: Change };
 
-interface Wanted {
+/** What the manifest and the kubeadm patch should hold. */
+interface Desired {
   readonly text: string;
   /** These two are undefined for an undo. */
   readonly patch?: string;
@@ -39,14 +40,14 @@ interface Wanted {
 }
 
 /** What a write would put in the files. It warns of the hazards that show without a DNS query. */
-export async function previewChange(request: ChangeRequest, note: Note): Promise<Wanted> {
+export async function previewChange(request: ChangeRequest, note: Note): Promise<Desired> {
   const manifest = await readManifest(request.manifest);
   const folders = await namedFolders(request);
-  const wanted = await want(manifest, request, folders, note);
-  for (const cause of wanted.hazards) warnOf(cause, note);
-  const isRefused = wanted.hazards.some((cause) => stops(cause, request, folders));
+  const desired = await desiredFiles(manifest, request, folders, note);
+  for (const cause of desired.hazards) warnOf(cause, note);
+  const isRefused = desired.hazards.some((cause) => stops(cause, request, folders));
   if (isRefused) note('--write refuses this, unless you give --force.');
-  return wanted;
+  return desired;
 }
 
 /** Throws a `Refusal` where there is no change to judge. */
@@ -54,11 +55,11 @@ export async function checkChange(request: ChangeRequest, note: Note): Promise<V
   const { manifest: path, backupDir, undo, force } = request;
   const manifest = await readManifest(path);
   const named = await namedFolders(request);
-  const [known, copies] = await usingFile('--manifest', path, () =>
+  const [known, duplicates] = await usingFile('--manifest', path, () =>
     Promise.all([readKnownFolders(request, named[0]), duplicateManifests(path, manifest.original.metadata?.name)]),
   );
   const folders = [...named, ...known.folders.filter(hasOurPatch)];
-  const { text, patch, plan, hazards: inPod } = await want(manifest, request, folders, note);
+  const { text, patch, plan, hazards: inPod } = await desiredFiles(manifest, request, folders, note);
   const edited = [...named, ...known.folders].flatMap(editedPatches);
   if (folders.length + edited.length === 0 && isKubeadms(manifest.original)) note(aboutNoPatch(undo));
 
@@ -71,7 +72,7 @@ export async function checkChange(request: ChangeRequest, note: Note): Promise<V
   const restarts = text !== manifest.text;
   const changes = restarts || others.length > 0;
   const inNames = plan ? await nameHazards(plan, note) : [];
-  const hazards = [...inPod, ...inNames, ...copies.map(duplicateManifest), ...edited];
+  const hazards = [...inPod, ...inNames, ...duplicates, ...edited];
   const causes = changes && !force ? hazards.filter((cause) => stops(cause, request, folders)) : [];
   for (const cause of hazards) if (!causes.includes(cause)) warnOf(cause, note);
   if (causes.length > 0) return { status: 'refused', causes };
@@ -106,7 +107,12 @@ async function namedFolders({ kubeadmPatches, manifest, undo }: ChangeRequest): 
   return kubeadmPatches === undefined ? [] : [await readNamedFolder(kubeadmPatches, manifest, !undo)];
 }
 
-async function want(manifest: Manifest, request: ChangeRequest, folders: PatchFolder[], note: Note): Promise<Wanted> {
+async function desiredFiles(
+  manifest: Manifest,
+  request: ChangeRequest,
+  folders: PatchFolder[],
+  note: Note,
+): Promise<Desired> {
   if (request.undo) return { text: manifest.originalText, hazards: await undoHazards(manifest) };
   const plan = await planWiring(manifest, request, note);
   const hazards = [...podHazards(plan), ...folders.flatMap((folder) => patchHazards(folder, note))];
@@ -123,11 +129,6 @@ async function undoHazards({ text, originalText, original }: Manifest): Promise<
     // Without the first, an agent would leave every host unable to find its kubelets.
     onlyWarns: address === restored[0] ? 'person' : 'undo',
   }));
-}
-
-function duplicateManifest(path: string): Cause {
-  const message = `${path} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`;
-  return { id: 'duplicate_manifest', message, onlyWarns: 'undo' };
 }
 
 function aboutNoPatch(undo: boolean): string {

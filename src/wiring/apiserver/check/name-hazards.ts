@@ -39,14 +39,15 @@ async function wrongNameserver({
       'Check the address, and that our DNS pods are ready.';
     return { id: 'nameserver_silent', message };
   }
-  const [edge, others] = [nodes.filter(({ edgeWorker }) => edgeWorker), nodes.filter(({ edgeWorker }) => !edgeWorker)];
+  const edge = nodes.filter(({ edgeWorker }) => edgeWorker);
+  const readyCloud = nodes.filter(({ edgeWorker, ready }) => !edgeWorker && ready);
   // A site's DNS may know the nodes too, but at their own addresses. So does ours, while Raven's proxy is off.
   const needsTunnel = edge.length > 0 && !knownAsOurs;
   const isOurRecord = async ({ name, addresses }: NodeNames): Promise<boolean> => {
     const answer = await lookUpAt(nameserver, name);
     return answer.length > 0 && !(needsTunnel && overlap(answer, addresses));
   };
-  const sample = [edge, others.filter(({ ready }) => ready)].flatMap((some) => some.slice(0, LOOKUPS_AT_ONCE));
+  const sample = [...edge.slice(0, LOOKUPS_AT_ONCE), ...readyCloud.slice(0, LOOKUPS_AT_ONCE)];
   if (sample.length === 0 || (await findSome(sample, isOurRecord)).length > 0) return undefined;
   const message =
     `${nameserver} ${needsTunnel ? 'sends no node to the tunnel' : "knows no node's name"}, so it does not have our ` +
@@ -73,7 +74,8 @@ async function movedEtcd({ etcdNames, record: { before, after }, host }: WiringP
 
 /** An entry is read before DNS is asked. Those for etcd must stay, whatever node has the same name. */
 async function wrongHostsEntries({ nameserver, original, hostsEntries, cluster }: WiringPlan): Promise<Cause[]> {
-  const [etcd, own] = [etcdHosts(containerOf(original)), firstLabel(ownName())];
+  const etcd = etcdHosts(containerOf(original));
+  const own = firstLabel(ownName());
   const nodesOf = cluster.nodes && groupBy(cluster.nodes, ({ hostname }) => hostname);
   const entriesOf = groupBy(hostsEntries, ({ name, address }) => {
     const isOwn = firstLabel(name) === own && (isLoopback(address) || !nodesOf);
@@ -81,7 +83,8 @@ async function wrongHostsEntries({ nameserver, original, hostsEntries, cluster }
   });
   const published = new Set<string>();
   const wrong = await findSome([...entriesOf.keys()].slice(0, MAX_HOSTS_NAMES), async (name) => {
-    const [node, answer] = [nodesOf?.get(name)?.[0], await lookUpAt(nameserver, name)];
+    const node = nodesOf?.get(name)?.[0];
+    const answer = await lookUpAt(nameserver, name);
     if (answer.length > 0) published.add(name);
     // Without the Nodes, only a ClusterIP shows that a name is a tunnelled node's.
     if (!node && !answer.some((address) => isClusterIp(address, original, cluster))) return false;

@@ -9,7 +9,7 @@ import { MAX_SEARCHES, MAX_SEARCHES_LENGTH, type ResolvConf } from '../manifest/
 
 export const MAX_LISTED = 20;
 
-/** The programs that write the manifest again by themselves, and their signs in its path or content. */
+/** The programs that write the manifest again by themselves, and what shows them in its path or content. */
 const REWRITERS: readonly (readonly [string, RegExp])[] = [
   ['RKE2', /\/rancher\/rke2\/|rancher\/hardened-kubernetes/],
   ['Talos', /talos\.dev\/config-version|\/system\/secrets\/kubernetes\/kube-apiserver/],
@@ -23,7 +23,7 @@ export function whyEditWillNotLast(path: string, pod: V1Pod): string | undefined
   if (pod.metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined) {
     return "a copy of a mirror pod. Run this on each control-plane host, with the file in the kubelet's static-pod folder";
   }
-  const [name] = REWRITERS.find(([, sign]) => sign.test(`${path} ${JSON.stringify(pod)}`)) ?? [];
+  const [name] = REWRITERS.find(([, pattern]) => pattern.test(`${path} ${JSON.stringify(pod)}`)) ?? [];
   return name && `${name}'s, and ${name} writes it again. For what to do instead, ${OTHER_WAYS}`;
 }
 
@@ -40,13 +40,15 @@ export function notesFor(plan: Patched, host: ResolvConf, toDrop: readonly strin
 }
 
 function aboutNameservers(plan: Patched, host: ResolvConf, toDrop: readonly string[]): Message[] {
-  const { original, stillAsked, record, surplusNameservers } = plan;
+  const { original, currentNameservers, record, surplusNameservers } = plan;
   const asked = record.after.nameservers ?? [];
   const [ours = '', ...fallbacks] = asked;
   const own = nameserversOf(original);
-  const dropped = stillAsked.filter((address) => !asked.includes(address) && !surplusNameservers.includes(address));
+  const dropped = currentNameservers.filter(
+    (address) => !asked.includes(address) && !surplusNameservers.includes(address),
+  );
   const kept = own.filter((address) => fallbacks.includes(address) && !host.nameservers.includes(address));
-  const strangers = toDrop.filter((address) => !own.includes(address) && !host.nameservers.includes(address));
+  const unknown = toDrop.filter((address) => !own.includes(address) && !host.nameservers.includes(address));
   return [
     fallbacks.length > 0
       ? `kube-apiserver asks ${ours}, and while that is down ${fallbacks.join(' and ')}.`
@@ -58,7 +60,7 @@ function aboutNameservers(plan: Patched, host: ResolvConf, toDrop: readonly stri
     ),
     surplusNameservers.length > 0 &&
       `warning: a resolver uses at most three nameservers, which leaves no room for ${listed(surplusNameservers)}.`,
-    ...strangers.map((address) => `warning: --drop-nameserver ${address} is not among kube-apiserver's nameservers.`),
+    ...unknown.map((address) => `warning: --drop-nameserver ${address} is not among kube-apiserver's nameservers.`),
   ];
 }
 

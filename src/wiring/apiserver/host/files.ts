@@ -1,7 +1,7 @@
 // Reads and replaces files on a control-plane host. The kubelet runs every file in the manifest's folder, except hidden ones.
 import { isUtf8 } from 'node:buffer';
 import { existsSync, statSync } from 'node:fs';
-import { mkdir, readdir, readFile, realpath, rm } from 'node:fs/promises';
+import { mkdir, readFile, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import type * as z from 'zod/mini';
 import { codeOf, messageOf, UserError } from '../../../lib/errors.ts';
@@ -9,7 +9,6 @@ import { PRODUCT } from '../../../lib/product.ts';
 import { readLimitedFile } from '../../../lib/read-file.ts';
 import { replaceFile } from '../../../lib/replace-file.ts';
 import { quote } from '../../../lib/text.ts';
-import { parsePod } from '../manifest/manifest.ts';
 import { MAX_KIB } from '../yaml/parse.ts';
 
 export interface HostPaths {
@@ -91,21 +90,6 @@ export function besideManifests(manifest: string, name: string): string | undefi
 
 export async function isWithin(folder: string, parent: string): Promise<boolean> {
   return join(await resolveLinks(folder), sep).startsWith(join(await resolveLinks(parent), sep));
-}
-
-/** Other files in the folder that define the same pod, such as a copy made before an edit. */
-export async function duplicateManifests(path: string, podName: string | undefined): Promise<string[]> {
-  const duplicates: string[] = [];
-  for (const name of await readdir(dirname(path))) {
-    const other = join(dirname(path), name);
-    if (name.startsWith('.') || (await resolveLinks(other)) === (await resolveLinks(path))) continue;
-    try {
-      if (statSync(other).isFile() && parsePod(readSmallFile(other)).metadata?.name === podName) duplicates.push(other);
-    } catch {
-      // It is another program's pod, or no pod at all.
-    }
-  }
-  return duplicates;
 }
 
 /** Like realpath, for a path whose last parts may not exist yet. */

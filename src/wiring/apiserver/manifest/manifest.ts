@@ -57,7 +57,7 @@ const podSchema = z.object({
   }),
 });
 
-export interface PatchChoice extends ResolverChoice {
+interface PatchChoice extends ResolverChoice {
   readonly kubeletCa?: 'remove' | 'keep';
 }
 
@@ -66,7 +66,7 @@ export interface Patched extends Omit<ResolverPlan, 'resolver'> {
   /** The pod as it is without our changes. */
   readonly original: V1Pod;
   /** The nameservers in the manifest as it is now, which an earlier run may have wired. */
-  readonly stillAsked: readonly string[];
+  readonly currentNameservers: readonly string[];
   readonly record: UndoRecord;
 }
 
@@ -97,8 +97,11 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
   if (wiringOf(current).kubeletCa && !choice.kubeletCa) throw new Refusal('kubelet_ca', KUBELET_CA_CHOICE);
 
   // What an earlier run dropped stays out, also once its Service is gone and nothing tells what it was.
-  const stillAsked = nameserversOf(current);
-  const obsolete = [...choice.obsolete, ...nameserversOf(original).filter((address) => !stillAsked.includes(address))];
+  const currentNameservers = nameserversOf(current);
+  const obsolete = [
+    ...choice.obsolete,
+    ...nameserversOf(original).filter((address) => !currentNameservers.includes(address)),
+  ];
   const { resolver, ...leftOut } = planResolver(before, { ...choice, obsolete });
   const after: Wiring = {
     addressTypes: [...new Set(['Hostname', ...splitList(preferredAddressTypes(container).join())])],
@@ -107,7 +110,7 @@ export function patchManifest(text: string, choice: PatchChoice): Patched {
   };
   checkListLengths(after);
   const record: UndoRecord = { version: 1, before, after };
-  const result = { original, stillAsked, record, ...leftOut };
+  const result = { original, currentNameservers, record, ...leftOut };
   // Any change to the file would restart kube-apiserver.
   if (isDeepStrictEqual(wiringOf(current), after)) return { ...result, text };
 

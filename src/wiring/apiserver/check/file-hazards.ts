@@ -1,6 +1,9 @@
-// What the other files in a folder of patches would do to the wiring at kubeadm's next upgrade.
-import { join } from 'node:path';
+// What other files would do to the wiring: those beside the manifest now, and patches at kubeadm's next upgrade.
+import { statSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import type { Cause, Note } from '../causes.ts';
+import { readSmallFile, resolveLinks } from '../host/files.ts';
 import type { PatchFolder } from '../host/patch-folder.ts';
 import {
   hasUndoRecord,
@@ -9,6 +12,29 @@ import {
   setsNameservers,
   whatToTakeOut,
 } from '../manifest/kubeadm-patch.ts';
+import { parsePod } from '../manifest/manifest.ts';
+
+/** For other files in the folder that define the same pod, such as a copy made before an edit. */
+export async function duplicateManifests(path: string, podName: string | undefined): Promise<Cause[]> {
+  const causes: Cause[] = [];
+  for (const name of await readdir(dirname(path))) {
+    const other = join(dirname(path), name);
+    if (name.startsWith('.') || (await resolveLinks(other)) === (await resolveLinks(path))) continue;
+    if (!definesPod(other, podName)) continue;
+    const message = `${other} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`;
+    causes.push({ id: 'duplicate_manifest', message, onlyWarns: 'undo' });
+  }
+  return causes;
+}
+
+function definesPod(path: string, podName: string | undefined): boolean {
+  try {
+    return statSync(path).isFile() && parsePod(readSmallFile(path)).metadata?.name === podName;
+  } catch {
+    // It is another program's pod, or no pod at all.
+    return false;
+  }
+}
 
 /** For the patches that kubeadm applies after ours. What may be harmless goes to `note`. */
 export function patchHazards({ path, others }: PatchFolder, note: Note): Cause[] {
