@@ -16,7 +16,7 @@ import { Refusal } from '../apiserver/causes.ts';
 import { type Change, checkChange, type Verdict } from '../apiserver/check/check.ts';
 import type { ChangeRequest } from '../apiserver/check/request.ts';
 import { readPendingChange } from '../apiserver/transaction/journal.ts';
-import { finishChange, type Outcome, writeChange } from '../apiserver/transaction/transaction.ts';
+import { finishChange, type Outcome, type WriteResult, writeChange } from '../apiserver/transaction/transaction.ts';
 import { afterRestart, beforeRestart, decide, halts, hostError, type Situation } from './decide.ts';
 import { type HostFiles, manifestChangedAt, readHost, versionOf, watchForReplacement } from './host.ts';
 import { Lock } from './lock.ts';
@@ -140,7 +140,7 @@ export class Agent {
     const signal = AbortSignal.timeout(timeoutMs / 2);
     await this.#lock.take();
     this.#checked = undefined;
-    let result: Awaited<ReturnType<typeof writeChange>>;
+    let result: WriteResult;
     try {
       if (change.restarts) await saveMemory(this.#settings, beforeRestart(situation, change));
       result = await writeChange(change, { timeoutMs, signal });

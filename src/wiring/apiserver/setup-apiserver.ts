@@ -7,17 +7,11 @@ import { abortOnSignal } from '../interrupt.ts';
 import { type Cause, usingFile } from './causes.ts';
 import { checkChange, previewChange } from './check/check.ts';
 import type { ChangeRequest } from './check/request.ts';
+import type { FileEdit } from './host/files.ts';
 import { KUBEADM_PATCH_FILE } from './manifest/kubeadm-patch.ts';
 import { readPendingChange } from './transaction/journal.ts';
 import type { ServerState } from './transaction/readiness.ts';
-import {
-  applyChange,
-  type Failure,
-  finishChange,
-  type Outcome,
-  type Progress,
-  type Written,
-} from './transaction/transaction.ts';
+import { applyChange, type Failure, finishChange, type Outcome, type Written } from './transaction/transaction.ts';
 
 interface ApiServerSetup extends ChangeRequest {
   readonly write: boolean;
@@ -61,6 +55,7 @@ export async function setUpApiServer(settings: ApiServerSetup): Promise<void> {
 
 async function write(settings: ApiServerSetup): Promise<void> {
   const { manifest, timeout: timeoutMs, undo } = settings;
+  const options = { timeoutMs, onWrite, onWait, onRestore };
   // --undo is the way out of a bad change, and must not wait for it.
   const resumes = !undo && timeoutMs > 0;
   const pending = resumes ? await usingFile('--manifest', manifest, () => readPendingChange(settings)) : undefined;
@@ -68,8 +63,9 @@ async function write(settings: ApiServerSetup): Promise<void> {
   if (pending) {
     report('An earlier run was ended before kube-apiserver was back. Finishing that first.');
     signal = abortOnSignal();
-    const outcome = await finishChange(pending, { timeoutMs, signal, onProgress });
-    if (outcome.status === 'restored' && !(outcome.failure === 'incomplete' && outcome.ready)) conclude(outcome);
+    const outcome = await finishChange(pending, { ...options, signal });
+    // A change that never reached the manifest has not failed, so this run may make it.
+    if (outcome.status === 'restored' && !(outcome.failure === 'incomplete' && outcome.ready)) reportOutcome(outcome);
   }
 
   const verdict = await checkChange(settings, report);
@@ -79,10 +75,11 @@ async function write(settings: ApiServerSetup): Promise<void> {
     return;
   }
   signal ??= abortOnSignal();
-  conclude(await applyChange(verdict.change, { timeoutMs, signal, onProgress }));
+  reportOutcome(await applyChange(verdict.change, { ...options, signal }));
 }
 
-function conclude(outcome: Outcome): void {
+/** Throws unless the change was made. */
+function reportOutcome(outcome: Outcome): void {
   if (outcome.status === 'written') return report(RESTARTS[outcome.restart]);
   process.stderr.write(ERASE_LINE);
   if (outcome.status === 'superseded') {
@@ -100,20 +97,23 @@ function refusalError(causes: readonly Cause[]): UserError {
   return new UserError(['Nothing was changed, because:', ...lines, '--force goes on regardless.'].join('\n'));
 }
 
-function onProgress(progress: Progress): void {
-  if (progress.step === 'restoring') report('Putting the old files back, and waiting for kube-apiserver again.');
-  if (progress.step === 'waiting' && process.stderr.isTTY) {
-    const seconds = Math.round(progress.elapsedMs / 1000);
-    process.stderr.write(`${ERASE_LINE}Waiting for kube-apiserver: ${STATES[progress.state]} (${seconds} s)`);
-  }
-  if (progress.step !== 'wrote') return;
-  for (const { path, before, after } of progress.edits) {
+function onWrite(edits: readonly FileEdit[], backup: string | undefined): void {
+  for (const { path, before, after } of edits) {
     report(`${after === undefined ? 'Removed' : 'Wrote'} ${path}.`);
     if (before === undefined && path.endsWith(KUBEADM_PATCH_FILE)) {
       report('Give its folder as --patches to every kubeadm upgrade and kubeadm join --control-plane.');
     }
   }
-  if (progress.backup) report(`The manifest's backup is ${progress.backup}.`);
+  if (backup) report(`The manifest's backup is ${backup}.`);
+}
+
+function onWait(state: ServerState, elapsedMs: number): void {
+  if (!process.stderr.isTTY) return;
+  process.stderr.write(`${ERASE_LINE}Waiting for kube-apiserver: ${STATES[state]} (${Math.round(elapsedMs / 1000)} s)`);
+}
+
+function onRestore(): void {
+  report('Putting the old files back, and waiting for kube-apiserver again.');
 }
 
 function report(line: string): void {

@@ -28,6 +28,9 @@ export interface Reply {
   readonly instance: string;
 }
 
+/** `closed` means that nothing listens, while a server that is `silent` may only be busy. */
+export type ProbeResult = Reply | 'closed' | 'silent';
+
 /** Not --advertise-address, which may be a load balancer's. With no --bind-address it listens on loopback too. */
 export function endpointOf(pod: V1Pod): Endpoint {
   const args = expandedShellWords(containerOf(pod));
@@ -38,8 +41,8 @@ export function endpointOf(pod: V1Pod): Endpoint {
   };
 }
 
-/** For this host's own. `closed` means that nothing listens, while a server that is `silent` may only be busy. */
-export async function probe(endpoint: Endpoint): Promise<Reply | 'closed' | 'silent'> {
+/** For this host's own kube-apiserver. */
+export async function probe(endpoint: Endpoint): Promise<ProbeResult> {
   return (await listenersAt(endpoint))[0]?.reply ?? 'closed';
 }
 
@@ -62,7 +65,7 @@ function localAddresses(): string[] {
   return validAddresses(addresses).filter((address) => isRoutable(address) || isLoopback(address));
 }
 
-export function probeRemote({ host, port }: Endpoint, localAddress?: string): ReturnType<typeof probe> {
+export function probeRemote({ host, port }: Endpoint, localAddress?: string): Promise<ProbeResult> {
   const options = {
     host,
     port,

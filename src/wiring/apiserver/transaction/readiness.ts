@@ -1,5 +1,5 @@
 // Decides from a series of probes whether kube-apiserver has restarted and is ready.
-import type { Reply } from './probe.ts';
+import type { ProbeResult, Reply } from './probe.ts';
 
 /** A server that the kubelet is about to stop can still pass one probe. */
 const SETTLE_MS = 2_000;
@@ -24,17 +24,17 @@ export function expectationAfter(old: Reply | 'silent'): Omit<Expectation, 'rest
 }
 
 /** Returns a function that takes each probe's result and its time. */
-export function readinessJudge(
+export function trackReadiness(
   expected: Expectation,
   timeoutMs: number,
-): (reply: Reply | 'closed' | 'silent', atMs: number) => ServerState {
+): (reply: ProbeResult, atMs: number) => ServerState {
   const proofMs = Math.min(PROOF_MS, timeoutMs / 4);
   let { oldInstance } = expected;
   let hasClosed = false;
   let good: { instance: string; sinceMs: number } | undefined;
 
   return (reply, atMs) => {
-    const streak = good;
+    const previous = good;
     good = undefined;
     hasClosed ||= reply === 'closed';
     if (typeof reply === 'string') return 'down';
@@ -44,7 +44,7 @@ export function readinessJudge(
     if (isOld && !expected.restoring) return 'not_restarted';
     // Any kube-apiserver may answer 403 while it starts, so a refusal counts only where the old one gave it too.
     if (reply.status !== 200 && reply.status !== expected.refusal) return isOld ? 'down' : 'starting';
-    good = streak?.instance === reply.instance ? streak : { instance: reply.instance, sinceMs: atMs };
+    good = previous?.instance === reply.instance ? previous : { instance: reply.instance, sinceMs: atMs };
     const neededMs = reply.status === 200 && !isOld ? Math.min(SETTLE_MS, proofMs) : proofMs;
     return atMs - good.sinceMs >= neededMs ? 'ready' : 'settling';
   };

@@ -7,7 +7,7 @@ import type { Change } from '../check/check.ts';
 import { backUp, type FileEdit, hasText, putText } from '../host/files.ts';
 import { forgetPendingChange, journalPath, type PendingChange, savePendingChange } from './journal.ts';
 import { listenersAt, probe } from './probe.ts';
-import { expectationAfter, readinessJudge, type ServerState } from './readiness.ts';
+import { expectationAfter, type ServerState, trackReadiness } from './readiness.ts';
 
 const PROBE_PERIOD_MS = 500;
 const SEVERAL_LISTENERS =
@@ -16,17 +16,14 @@ const SEVERAL_LISTENERS =
 
 export type Failure = NonNullable<PendingChange['restoring']>;
 
-export type Progress =
-  | { readonly step: 'wrote'; readonly edits: readonly FileEdit[]; readonly backup: string | undefined }
-  | { readonly step: 'waiting'; readonly state: ServerState; readonly elapsedMs: number }
-  | { readonly step: 'restoring'; readonly failure: Failure };
-
 interface RunOptions {
   /** For each wait. With 0 there is no wait, and so no restore. */
   readonly timeoutMs: number;
   /** Ends the first wait. The restore then runs to its end. */
   readonly signal?: AbortSignal;
-  readonly onProgress?: (progress: Progress) => void;
+  readonly onWrite?: (edits: readonly FileEdit[], backup: string | undefined) => void;
+  readonly onWait?: (state: ServerState, elapsedMs: number) => void;
+  readonly onRestore?: () => void;
   /** Runs before the journal is removed. So if the process is killed here, the next one gets an outcome too. */
   readonly onOutcome?: (outcome: Outcome) => Promise<void>;
 }
@@ -36,6 +33,8 @@ export interface Written {
   /** `not_needed`: only a patch changed. `not_running`: no kube-apiserver answered before the write. */
   readonly restart: 'ready' | 'not_needed' | 'not_running' | 'not_awaited';
 }
+
+export type WriteResult = Written | { readonly status: 'pending'; readonly pending: PendingChange };
 
 export type Outcome =
   | Written
@@ -50,10 +49,7 @@ export async function applyChange(change: Change, options: RunOptions): Promise<
 }
 
 /** Leaves all the files written, or none. Throws a `Refusal`, or the reason of a `signal` that has aborted in time. */
-export async function writeChange(
-  change: Change,
-  { timeoutMs, signal, onProgress }: RunOptions,
-): Promise<Written | { readonly status: 'pending'; readonly pending: PendingChange }> {
+export async function writeChange(change: Change, { timeoutMs, signal, onWrite }: RunOptions): Promise<WriteResult> {
   const { id, paths, restarts, manifest, others } = change;
   const [old, another] = restarts && timeoutMs > 0 ? await listenersAt(change.endpoint) : [];
   const journal = await journalPath(paths);
@@ -61,7 +57,7 @@ export async function writeChange(
   const edits = restarts ? [...others, manifest] : others;
   signal?.throwIfAborted();
 
-  return usingFile('--manifest', paths.manifest, async () => {
+  return usingFile('--manifest', paths.manifest, async (): Promise<WriteResult> => {
     if ([manifest, ...others].some(({ path, before }) => !hasText(path, before))) {
       throw new UserError('it or its patch has changed since the check. Try again');
     }
@@ -81,10 +77,10 @@ export async function writeChange(
       if (backup) await putText(backup, undefined);
       throw error;
     }
-    onProgress?.({ step: 'wrote', edits, backup });
-    if (pending) return { status: 'pending', pending } as const;
-    if (!restarts) return { status: 'written', restart: 'not_needed' } as const;
-    return { status: 'written', restart: timeoutMs > 0 ? 'not_running' : 'not_awaited' } as const;
+    onWrite?.(edits, backup);
+    if (pending) return { status: 'pending', pending };
+    if (!restarts) return { status: 'written', restart: 'not_needed' };
+    return { status: 'written', restart: timeoutMs > 0 ? 'not_running' : 'not_awaited' };
   });
 }
 
@@ -117,7 +113,7 @@ async function restoreChange(pending: PendingChange, failure: Failure, options: 
     return { status: 'superseded' };
   // Whatever answers first is taken for the old one, since the kubelet may be about to stop it.
   const restoring = { ...pending, restoring: failure, oldInstance: undefined };
-  options.onProgress?.({ step: 'restoring', failure });
+  options.onRestore?.();
   // A journal that cannot be written must not keep the old manifest out.
   await savePendingChange(restoring).catch(() => undefined);
   await putBack([...others, manifest]).catch((error: unknown) => {
@@ -136,19 +132,19 @@ async function putBack(edits: readonly FileEdit[]): Promise<void> {
 async function awaitServer(
   pending: PendingChange,
   manifestText: string,
-  { timeoutMs, signal, onProgress }: RunOptions,
+  { timeoutMs, signal, onWait }: RunOptions,
 ): Promise<'ready' | 'superseded' | Exclude<Failure, 'incomplete'>> {
-  const judge = readinessJudge({ ...pending, restoring: pending.restoring !== undefined }, timeoutMs);
+  const stateAfter = trackReadiness({ ...pending, restoring: pending.restoring !== undefined }, timeoutMs);
   const start = now();
   for (; !signal?.aborted; await sleep(PROBE_PERIOD_MS, signal)) {
     // A server that waits for etcd keeps a probe waiting too, and Ctrl-C must not wait for that.
     const reply = await unlessAborted(probe(pending.endpoint), signal).catch(() => 'silent' as const);
-    const state = judge(reply, now());
+    const state = stateAfter(reply, now());
     if (!hasText(pending.manifest.path, manifestText)) return 'superseded';
     if (state === 'ready') return 'ready';
     const elapsedMs = now() - start;
     if (elapsedMs >= timeoutMs) return state === 'not_restarted' ? state : 'not_ready';
-    onProgress?.({ step: 'waiting', state, elapsedMs });
+    onWait?.(state, elapsedMs);
   }
   return 'aborted';
 }

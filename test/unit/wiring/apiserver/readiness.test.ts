@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readinessJudge } from '../../../../src/wiring/apiserver/transaction/readiness.ts';
+import { trackReadiness } from '../../../../src/wiring/apiserver/transaction/readiness.ts';
 
 /** Each step is a reply, such as `new 200`, and the seconds for which it lasts. Returns the first second of `ready`. */
 function readyAt(steps: [string, number][], expected = {}) {
-  const judge = readinessJudge({ oldInstance: 'old', restoring: false, ...expected }, 300_000);
+  const stateAfter = trackReadiness({ oldInstance: 'old', restoring: false, ...expected }, 300_000);
   const replies = steps.flatMap(([text, seconds]) => {
     const [instance, status] = text.split(' ');
     return Array(seconds).fill(status ? { instance, status: Number(status) } : text);
   });
-  const second = replies.findIndex((reply, index) => judge(reply, index * 1000) === 'ready');
+  const second = replies.findIndex((reply, index) => stateAfter(reply, index * 1000) === 'ready');
   return second < 0 ? undefined : second;
 }
 
