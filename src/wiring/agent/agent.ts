@@ -1,4 +1,4 @@
-// The agent of one control-plane host. Each round reads everything again, decides, and takes one step.
+// The agent of one control-plane host. At each poll it reads everything again, decides, and takes one step.
 import { isDeepStrictEqual } from 'node:util';
 import {
   type HostReport,
@@ -23,12 +23,12 @@ import { Lock } from './lock.ts';
 import { readMemory, saveMemory } from './memory.ts';
 import { probeServers, readControlPlane } from './servers.ts';
 
-/** For a tool that applies the manifests and leaves no sign of its run, and for Helm's last write. */
-const SETTLE_ROUNDS = 3;
-/** A Helm run that fails leaves its sign behind. */
+/** The wait after our start, for a tool that has no hooks, and after a run of Helm, for its last write. */
+const SETTLE_POLLS = 3;
+/** A run of Helm that fails leaves its ConfigMap behind. */
 const MAX_HELM_RUN_MS = 30 * 60_000;
 /** A check lists every Node, so one that refuses is repeated less and less often. */
-const MAX_ROUNDS_BETWEEN_CHECKS = 24;
+const MAX_POLLS_BETWEEN_CHECKS = 24;
 
 /** Durations are in milliseconds. */
 interface AgentSettings extends HostFiles, Pick<ChangeRequest, 'namespace' | 'clusterDomain' | 'kubeletCa'> {
@@ -42,6 +42,14 @@ interface AgentSettings extends HostFiles, Pick<ChangeRequest, 'namespace' | 'cl
   readonly pollPeriod: number;
 }
 
+/** It holds until the host's files change. A refusal holds only for some polls. */
+interface LastCheck {
+  readonly filesVersion: string;
+  readonly verdict: Verdict;
+  readonly polls: number;
+  readonly until: number;
+}
+
 export class Agent {
   readonly #settings: AgentSettings;
   readonly #client: KubeClient;
@@ -49,7 +57,7 @@ export class Agent {
   /** Of the ConfigMap with the reports, and of the Lease. */
   readonly #ref: ObjectRef;
   readonly #lock: Lock;
-  #checked: { version: string; verdict: Verdict; pause: number; until: number } | undefined;
+  #lastCheck: LastCheck | undefined;
   #writeError: Situation['writeError'];
   #installSeenAt = now();
 
@@ -101,7 +109,7 @@ export class Agent {
     const decision = decide(situation);
     if (signal.aborted && decision.step !== 'rest') return;
     if (decision.step === 'lock') {
-      this.#checked = undefined;
+      this.#lastCheck = undefined;
       return this.#lock.take();
     }
     const facts = { retry: memory.retry, halts: halts(situation), changedAt: host.changedAt, port: host.port };
@@ -111,8 +119,8 @@ export class Agent {
 
   async #check(): Promise<Verdict> {
     const { wiring, pollPeriod } = this.#settings;
-    const version = versionOf(this.#settings);
-    const last = this.#checked?.version === version ? this.#checked : undefined;
+    const filesVersion = versionOf(this.#settings);
+    const last = this.#lastCheck?.filesVersion === filesVersion ? this.#lastCheck : undefined;
     if (last && (last.verdict.status !== 'refused' || now() < last.until)) return last.verdict;
     const choices = { undo: wiring === 'undo', force: false, dropNameserver: [] };
     const request = { ...this.#settings, ...choices, agentClient: this.#client };
@@ -121,17 +129,17 @@ export class Agent {
       if (!(error instanceof Refusal)) throw error;
       return { status: 'refused', causes: [error] };
     });
-    const pause = Math.min(last ? 2 * last.pause : 1, MAX_ROUNDS_BETWEEN_CHECKS);
-    this.#checked = { version, verdict, pause, until: now() + pause * pollPeriod };
+    const polls = Math.min(last ? 2 * last.polls : 1, MAX_POLLS_BETWEEN_CHECKS);
+    this.#lastCheck = { filesVersion, verdict, polls, until: now() + polls * pollPeriod };
     return verdict;
   }
 
   /** The chart's hooks keep a ConfigMap in place while Helm runs. Another mode means that this pod is to be replaced. */
   async #isInstalling({ mode = this.#settings.wiring }: WiringReports): Promise<boolean> {
-    const sign = await this.#client.get(CONFIG_MAPS, { ...this.#ref, name: `${this.#ref.name}-helm-run` });
-    const ageMs = Date.now() - Date.parse(String(sign?.metadata?.creationTimestamp));
-    if ((sign && ageMs < MAX_HELM_RUN_MS) || mode !== this.#settings.wiring) this.#installSeenAt = now();
-    return now() - this.#installSeenAt < SETTLE_ROUNDS * this.#settings.pollPeriod;
+    const marker = await this.#client.get(CONFIG_MAPS, { ...this.#ref, name: `${this.#ref.name}-helm-run` });
+    const ageMs = Date.now() - Date.parse(String(marker?.metadata?.creationTimestamp));
+    if ((marker && ageMs < MAX_HELM_RUN_MS) || mode !== this.#settings.wiring) this.#installSeenAt = now();
+    return now() - this.#installSeenAt < SETTLE_POLLS * this.#settings.pollPeriod;
   }
 
   async #write(situation: Situation, change: Change): Promise<void> {
@@ -139,20 +147,20 @@ export class Agent {
     // A process that is held up past this could outlast its lock, and so writes nothing.
     const signal = AbortSignal.timeout(timeoutMs / 2);
     await this.#lock.take();
-    this.#checked = undefined;
+    this.#lastCheck = undefined;
     let result: WriteResult;
     try {
       if (change.restarts) await saveMemory(this.#settings, beforeRestart(situation, change));
       result = await writeChange(change, { timeoutMs, signal });
     } catch (error) {
-      const retryAt = Date.now() + MAX_ROUNDS_BETWEEN_CHECKS * pollPeriod;
+      const retryAt = Date.now() + MAX_POLLS_BETWEEN_CHECKS * pollPeriod;
       this.#writeError = { id: change.id, message: messageOf(error), retryAt };
       await saveMemory(this.#settings, situation.memory);
       throw error;
     }
     this.#writeError = undefined;
     this.#log.info({ restart: change.restarts }, 'wrote the change');
-    await (result.status === 'pending' ? this.#finishPendingChange() : this.#remember(change.id, result));
+    await (result.status === 'pending' ? this.#finishPendingChange() : this.#recordOutcome(change.id, result));
   }
 
   /** Needs no API. */
@@ -160,12 +168,12 @@ export class Agent {
     const pending = await readPendingChange(this.#settings);
     if (!pending) return;
     this.#log.info({ backup: pending.backup }, 'waiting for kube-apiserver');
-    const onOutcome = (outcome: Outcome): Promise<void> => this.#remember(pending.id, outcome);
+    const onOutcome = (outcome: Outcome): Promise<void> => this.#recordOutcome(pending.id, outcome);
     const outcome = await finishChange(pending, { timeoutMs: this.#settings.timeout, onOutcome });
     this.#log.info(outcome, 'the wait has ended');
   }
 
-  async #remember(id: string, outcome: Outcome): Promise<void> {
+  async #recordOutcome(id: string, outcome: Outcome): Promise<void> {
     const memory = await readMemory(this.#settings, 0);
     // A change that is not listed was made by hand, or its outcome is recorded already.
     if (!memory.failed.some((failed) => failed.id === id)) return;

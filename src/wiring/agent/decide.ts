@@ -3,13 +3,14 @@ import type { HostReport, WiringMode, WiringStatus } from '../../inspect/apiserv
 import type { Cause } from '../apiserver/causes.ts';
 import type { Change, Verdict } from '../apiserver/check/check.ts';
 import type { Outcome } from '../apiserver/transaction/transaction.ts';
+import type { LockState } from './lock.ts';
 import type { Memory } from './memory.ts';
 
-const MAX_ROUNDS = 3;
-/** A change that lasted this long ends a series of rounds. */
+const MAX_RESTARTS = 3;
+/** A change that lasted this long ends a series of restarts. */
 const LASTING_MS = 7 * 24 * 3_600_000;
 /** These refusals end by themselves, as on a first install. */
-const PASSING: readonly Cause['id'][] = ['nameserver_silent', 'cluster_unreadable'];
+const TEMPORARY: readonly Cause['id'][] = ['nameserver_silent', 'cluster_unreadable'];
 
 /** The times are in milliseconds since 1970. */
 export interface HostFacts {
@@ -41,7 +42,7 @@ export interface Situation {
   readonly writeError?: { readonly id: string; readonly message: string; readonly retryAt: number };
   readonly installing: boolean;
   readonly servers: readonly Server[];
-  readonly lock: 'free' | 'ours' | { readonly holder: string };
+  readonly lock: LockState;
 }
 
 export type Decision =
@@ -59,14 +60,14 @@ export function decide(situation: Situation): Decision {
   const { verdict, mode, lock, writeError, time } = situation;
   const rest = (status: WiringStatus): Decision => ({ step: 'rest', status });
   if (verdict.status === 'unchanged') return rest(GOALS[mode]);
-  if (verdict.status === 'refused') return rest(whileOthersWrite(situation) ?? refusal(verdict.causes));
+  if (verdict.status === 'refused') return rest(waitForOtherTools(situation) ?? refusal(verdict.causes));
 
   const { change } = verdict;
-  const obstacle = givenUp(situation, change) ?? whileOthersWrite(situation) ?? forOtherHosts(situation);
+  const blocker = whyGivenUp(situation, change) ?? waitForOtherTools(situation) ?? waitForOtherHosts(situation);
   // The error stays in the report until a write works, or no alert would see it last.
   const failed = writeError?.id === change.id ? writeError : undefined;
-  const status = failed ? hostError(failed.message) : (obstacle ?? waiting('restarting', 'The change is being made.'));
-  if (obstacle || (failed && time < failed.retryAt)) return rest(status);
+  const status = failed ? hostError(failed.message) : (blocker ?? waiting('restarting', 'The change is being made.'));
+  if (blocker || (failed && time < failed.retryAt)) return rest(status);
   return lock === 'free' ? { step: 'lock' } : { step: 'write', change, status };
 }
 
@@ -81,7 +82,7 @@ export function halts({ verdict, memory, mode }: Situation): boolean {
 
 export function beforeRestart(situation: Situation, { id }: Change): Memory {
   const { memory, mode, time } = situation;
-  const rounds = { goal: goalOf(situation), count: roundsSoFar(situation) + 1, at: time };
+  const rounds = { goal: goalOf(situation), count: restartsSoFar(situation) + 1, at: time };
   return { ...memory, rounds, failed: [...memory.failed, { id, mode, reason: 'aborted', halts: true }] };
 }
 
@@ -93,7 +94,7 @@ export function afterRestart(memory: Memory, id: string, outcome: Outcome): Memo
   return { ...memory, failed: memory.failed.map((failed) => (failed.id === id ? { ...failed, reason } : failed)) };
 }
 
-function givenUp(situation: Situation, change: Change): WiringStatus | undefined {
+function whyGivenUp(situation: Situation, change: Change): WiringStatus | undefined {
   const { failed, retry } = situation.memory;
   const askAgain = `Once the cause is gone, set apiserver.retry to ${retry + 1}.`;
   const reason = failed.find(({ id }) => id === change.id)?.reason;
@@ -101,9 +102,9 @@ function givenUp(situation: Situation, change: Change): WiringStatus | undefined
     const message = `kube-apiserver did not come back with the change (${reason}), so the old files are back. ${askAgain}`;
     return { state: 'restored', reason, message };
   }
-  if (!change.restarts || roundsSoFar(situation) < MAX_ROUNDS) return undefined;
+  if (!change.restarts || restartsSoFar(situation) < MAX_RESTARTS) return undefined;
   const message =
-    `kube-apiserver was restarted ${MAX_ROUNDS} times, and needs the change again. ` +
+    `kube-apiserver was restarted ${MAX_RESTARTS} times, and needs the change again. ` +
     `Something keeps rewriting its manifest or the host's nameservers. ${askAgain}`;
   return { state: 'refused', reason: 'contested', message };
 }
@@ -113,7 +114,7 @@ function goalOf({ mode, host }: Situation): string {
   return `${mode} ${host.image}`;
 }
 
-function roundsSoFar(situation: Situation): number {
+function restartsSoFar(situation: Situation): number {
   const { rounds } = situation.memory;
   const { changedAt, resolverChangedAt } = situation.host;
   if (rounds?.goal !== goalOf(situation)) return 0;
@@ -121,7 +122,7 @@ function roundsSoFar(situation: Situation): number {
 }
 
 /** Helm would lose its API server, and kubeadm would take our restart for its own. */
-function whileOthersWrite({ installing, host, mode, time, quietPeriod }: Situation): WiringStatus | undefined {
+function waitForOtherTools({ installing, host, mode, time, quietPeriod }: Situation): WiringStatus | undefined {
   if (installing) return waiting('installing', 'Waiting for the install or upgrade of the chart to end.');
   const changedAt = Math.max(host.changedAt, mode === 'auto' ? host.resolverChangedAt : 0);
   if (time - changedAt >= quietPeriod) return undefined;
@@ -130,7 +131,7 @@ function whileOthersWrite({ installing, host, mode, time, quietPeriod }: Situati
   return waiting('quiet_period', `${cause} apiserver.quietPeriod ends at ${end}.`);
 }
 
-function forOtherHosts({ servers, mode, retry, time, quietPeriod, lock }: Situation): WiringStatus | undefined {
+function waitForOtherHosts({ servers, mode, retry, time, quietPeriod, lock }: Situation): WiringStatus | undefined {
   const failed = servers.find(({ report }) => report?.halts && report.mode === mode && report.retry >= retry);
   if (failed) return waiting('halted', `The change has failed on ${failed.node}, so no other host makes it.`);
   if (typeof lock === 'object') return waiting('locked', `It is the turn of ${lock.holder}.`);
@@ -145,7 +146,7 @@ function refusal(causes: readonly Cause[]): WiringStatus {
   const reason = causes[0]?.id ?? 'host_error';
   const inChart = reason === 'kubelet_ca' ? ' In the chart, that flag is apiserver.kubeletCa.' : '';
   const message = causes.map((cause) => cause.message.replace(/\s+/g, ' ')).join(' ') + inChart;
-  return { state: PASSING.includes(reason) ? 'waiting' : 'refused', reason, message };
+  return { state: TEMPORARY.includes(reason) ? 'waiting' : 'refused', reason, message };
 }
 
 function waiting(reason: string, message: string): WiringStatus {

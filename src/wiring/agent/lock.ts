@@ -4,9 +4,10 @@ import type { KubeClient } from '../../kube/client.ts';
 import { acquirableAt, acquired, type ObservedLease, observe, released } from '../../kube/election/lease.ts';
 import { LEASES, type ObjectRef } from '../../kube/resources.ts';
 import { now } from '../../lib/time.ts';
-import type { Situation } from './decide.ts';
 
-export interface Candidate {
+export type LockState = 'free' | 'ours' | { readonly holder: string };
+
+interface Candidate {
   readonly ref: ObjectRef;
   readonly identity: string;
   readonly durationMs: number;
@@ -22,7 +23,7 @@ export class Lock {
     this.#candidate = candidate;
   }
 
-  async read(): Promise<Situation['lock']> {
+  async read(): Promise<LockState> {
     const { ref, identity, durationMs } = this.#candidate;
     const observed = observe(this.#observed, await this.#client.get(LEASES, ref), now(), durationMs);
     this.#observed = observed;

@@ -16,7 +16,7 @@ const memorySchema = z.object({
 
 export type Memory = z.infer<typeof memorySchema>;
 
-/** A higher `retry` than the stored one is a person's request to forget the failures and the rounds. */
+/** A higher `retry` than the stored one is a person's request to forget the failures and the restarts. */
 export async function readMemory(paths: HostPaths, retry: number): Promise<Memory> {
   const stored = await readStored(await besideBackups(paths, 'agent'), memorySchema, 'Remove it');
   return stored && retry <= stored.retry ? stored : { version: 1, retry, failed: [], wroteAt: stored?.wroteAt };

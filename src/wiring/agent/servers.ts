@@ -28,12 +28,16 @@ export async function probeServers(
   const ownReply = await probe(own);
   const ownStatus = typeof ownReply === 'string' ? 0 : ownReply.status;
   // Where anonymous access is off, a refusal is the only sign of life.
-  const signs = [401, 403].includes(ownStatus) ? [200, ownStatus] : [200];
+  const readyStatuses = [401, 403].includes(ownStatus) ? [200, ownStatus] : [200];
   const others = [...controlPlane].filter(([node]) => node !== own.node);
   const probes = others.map(async ([node, addresses]): Promise<Server> => {
     const report = Object.hasOwn(byNode, node) ? byNode[node] : undefined;
     const replies = await Promise.all(addresses.map((host) => probeRemote({ host, port: report?.port ?? own.port })));
-    return { node, report, ready: replies.some((reply) => typeof reply !== 'string' && signs.includes(reply.status)) };
+    return {
+      node,
+      report,
+      ready: replies.some((reply) => typeof reply !== 'string' && readyStatuses.includes(reply.status)),
+    };
   });
-  return [{ node: own.node, ready: signs.includes(ownStatus) }, ...(await Promise.all(probes))];
+  return [{ node: own.node, ready: readyStatuses.includes(ownStatus) }, ...(await Promise.all(probes))];
 }

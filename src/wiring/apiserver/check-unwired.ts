@@ -16,7 +16,7 @@ import { serviceFacts } from '../../plan/snapshot.ts';
 /** The kubelet keeps only the last 2 KiB of the output as the pod's message. */
 const MAX_LISTED = 5;
 
-export interface UnwiredCheck extends KubeconfigChoice {
+interface UnwiredCheck extends KubeconfigChoice {
   readonly namespace: string;
   readonly nameserver: readonly string[];
   readonly dnsService: string | undefined;

@@ -30,13 +30,13 @@ const RESOURCES = { Deployment: WORKLOADS.deployment, DaemonSet: WORKLOADS.daemo
 
 export type WorkloadName = Pick<Workload, 'kind' | 'name'>;
 
-export interface Choice {
+export interface WorkloadChoice {
   readonly namespace: string;
   readonly workload: WorkloadName | undefined;
   readonly undo: boolean;
 }
 
-export async function findClusterDns(client: KubeClient, choice: Choice): Promise<ClusterDns> {
+export async function findClusterDns(client: KubeClient, choice: WorkloadChoice): Promise<ClusterDns> {
   const { namespace, workload: named, undo } = choice;
   const all: Workload[] = [];
   for (const kind of ['Deployment', 'DaemonSet'] as const) {

@@ -10,10 +10,10 @@ const VOLUME = 'tunnel-dns-records';
 const RESTART_ANNOTATION = `${PRODUCT}/restarted-at`;
 
 export interface OurParts {
-  readonly volume?: V1Volume | undefined;
-  readonly mount?: V1VolumeMount | undefined;
+  readonly volume?: V1Volume;
+  readonly mount?: V1VolumeMount;
   /** Changing it restarts the pods. */
-  readonly restartedAt?: string | undefined;
+  readonly restartedAt?: string;
 }
 
 export function templateOf(workload: WorkloadObject): V1PodTemplateSpec {

@@ -10,12 +10,12 @@ import { PROFILES } from '../../plan/profiles.ts';
 import { abortOnSignal } from '../interrupt.ts';
 import { applyUndo, applyWiring } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
-import { type Choice, type ClusterDns, findClusterDns } from './cluster-dns.ts';
+import { type ClusterDns, findClusterDns, type WorkloadChoice } from './cluster-dns.ts';
 import { type Job, waitForRollout } from './rollout.ts';
 import { rolloutBlocker } from './rollout-state.ts';
 import { bypassWarnings, risks } from './warnings.ts';
 
-interface CoreDnsSetup extends KubeconfigChoice, Choice {
+interface CoreDnsSetup extends KubeconfigChoice, WorkloadChoice {
   readonly profile: keyof typeof PROFILES;
   readonly recordsConfigmap: string | undefined;
   readonly recordsKey: string | undefined;
