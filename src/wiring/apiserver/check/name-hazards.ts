@@ -7,7 +7,7 @@ import { firstLabel } from '../../../lib/names.ts';
 import { quote } from '../../../lib/text.ts';
 import { TRUST_LABEL } from '../../../plan/snapshot.ts';
 import type { Cause, Note } from '../causes.ts';
-import { HOSTS_FILE, lookUpAt, ownName, resolverWith, takesQueries } from '../host/dns.ts';
+import { HOSTS_FILE, lookUpAt, ownName, type Resolve, resolverWith, takesQueries } from '../host/dns.ts';
 import { containerOf } from '../manifest/wiring.ts';
 import type { NodeNames } from './cluster-facts.ts';
 import { isClusterIp } from './nameservers.ts';
@@ -110,7 +110,6 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
   const { nameserver, cluster, record, host, hostsEntries } = plan;
   const known = new Set(['', ...hostsEntries.map(({ name }) => name)]);
   const nodes = cluster.nodes?.filter(({ ready, hostname }) => ready && !isIP(hostname) && !known.has(hostname)) ?? [];
-  if (nodes.length === 0) return undefined;
   const resolve = resolverWith(record.after, host);
   const lost = await findSome(nodes, async ({ hostname }) => (await resolve(hostname)).length === 0);
   if (lost.length > 0) {
@@ -119,18 +118,22 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
       `would fail for at least these: ${listed(lost.map(withHostname))}. ${ASK_PLAN}`;
     return { id: 'node_unresolvable', message, onlyWarns: 'rewiring' };
   }
-  // These calls bypass the tunnel without the wiring too, so it makes nothing worse.
+  await warnOfDirectCalls(nodes, nameserver, resolve, note);
+  return undefined;
+}
+
+/** These calls bypass the tunnel without the wiring too, so it makes nothing worse. */
+async function warnOfDirectCalls(nodes: NodeNames[], nameserver: string, resolve: Resolve, note: Note): Promise<void> {
   const direct = await findSome(nodes, async (node) => {
     const answer = await lookUpAt(nameserver, node.name);
     return isTunnelled(node, answer) && !overlap(answer, await resolve(node.hostname));
   });
-  if (direct.length === 0) return undefined;
+  if (direct.length === 0) return;
   note(
     "warning: calls still bypass the tunnel where only the host's nameservers know a node's Hostname: " +
       `${listed(direct.map(withHostname))}. ${ASK_PLAN} If the node is not trusted, and you know that it should have ` +
       `that name, run: kubectl label node NAME ${TRUST_LABEL}=true`,
   );
-  return undefined;
 }
 
 /** Our DNS knows the controller's settings, so its answer counts. A control-plane node is reached directly too. */

@@ -23,6 +23,8 @@ export interface HostsEntry {
   readonly address: string;
 }
 
+export type Resolve = (name: string) => Promise<readonly string[]>;
+
 /** Go's resolver asks the next nameserver after any answer but addresses or `unknown`. */
 type Answer = readonly string[] | 'unknown' | 'failed' | 'refused' | 'silent';
 
@@ -71,13 +73,14 @@ export async function lookUpAt(nameserver: string, name: string): Promise<readon
   return typeof answer === 'string' ? [] : answer;
 }
 
-/** Returns a function that gives the addresses which Go's resolver finds in DNS, in a pod with this wiring. */
-export function resolverWith(pod: Wiring, host: ResolvConf): (name: string) => Promise<readonly string[]> {
+/** Looks names up in DNS as Go's resolver does, in a pod with this wiring. */
+export function resolverWith(pod: Wiring, host: ResolvConf): Resolve {
   const merged = (key: keyof ResolvConf): string[] => [
     ...(pod.dnsPolicy === 'None' ? [] : host[key]),
     ...(pod[key] ?? []),
   ];
-  const [nameservers, searches] = [validAddresses(merged('nameservers')), merged('searches')];
+  const nameservers = validAddresses(merged('nameservers'));
+  const searches = merged('searches');
   const ndots = Number(/.*ndots:(\d+)/.exec(merged('options').join())?.[1] ?? 1);
   // Silence costs seconds, so it is remembered. It holds for one domain, since a site's DNS may serve only its own.
   const silent = new Set<string>();
