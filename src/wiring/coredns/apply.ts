@@ -6,13 +6,18 @@ import type { SetupPlan } from './changes.ts';
 import { unwireCorefile } from './corefile-edit.ts';
 import { type Job, waitForRollout } from './rollout.ts';
 
+export async function requireHealthy(job: Job, advice = ''): Promise<void> {
+  const { dns, say } = job;
+  say(`Checking that ${dns.title} is healthy.`);
+  await waitForRollout(job, 'fail').catch((error: unknown) => {
+    throw new UserError(`Nothing was changed, because ${dns.title} is not healthy: ${messageOf(error)}.${advice}`);
+  });
+}
+
 export async function applyWiring(job: Job, plan: SetupPlan): Promise<void> {
   const { dns, signal, say } = job;
   const { before, after, source } = plan;
-  say(`Checking that ${dns.title} is healthy.`);
-  await waitForRollout(job, 'fail').catch((error: unknown) => {
-    throw new UserError(`Nothing was changed, because ${dns.title} is not healthy: ${messageOf(error)}.`);
-  });
+  await requireHealthy(job);
   try {
     const mounted = { ...after.parts, restartedAt: before.parts.restartedAt };
     if (!isDeepStrictEqual(mounted, before.parts)) {

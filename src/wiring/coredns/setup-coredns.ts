@@ -2,16 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { CorefileError } from '../../inspect/coredns/corefile.ts';
 import type { KubeconfigChoice } from '../../kube/auth/kubeconfig.ts';
 import { connect } from '../../kube/client.ts';
-import { messageOf, UserError } from '../../lib/errors.ts';
+import { UserError } from '../../lib/errors.ts';
 import { print } from '../../lib/output.ts';
 import { PRODUCT } from '../../lib/product.ts';
 import { printable } from '../../lib/text.ts';
 import { PROFILES } from '../../plan/profiles.ts';
 import { abortOnSignal } from '../interrupt.ts';
-import { applyUndo, applyWiring } from './apply.ts';
+import { applyUndo, applyWiring, requireHealthy } from './apply.ts';
 import { diffOf, manualSteps, planUndo, planWiring, readRecords, type SetupPlan } from './changes.ts';
 import { type ClusterDns, findClusterDns, type WorkloadChoice } from './cluster-dns.ts';
-import { type Job, waitForRollout } from './rollout.ts';
+import type { Job } from './rollout.ts';
 import { rolloutBlocker } from './rollout-state.ts';
 import { bypassWarnings, risks } from './warnings.ts';
 
@@ -66,13 +66,8 @@ async function undo(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
 async function checkEarlierRun(dns: ClusterDns, settings: CoreDnsSetup): Promise<void> {
   const blocker = await checkPods(dns);
   if (blocker) return warn(`the pods were not checked, because ${blocker}.`);
-  say(`Checking that ${dns.title} is healthy.`);
-  await waitForRollout(jobFor(dns, settings), 'fail').catch((error: unknown) => {
-    throw new UserError(
-      `${dns.title} is set up, but is not healthy: ${messageOf(error)}.\n` +
-        `Nothing was changed. If the setup is the cause, run "${PRODUCT} setup coredns --undo".`,
-    );
-  });
+  const advice = ` It is set up already. If that is the cause, run "${PRODUCT} setup coredns --undo".`;
+  await requireHealthy(jobFor(dns, settings), advice);
 }
 
 function jobFor(dns: ClusterDns, { timeout }: CoreDnsSetup): Job {
