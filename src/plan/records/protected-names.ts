@@ -2,8 +2,8 @@
 import type { PlanSettings } from '../settings.ts';
 import type { NeededName } from '../snapshot.ts';
 
-const SERVICE_NAME = /^[^.]+\.([^.]+)\.svc\.(.+)$/;
-const BUILT_IN_NAMESPACES = ['default', 'kube-system'];
+/** kubeadm's issuer of tokens. It ends in the true cluster domain, also where --cluster-domain is wrong. */
+const ISSUER = /^kubernetes\.default(\.svc\..+)$/;
 
 export interface Protection {
   /** Completes the sentence "It is not published: ...". */
@@ -29,23 +29,16 @@ export function findProtectedNames(
     ...protect(neededAs('host'), "it is a host in kube-apiserver's flags"),
   ]);
   const listedSuffixes = listed.filter((name) => name.startsWith('*.')).map((pattern) => pattern.slice(1));
-  const serviceSuffixes = ['.svc', `.svc.${settings.clusterDomain}`];
+  const issuerSuffixes = neededAs('host').flatMap((host) => ISSUER.exec(host)?.[1] ?? []);
+  const serviceSuffixes = ['.svc', `.svc.${settings.clusterDomain}`, ...issuerSuffixes];
   const searchSuffixes = [...new Set([...neededAs('search'), settings.clusterDomain])].sort().map((name) => `.${name}`);
 
   const whyNeeded = (name: string): string | undefined =>
     exact.get(name) ?? (endsWithAny(name, listedSuffixes) ? 'it is in --protected-names' : undefined);
 
-  // --cluster-domain may be wrong, but `node1.eu.svc.example.com` may be a real node. kubeadm's issuer has the true domain.
-  const isService = (name: string): boolean => {
-    const match = SERVICE_NAME.exec(name);
-    if (match && (BUILT_IN_NAMESPACES.includes(match[1] ?? '') || exact.has(`kubernetes.default.svc.${match[2]}`)))
-      return true;
-    return endsWithAny(name, serviceSuffixes);
-  };
-
   return (name) => {
     if (name === 'localhost') return { why: 'it is localhost', mayBeControlPlane: false };
-    if (isService(name)) return { why: "it is a Service's name", mayBeControlPlane: false };
+    if (endsWithAny(name, serviceSuffixes)) return { why: "it is a Service's name", mayBeControlPlane: false };
     let why = whyNeeded(name);
     // kube-apiserver finds `etcd-1` by asking for `etcd-1.corp.example` too.
     for (const suffix of searchSuffixes) if (name.endsWith(suffix)) why ??= whyNeeded(name.slice(0, -suffix.length));

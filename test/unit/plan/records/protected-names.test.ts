@@ -34,8 +34,6 @@ const PROTECTED = [
   'etcd-1.corp.example',
   'registry.corp.example',
   'registry.k8s.example',
-  'kubernetes.default.svc.corp.local',
-  'kube-dns.kube-system.svc.corp.local',
 ];
 const RAVEN = { ...WORLD, args: [...WORLD.args, '--profile=raven'], config: { 'enable-l7-proxy': 'true' } };
 
