@@ -1,7 +1,7 @@
 import { createColors } from 'picocolors';
 import { groupBy } from '../lib/collections.ts';
 import { PRODUCT } from '../lib/product.ts';
-import { capped, printable } from '../lib/text.ts';
+import { capped, printable, printableLines } from '../lib/text.ts';
 import { CAUSES } from './checks/causes.ts';
 import { type Finding, type Result, type Status, worstFirst } from './checks/check.ts';
 
@@ -67,10 +67,6 @@ export function formatSymptoms(findings: readonly Finding[]): string {
     capped([...new Set(same.map(({ message }) => message))], MAX_SHOWN),
   );
   return printableLines(lines.map((line) => `  ${line}`));
-}
-
-export function printableLines(lines: readonly string[]): string {
-  return lines.map((line) => `${printable(line)}\n`).join('');
 }
 
 function block(status: Status, lines: string[], color: boolean): string {

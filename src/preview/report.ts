@@ -1,6 +1,6 @@
 // What `plan` prints. The report is its JSON output, so add to it, but rename nothing.
 import type { V1ServicePort } from '@kubernetes/client-node';
-import { printable } from '../lib/text.ts';
+import { printableLines } from '../lib/text.ts';
 import { type Problem, problemMessage } from '../plan/problems.ts';
 import { WHY_LEFT_OUT } from '../plan/records/explain.ts';
 import { diffRecords, parseHosts } from '../plan/records/hosts.ts';
@@ -108,8 +108,4 @@ function changeLines<Entry, Previous>(
 
 function tally({ added, changed, removed }: Changes<unknown, unknown>): string {
   return `${added.length} to add, ${changed.length} to change, ${removed.length} to remove`;
-}
-
-function printableLines(lines: readonly string[]): string {
-  return lines.map((line) => `${printable(line)}\n`).join('');
 }

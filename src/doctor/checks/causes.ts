@@ -27,7 +27,7 @@ export const CAUSES = {
   'records-immutable': 'The records ConfigMap is immutable.',
   'plan-problem': 'The controller cannot use a part of its input.',
 
-  'edge-selector': 'The edge selector matches none of the edge nodes.',
+  'edge-selector': 'The edge selector matches none of the edge nodes, or every node.',
   'no-hostname': 'A tunnelled node reports no name as its Hostname.',
   'node-no-address': 'A node reports no usable address.',
   'node-uninitialized': 'A node waits for its cloud provider.',

@@ -1,8 +1,8 @@
 import { createColors } from 'picocolors';
 import { sameAddresses } from '../../lib/addresses.ts';
-import { quote } from '../../lib/text.ts';
+import { printableLines, quote } from '../../lib/text.ts';
 import { count } from '../checks/check.ts';
-import { formatFaults, printableLines } from '../report.ts';
+import { formatFaults } from '../report.ts';
 import type { Summary } from './summary.ts';
 
 const RESOLVERS = { ready: 'ready', down: 'down', other: 'not ours' } as const;

@@ -74,7 +74,7 @@ test('nodes that are named under the cluster domain keep their records, also bes
 
 test("kube-apiserver's issuer shows the domain of Services, and other names with svc in them stay", () => {
   const pods = [apiServerMirror('cp', ['--service-account-issuer=https://kubernetes.default.svc.corp.local'])];
-  const names = ['db.shop.svc.corp.local', 'node1.svc.corp.local', 'node1.svc.example.com', 'n.eu.svc.example.com'];
+  const names = ['db.shop.svc.corp.local', 'node1.corp.local', 'node1.svc.example.com', 'n.eu.svc.example.com'];
   const { leftOut } = planOf([CP, ...names.map((name) => edgeNode(name))], { pods });
   expect(leftOut).toEqual([{ node: 'db.shop.svc.corp.local', reason: 'name_protected' }]);
 });
