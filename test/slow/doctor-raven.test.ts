@@ -6,6 +6,7 @@ import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { expectFailure } from '../support/doctor/expectations.ts';
 import { OURS } from '../support/doctor/objects.ts';
 import { GATEWAYS, moveToRaven, RAVEN_CONFIG, reconcileRaven } from '../support/doctor/raven.ts';
+import { statusOf } from '../support/doctor/status.ts';
 import { test, type World } from '../support/doctor/world.ts';
 
 test.beforeEach(({ world }) => moveToRaven(world));
@@ -54,6 +55,12 @@ describe("a node's Gateway", () => {
     const { fix } = await expectFailure(world, 'kubelet-reach gateway-down');
     expect(fix).toMatch(/^Make edge-2 Ready.*Gateway gw-shop/);
   });
+});
+
+test("the exposed Gateway's node is down, and its Endpoints are left as they were", async ({ world }) => {
+  expect(await statusOf(world)).toMatchObject({ causes: [] });
+  await world.cluster.setStatus('cloud-1', { conditions: [{ type: 'Ready', status: 'Unknown' }] });
+  expect((await statusOf(world)).causes).toContain('fail tunnel-server-down');
 });
 
 describe('raven-cfg', () => {

@@ -10,7 +10,7 @@ export const tunnelEndpoints: Check = {
   subject: serviceSubject,
   skipReason: (evidence) =>
     whyNoServiceIsNeeded(evidence) ?? (evidence.tunnelService() ? undefined : 'There is no tunnel Service.'),
-  probes: [noneReady, onLoopback, tooFewConnections],
+  probes: [noneReady, gatewayOffline, onLoopback, tooFewConnections],
   passed: ({ tunnelEndpoints: ready }) => `These tunnel servers are ready: ${listed(ready().map(({ name }) => name))}.`,
 };
 
@@ -25,6 +25,17 @@ function noneReady(evidence: Evidence): Found | Found[] {
       ? `Give the Gateway ${gateway} an active proxy endpoint, on a Ready node whose raven-agent runs.`
       : "Run yurt-tunnel-server, and set the Service's selector to the labels of its pods.";
   return fail('tunnel-server-down', `${serviceTitle(evidence)} has no ready endpoint.`, fix);
+}
+
+/** yurt-manager leaves the last Endpoints in place when it has no others to write. */
+function gatewayOffline({ settings, gateways, state }: Evidence): Found {
+  const exposed = settings.profile === 'raven' ? orElse(gateways, []).filter((gateway) => gateway.exposed) : [];
+  const names = exposed.flatMap(({ proxyNodes }) => proxyNodes);
+  const nodes = state().allNodes.filter(({ name }) => names.includes(name));
+  if (nodes.length === 0 || nodes.some(({ offline }) => !offline)) return undefined;
+  const message = `No proxy endpoint of an exposed Gateway is on a Ready node: ${listed(names)}.`;
+  const fix = "Make one of these nodes Ready, or add a Ready node to the Gateway's spec.endpoints.";
+  return fail('tunnel-server-down', message, fix);
 }
 
 function onLoopback(evidence: Evidence): Found {
