@@ -124,7 +124,8 @@ export class Agent {
     if (last && (last.verdict.status !== 'refused' || now() < last.until)) return last.verdict;
     const choices = { undo: wiring === 'undo', force: false, dropNameserver: [] };
     const request = { ...this.#settings, ...choices, agentClient: this.#client };
-    const note = (line: string): void => this.#log[last ? 'debug' : 'info'](line);
+    const note = (line: string): void =>
+      this.#log[last ? 'debug' : line.startsWith('warning:') ? 'warn' : 'info'](line);
     const verdict = await checkChange(request, note).catch((error: unknown): Verdict => {
       if (!(error instanceof Refusal)) throw error;
       return { status: 'refused', causes: [error] };

@@ -28,9 +28,10 @@ export interface Cause {
   readonly message: string;
   /**
    * Where it stops nothing. A `person` can judge what may be harmless, but an agent cannot. An `undo` is the way out.
-   * An agent that is `rewiring` a host after an upgrade must not be held up by what any kubelet can cause.
+   * An agent that is `rewiring` a host after an upgrade is held up neither by what any kubelet can cause, nor by what a
+   * person has judged: all its edge nodes would stay out of reach.
    */
-  readonly onlyWarns?: 'person' | 'undo' | 'rewiring';
+  readonly onlyWarns?: readonly ('person' | 'undo' | 'rewiring')[];
 }
 
 /** Takes what the user should know, one line at a time. A line that asks for care starts with "warning: ". */

@@ -211,10 +211,16 @@ test('new agents touch nothing, and `setup apiserver` finds nothing to change', 
 });
 
 test("a manifest that is written anew is wired again, once no host's static pods have changed for a while", async () => {
-  // This stops a first wiring. Any kubelet can cause it, so it must not stop this one.
-  await cluster.create(edgeNode('kiosk', '127.168.1.3', ['Hostname', 'nobody-knows']));
+  // Each of these stops a first wiring, but not this one. Any kubelet can cause the first two.
+  await cluster.create(edgeNode('kiosk', '127.168.1.3', ['Hostname', 'nobody-knows']), edgeNode('edge-1'));
   await cluster.setStatus('kiosk', { conditions: [{ type: 'Ready', status: 'True' }] });
-  first.rewrite(first.original);
+  writeFileSync(first.hostsFile, '127.168.1.2 edge-1\n');
+  // The agent cannot see whether these lead to a proxy. The person who first wired such a host could.
+  const cannotBeChecked =
+    '    - --egress-selector-config-file=/etc/kubernetes/egress.yaml\n' +
+    '    env: [{ name: HTTPS_PROXY, valueFrom: { fieldRef: { fieldPath: status.hostIP } } }]\n';
+  const upgraded = first.original.replace('    image:', `${cannotBeChecked}    image:`);
+  first.rewrite(upgraded);
   // kubeadm goes on to this host's other static pods, and then to the next host.
   let busy = first;
   let changedAt = 0;
@@ -227,13 +233,14 @@ test("a manifest that is written anew is wired again, once no host's static pods
   busy = second;
   await expect.poll(async () => (await reportOf(first)).message).toContain('static pods of cp-2');
   clearInterval(upgrading);
-  expect(first.text()).toBe(first.original);
+  expect(first.text()).toBe(upgraded);
 
   await reaches('wired', first);
   expect(statSync(first.manifest).ctimeMs - changedAt).toBeGreaterThan(QUIET_MS - 2 * POLL_MS);
   expect(starts()).toEqual([4, 2, 2]);
-  expect(first.agent().output()).toContain('nobody-knows');
-  await cluster.deleteNode('kiosk');
+  for (const warning of ['nobody-knows', 'Calls to edge-1', 'egress-selector', 'HTTPS_PROXY'])
+    expect(first.agent().output()).toMatch(new RegExp(`"level":"warn".*${warning}`));
+  await Promise.all(['kiosk', 'edge-1'].map((name) => cluster.deleteNode(name)));
 });
 
 test('after three rounds against a tool that undoes us, it stops, also after its own restart', async () => {

@@ -89,10 +89,8 @@ export async function checkChange(request: ChangeRequest, note: Note): Promise<V
 }
 
 function stops({ onlyWarns }: Cause, { undo, agentClient }: ChangeRequest, folders: readonly PatchFolder[]): boolean {
-  if (onlyWarns === 'undo') return !undo;
-  if (onlyWarns === 'person') return agentClient !== undefined;
-  if (onlyWarns === 'rewiring') return !(agentClient && folders.some(hasOurPatch));
-  return true;
+  const isCase = { undo, person: !agentClient, rewiring: !!agentClient && folders.some(hasOurPatch) };
+  return !onlyWarns?.some((name) => isCase[name]);
 }
 
 function warnOf({ message }: Cause, note: Note): void {
@@ -127,7 +125,7 @@ async function undoHazards({ text, originalText, original }: Manifest): Promise<
       `The undo restores the nameserver ${address}, which does not answer a DNS query from this host, so kube-apiserver ` +
       'may resolve no name. Bring that server back at this address, or follow "Going back" in docs/migration.md.',
     // Without the first, an agent would leave every host unable to find its kubelets.
-    onlyWarns: address === restored[0] ? 'person' : 'undo',
+    onlyWarns: [address === restored[0] ? 'person' : 'undo'],
   }));
 }
 

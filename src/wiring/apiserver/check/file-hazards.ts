@@ -22,7 +22,7 @@ export async function duplicateManifests(path: string, podName: string | undefin
     if (name.startsWith('.') || (await resolveLinks(other)) === (await resolveLinks(path))) continue;
     if (!definesPod(other, podName)) continue;
     const message = `${other} defines the same pod, and the kubelet may run it instead. Move it out of that folder.`;
-    causes.push({ id: 'duplicate_manifest', message, onlyWarns: 'undo' });
+    causes.push({ id: 'duplicate_manifest', message, onlyWarns: ['undo'] });
   }
   return causes;
 }
@@ -61,6 +61,6 @@ export function editedPatches({ path, others }: PatchFolder): Cause[] {
       message:
         `${join(path, name)} holds an old copy of our wiring, and kubeadm would apply it. It was edited or renamed, ` +
         `so we leave it as it is. ${whatToTakeOut(documents)}`,
-      onlyWarns: 'undo',
+      onlyWarns: ['undo'],
     }));
 }

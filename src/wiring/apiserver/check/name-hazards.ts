@@ -100,9 +100,7 @@ async function wrongHostsEntries({ nameserver, original, hostsEntries, cluster }
     const remove = 'Remove those names there, and from any tool that writes them, such as KubeKey.';
     // A kubelet may report any Hostname, also localhost or that of the API's load balancer.
     const keep = `Keep those entries while our DNS does not have the names. ${ASK_PLAN}`;
-    return fix === 'remove'
-      ? { id: 'hosts_entry', message: `${fault} ${remove}` }
-      : { id: 'hosts_entry', message: `${fault} ${keep}`, onlyWarns: 'rewiring' };
+    return { id: 'hosts_entry', message: `${fault} ${fix === 'remove' ? remove : keep}`, onlyWarns: ['rewiring'] };
   });
 }
 
@@ -116,7 +114,7 @@ async function unresolvableNodes(plan: WiringPlan, note: Note): Promise<Cause | 
     const message =
       "Neither our DNS nor the host's nameservers resolve the Hostname of some Ready nodes, so kubectl logs and exec " +
       `would fail for at least these: ${listed(lost.map(withHostname))}. ${ASK_PLAN}`;
-    return { id: 'node_unresolvable', message, onlyWarns: 'rewiring' };
+    return { id: 'node_unresolvable', message, onlyWarns: ['rewiring'] };
   }
   await warnOfDirectCalls(nodes, nameserver, resolve, note);
   return undefined;

@@ -61,11 +61,11 @@ function httpsProxy({ original, cluster: { nodes } }: WiringPlan): Cause | undef
   const message =
     `The pod sets ${proxied.variable}, so calls to ${nodes ? listed(proxied.names) : 'each node that NO_PROXY does not name'} ` +
     `go to the proxy, and kubectl logs fails. A CIDR in NO_PROXY matches no name. ${proxied.fix}`;
-  if (!proxied.certain) return { id: 'https_proxy', message, onlyWarns: 'person' };
+  if (!proxied.certain) return { id: 'https_proxy', message, onlyWarns: ['person', 'rewiring'] };
   // Calls to an edge node fail without the wiring too, and any kubelet can choose a Hostname.
   const direct = nodes?.filter((node) => node.controlPlane || (!node.edgeWorker && node.hostname === node.name));
   const harms = direct?.some(({ hostname }) => proxied.names.includes(hostname));
-  return { id: 'https_proxy', message, onlyWarns: harms ? undefined : 'rewiring' };
+  return { id: 'https_proxy', message, onlyWarns: harms ? [] : ['rewiring'] };
 }
 
 function egressProxy({ original }: WiringPlan): Cause | undefined {
@@ -79,7 +79,7 @@ function egressProxy({ original }: WiringPlan): Cause | undefined {
   if (proxied === false) return undefined;
   if (proxied) return { id: 'egress_proxy', message: `Since the file of --${EGRESS_FLAG} ${harm}` };
   const message = `The file of --${EGRESS_FLAG} cannot be read from here. If it ${harm} "setup apiserver" on the host can check it.`;
-  return { id: 'egress_proxy', message, onlyWarns: 'person' };
+  return { id: 'egress_proxy', message, onlyWarns: ['person', 'rewiring'] };
 }
 
 function mountedFile({ original }: WiringPlan): Cause | undefined {
