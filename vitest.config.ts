@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 const onRealServers = {
-  globalSetup: 'test/support/global-setup.ts',
+  globalSetup: 'test/support/tools/global-setup.ts',
   testTimeout: 180_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 30_000, interval: 25 } },

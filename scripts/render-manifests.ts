@@ -8,7 +8,7 @@ import {
   renderHostResolverManifests,
   renderManifests,
 } from '../test/support/chart.ts';
-import { requireTools } from '../test/support/require-tools.ts';
+import { requireTools } from '../test/support/tools/require-tools.ts';
 
 requireTools(['helm']);
 writeFileSync(MANIFESTS, await renderManifests());

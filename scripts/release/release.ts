@@ -8,7 +8,7 @@ import { parse, parseDocument } from 'yaml';
 import product from '../../package.json' with { type: 'json' };
 import { CHART, helm, renderHostResolverManifests, renderManifests } from '../../test/support/chart.ts';
 import { scratch } from '../../test/support/process.ts';
-import { requireTools } from '../../test/support/require-tools.ts';
+import { requireTools } from '../../test/support/tools/require-tools.ts';
 import { bundle, LICENSES } from '../bundle.js';
 import { licenseText } from '../licenses.js';
 import { buildExecutable, nodePackage, PLATFORM, whyNotEmbeddable, whyNotTheImagesNode } from './executable.ts';

@@ -2,7 +2,7 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { NODES } from '../support/cluster.ts';
-import { requireTools } from '../support/require-tools.ts';
+import { requireTools } from '../support/tools/require-tools.ts';
 import { SCENARIOS } from './scenarios.ts';
 import { ourCommand } from './subject.ts';
 import { createWorld, nodeName } from './world.ts';

@@ -2,9 +2,9 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { serveHostsFile } from '../support/coredns.ts';
 import { TUNNEL_IP } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
+import { serveHostsFile } from '../support/servers/coredns.ts';
 import { median, percentile } from '../support/statistics.ts';
 import { until } from '../support/wait.ts';
 import { startComplete, startStandby, times } from './steps.ts';

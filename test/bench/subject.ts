@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bareEnv } from '../support/controller.ts';
-import { imageRuntime } from '../support/image-runtime.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { type Child, freePort, scratch, startProcess } from '../support/process.ts';
+import { imageRuntime } from '../support/tools/image-runtime.ts';
 
 const TICKS_PER_SECOND = 100;
 

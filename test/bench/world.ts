@@ -1,7 +1,7 @@
 // The cluster that the benchmark measures in, and its view of the output.
 import { CONFIG_MAPS, clusterOf, LEASE, OUTPUT } from '../support/cluster.ts';
 import { tunnelConfig, tunnelService } from '../support/objects.ts';
-import { startRig } from '../support/rig.ts';
+import { startRig } from '../support/servers/rig.ts';
 import { until } from '../support/wait.ts';
 import { realNode } from './real-node.ts';
 import { type Subject, startSubject } from './subject.ts';

@@ -1,10 +1,10 @@
 // Two replicas under churn and faults. The seed fixes what happens and in what order, but not the timing.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startWebhook } from '../support/admission.ts';
 import { clusterOf } from '../support/cluster.ts';
 import type { ControllerOptions } from '../support/controller.ts';
-import type { Rig } from '../support/rig.ts';
+import { startWebhook } from '../support/servers/admission.ts';
+import type { Rig } from '../support/servers/rig.ts';
 import { churn, populate } from './churn.ts';
 import { checkConvergence } from './convergence.ts';
 import { invariants } from './invariants.ts';

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { type Cluster, CONFIG, CONFIG_MAPS, SERVICE } from '../support/cluster.ts';
 import { startController } from '../support/controller.ts';
 import { tunnelService } from '../support/objects.ts';
-import { type Call, isWrite } from '../support/proxy.ts';
-import type { Rig } from '../support/rig.ts';
+import { type Call, isWrite } from '../support/servers/proxy.ts';
+import type { Rig } from '../support/servers/rig.ts';
 import { until } from '../support/wait.ts';
 import type { Replica } from './replica.ts';
 

@@ -1,10 +1,10 @@
 // Safety: whatever breaks, no output is ever wrong, and all are right again once the faults stop.
 import { PRODUCT } from '../../src/lib/product.ts';
-import * as admission from '../support/admission.ts';
 import { OUTPUT } from '../support/cluster.ts';
 import { QUICK_ELECTION } from '../support/controller.ts';
-import * as faults from '../support/faults.ts';
-import { type Call, type Fault, isWrite, type Match } from '../support/proxy.ts';
+import * as admission from '../support/servers/admission.ts';
+import * as faults from '../support/servers/faults.ts';
+import { type Call, type Fault, isWrite, type Match } from '../support/servers/proxy.ts';
 import type { FaultContext, Lane, Scenario } from './scenario.ts';
 
 const WATCHES = { verb: 'watch' };

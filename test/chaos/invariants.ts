@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { PRODUCT } from '../../src/lib/product.ts';
-import { type Call, isOutputWrite } from '../support/proxy.ts';
+import { type Call, isOutputWrite } from '../support/servers/proxy.ts';
 import { AN_EDGE_NODE, isTransient, PERMANENT } from './churn.ts';
 import type { Replica } from './replica.ts';
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { type ControllerOptions, startController } from '../support/controller.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
-import { startProxy } from '../support/proxy.ts';
-import type { Rig } from '../support/rig.ts';
+import { startProxy } from '../support/servers/proxy.ts';
+import type { Rig } from '../support/servers/rig.ts';
 import { logPipe } from './log-pipe.ts';
 
 export type Replica = Awaited<ReturnType<typeof startReplica>>;

@@ -1,6 +1,6 @@
-import type { Webhook } from '../support/admission.ts';
 import type { Cluster } from '../support/cluster.ts';
-import type { Rig } from '../support/rig.ts';
+import type { Webhook } from '../support/servers/admission.ts';
+import type { Rig } from '../support/servers/rig.ts';
 import type { Random } from './random.ts';
 import type { Replica } from './replica.ts';
 

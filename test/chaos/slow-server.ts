@@ -1,6 +1,6 @@
 // Liveness: an API server that is slow or fails now and then may delay the records, but never stop them.
-import * as faults from '../support/faults.ts';
-import type { Fault, Match } from '../support/proxy.ts';
+import * as faults from '../support/servers/faults.ts';
+import type { Fault, Match } from '../support/servers/proxy.ts';
 import { blockLog } from './faults.ts';
 import type { FaultContext, Lane, Scenario } from './scenario.ts';
 

@@ -1,7 +1,7 @@
 // One seed of the soak, under the image's Node and flags, with the memory and handles of one replica over time.
 import { filesOpenFor } from '../support/open-files.ts';
 import { PROGRAM } from '../support/paths.ts';
-import { startRig } from '../support/rig.ts';
+import { startRig } from '../support/servers/rig.ts';
 import { growth, median, steadyGrowth } from '../support/statistics.ts';
 import { runChaos } from './chaos.ts';
 import { EVERY_FAULT } from './faults.ts';

@@ -3,8 +3,8 @@ import { fork } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
-import { imageRuntime } from '../support/image-runtime.ts';
-import { requireTools } from '../support/require-tools.ts';
+import { imageRuntime } from '../support/tools/image-runtime.ts';
+import { requireTools } from '../support/tools/require-tools.ts';
 
 const { values } = parseArgs({
   options: {

@@ -1,7 +1,6 @@
 // What both the last release and today's build are given. After a change here, record the fixtures again.
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/corefiles.ts';
 import {
   cloudNode,
   configMap,
@@ -11,6 +10,7 @@ import {
   tunnelConfig,
   tunnelService,
 } from '../support/objects.ts';
+import { K3S_COREFILE, KUBEADM_COREFILE } from '../support/wiring/corefiles.ts';
 
 export const COMMANDS = ['run', 'plan', 'doctor', 'setup apiserver', 'setup coredns'];
 

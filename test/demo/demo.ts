@@ -4,12 +4,12 @@ import { parseArgs } from 'node:util';
 import colors from 'picocolors';
 import { clusterOf } from '../support/cluster.ts';
 import { startController } from '../support/controller.ts';
-import { serveHostsFile } from '../support/coredns.ts';
 import { cloudNode, EDGE_LABEL, edgeNode, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
-import { requireTools } from '../support/require-tools.ts';
-import { startRig } from '../support/rig.ts';
-import { toolPath } from '../support/tools.ts';
+import { serveHostsFile } from '../support/servers/coredns.ts';
+import { startRig } from '../support/servers/rig.ts';
+import { requireTools } from '../support/tools/require-tools.ts';
+import { toolPath } from '../support/tools/tools.ts';
 import { until } from '../support/wait.ts';
 
 const { keep } = parseArgs({ options: { keep: { type: 'boolean' } } }).values;

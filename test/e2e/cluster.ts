@@ -6,7 +6,7 @@ import { CHART, helm, RELEASE } from '../support/chart.ts';
 import { runProgram } from '../support/controller.ts';
 import { EDGE_LABEL, KUBELET_SERVICE_PORTS } from '../support/objects.ts';
 import { runProcess, scratch } from '../support/process.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath } from '../support/tools/tools.ts';
 import { until } from '../support/wait.ts';
 import { imageValues, settings } from './settings.ts';
 

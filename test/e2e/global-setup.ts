@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { ROOT } from '../support/paths.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath } from '../support/tools/tools.ts';
 
 export default async function setup() {
   // One message for missing settings, before any work.

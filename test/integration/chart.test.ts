@@ -24,7 +24,7 @@ import {
 } from '../support/chart.ts';
 import { runProcess, scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath } from '../support/tools/tools.ts';
 
 const chartFile = (name: string) => parse(readFileSync(join(CHART, name), 'utf8'));
 

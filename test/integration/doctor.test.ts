@@ -4,7 +4,7 @@ import { CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
 import { DEPLOYMENTS } from '../support/doctor/deployments.ts';
 import { test } from '../support/doctor/world.ts';
-import { startProxy } from '../support/proxy.ts';
+import { startProxy } from '../support/servers/proxy.ts';
 
 const IDS = `api-access tunnel-service tunnel-endpoints controller records ports node-addresses dns-config dns-answers
   apiserver-flags apiserver-resolver kubelet-reach agent-address scrapers`.split(/\s+/);

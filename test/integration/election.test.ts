@@ -4,9 +4,9 @@ import { connect } from '../../src/kube/client.ts';
 import { Term } from '../../src/kube/election/term.ts';
 import { CONFIG_MAPS } from '../../src/kube/resources.ts';
 import { LEASE } from '../support/cluster.ts';
-import { silence } from '../support/faults.ts';
 import { cloudNode, edgeHosts, edgeNode, recordsConfigMap, tunnelService } from '../support/objects.ts';
-import { isOutputWrite } from '../support/proxy.ts';
+import { silence } from '../support/servers/faults.ts';
+import { isOutputWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 /** So slow that whatever happens within a test cannot be the work of a timer. */

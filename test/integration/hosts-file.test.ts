@@ -14,8 +14,6 @@ import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { OUTPUT } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
-import { serveHostsFile } from '../support/coredns.ts';
-import { status } from '../support/faults.ts';
 import {
   cloudNode,
   configMap,
@@ -27,6 +25,8 @@ import {
 } from '../support/objects.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
+import { serveHostsFile } from '../support/servers/coredns.ts';
+import { status } from '../support/servers/faults.ts';
 import { test } from '../support/test.ts';
 
 function hostsFile() {

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { OUTPUT, PODS } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
-import { status } from '../support/faults.ts';
 import {
   apiServerMirror,
   cloudNode,
@@ -16,6 +15,7 @@ import {
   tunnelService,
 } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
+import { status } from '../support/servers/faults.ts';
 import { test } from '../support/test.ts';
 
 const ANNOTATION = 'tunnel-dns-controller/needed-names';

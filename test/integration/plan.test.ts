@@ -4,7 +4,6 @@ import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { realNode } from '../bench/real-node.ts';
 import { runProgram } from '../support/controller.ts';
-import { status } from '../support/faults.ts';
 import {
   apiServerMirror,
   cloudNode,
@@ -20,7 +19,8 @@ import {
 } from '../support/objects.ts';
 import { ROOT } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
-import { isWrite } from '../support/proxy.ts';
+import { status } from '../support/servers/faults.ts';
+import { isWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 const dnat = (port, targetPort) => ({ name: `dnat-${port}`, port, targetPort });

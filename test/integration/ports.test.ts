@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { CONFIG, SERVICE } from '../support/cluster.ts';
-import { status } from '../support/faults.ts';
 import { edgeNode, hosts, KUBELET_SERVICE_PORTS, TUNNEL_IP, tunnelConfig, tunnelService } from '../support/objects.ts';
-import { isWrite } from '../support/proxy.ts';
+import { status } from '../support/servers/faults.ts';
+import { isWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 const dnat = (port, targetPort) => ({ name: `dnat-${port}`, protocol: 'TCP', port, targetPort });

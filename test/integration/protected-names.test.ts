@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { MUTATING_WEBHOOKS, OUTPUT, PODS } from '../support/cluster.ts';
 import { runProgram } from '../support/controller.ts';
-import { status } from '../support/faults.ts';
 import {
   apiServerMirror,
   cloudNode,
@@ -15,7 +14,8 @@ import {
   webhookConfiguration,
 } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
-import { isWrite } from '../support/proxy.ts';
+import { status } from '../support/servers/faults.ts';
+import { isWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 const CP = controlPlane(cloudNode('cp', '127.1.0.1'));

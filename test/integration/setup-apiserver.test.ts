@@ -5,9 +5,9 @@ import { parse } from 'yaml';
 import { preferredAddressTypes } from '../../src/inspect/apiserver/apiserver.ts';
 import { flagValue } from '../../src/inspect/pods/command-line.ts';
 import { PODS } from '../support/cluster.ts';
-import { controlPlaneHost as host, KUBEADM, read } from '../support/control-plane-host.ts';
 import { tunnelService } from '../support/objects.ts';
 import { test } from '../support/test.ts';
+import { controlPlaneHost as host, KUBEADM, read } from '../support/wiring/control-plane-host.ts';
 
 const NAMESERVER = '--nameserver=127.96.0.53';
 

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
-import { addPod, install, isRestart, setup, workload } from '../support/cluster-dns.ts';
-import { reply } from '../support/faults.ts';
-import { isWrite } from '../support/proxy.ts';
+import { reply } from '../support/servers/faults.ts';
+import { isWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
+import { addPod, install, isRestart, setup, workload } from '../support/wiring/cluster-dns.ts';
 
 test.for(['Deployment', 'DaemonSet'])('wires a %s in order, repeats, and undoes', async (kind, { cluster, proxy }) => {
   const { rollouts, state, original } = await install(cluster, { kind });

@@ -6,9 +6,9 @@ import { connect } from '../../src/kube/client.ts';
 import { ConnectionError } from '../../src/kube/errors.ts';
 import { NODES, PODS } from '../../src/kube/resources.ts';
 import { FailureLog } from '../../src/telemetry/log.ts';
-import { halfReply, reply, statusObject } from '../support/faults.ts';
 import { edgeNode } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
+import { halfReply, reply, statusObject } from '../support/servers/faults.ts';
 import { test } from '../support/test.ts';
 
 const LOG = { verb: 'get', resource: PODS, subresource: 'log', namespace: 'default', name: 'pod' };

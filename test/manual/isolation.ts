@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { ROOT } from '../support/paths.ts';
 import { scratch, startProcess } from '../support/process.ts';
-import { unshare } from '../support/tools.ts';
+import { unshare } from '../support/tools/tools.ts';
 
 /** The environment variable that tells a script that it is isolated. */
 export const ISOLATED = 'MANUAL_TEST_IS_ISOLATED';

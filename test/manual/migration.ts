@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { Resolver } from 'node:dns/promises';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { NODES, OUTPUT, SERVICES } from '../support/cluster.ts';
-import { KUBEADM, openYurtWiring } from '../support/control-plane-host.ts';
+import { KUBEADM, openYurtWiring } from '../support/wiring/control-plane-host.ts';
 import { BUILT_IN } from './built-in-controller.ts';
 import { HOST_NAMESERVER, MANIFEST, PATCHES, readManifest, startHost } from './host.ts';
 import { installByHand, readPage } from './pages.ts';

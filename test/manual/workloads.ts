@@ -4,10 +4,10 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Cluster, CONFIG_MAPS, PODS, SERVICES } from '../support/cluster.ts';
 import { startController } from '../support/controller.ts';
-import { startCoreDns } from '../support/coredns.ts';
-import { runHookPod } from '../support/hook-pods.ts';
 import { scratch } from '../support/process.ts';
-import type { Rig } from '../support/rig.ts';
+import { startCoreDns } from '../support/servers/coredns.ts';
+import { runHookPod } from '../support/servers/hook-pods.ts';
+import type { Rig } from '../support/servers/rig.ts';
 import { until } from '../support/wait.ts';
 import { BUILT_IN, builtInController } from './built-in-controller.ts';
 

@@ -11,7 +11,7 @@ import { QUICK_ELECTION } from '../support/controller.ts';
 import { edgeNode, TUNNEL_IP } from '../support/objects.ts';
 import { PROGRAM, RELEASED } from '../support/paths.ts';
 import { scratch } from '../support/process.ts';
-import { isWrite } from '../support/proxy.ts';
+import { isWrite } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 const today = buildAt(PROGRAM);

@@ -6,11 +6,11 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { collectionOf, EVENTS } from '../support/cluster.ts';
 import { QUICK_ELECTION, runProgram } from '../support/controller.ts';
-import { silence, status } from '../support/faults.ts';
-import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { cloudNode, edgeNode, hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts';
 import { scratch } from '../support/process.ts';
-import { startProxy } from '../support/proxy.ts';
+import { silence, status } from '../support/servers/faults.ts';
+import { writeKubeconfig } from '../support/servers/kubeconfig.ts';
+import { startProxy } from '../support/servers/proxy.ts';
 import { test } from '../support/test.ts';
 
 const endpointOf = (rig) => ({ server: rig.server, 'certificate-authority': rig.serving.certFile });

@@ -4,10 +4,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { bareEnv } from '../support/controller.ts';
-import { imageEnv } from '../support/image-runtime.ts';
-import { writeKubeconfig } from '../support/kubeconfig.ts';
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
+import { writeKubeconfig } from '../support/servers/kubeconfig.ts';
+import { imageEnv } from '../support/tools/image-runtime.ts';
 
 const MANIFEST = join(ROOT, 'test/fixtures/kube-apiserver.yaml');
 const SERVER = { server: 'https://127.0.0.1:1' };

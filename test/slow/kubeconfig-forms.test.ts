@@ -10,8 +10,8 @@ import { stringify } from 'yaml';
 import { bareEnv, runProgram } from '../support/controller.ts';
 import { PROGRAM } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
-import { startRig } from '../support/rig.ts';
-import { toolPath } from '../support/tools.ts';
+import { startRig } from '../support/servers/rig.ts';
+import { toolPath } from '../support/tools/tools.ts';
 import { until } from '../support/wait.ts';
 
 const EXEC_VERSION = 'client.authentication.k8s.io/v1';

@@ -10,7 +10,7 @@ import { edgeNode, hosts, TUNNEL_IP, tunnelService } from '../support/objects.ts
 import { PROGRAM, ROOT } from '../support/paths.ts';
 import { runProcess, scratch } from '../support/process.ts';
 import { test } from '../support/test.ts';
-import { toolPath } from '../support/tools.ts';
+import { toolPath } from '../support/tools/tools.ts';
 
 const { name, version } = product;
 const WORKFLOW = join(ROOT, '.github/workflows/ci.yaml');

@@ -5,7 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import { bareEnv } from './controller.ts';
 import { RELEASED, ROOT } from './paths.ts';
 import { runProcess, scratch } from './process.ts';
-import { toolPath } from './tools.ts';
+import { toolPath } from './tools/tools.ts';
 
 export const CHART = join(ROOT, 'deploy/chart');
 export const MANIFESTS = join(ROOT, 'deploy/manifests/tunnel-dns-controller.yaml');

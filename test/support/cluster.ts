@@ -1,5 +1,5 @@
 // What tests do to a cluster and ask of it, in the product's own terms.
-import type { Api } from './api.ts';
+import type { Api } from './servers/api.ts';
 
 const CORE = '/api/v1/namespaces/kube-system';
 

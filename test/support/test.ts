@@ -2,8 +2,8 @@
 import { test as base } from 'vitest';
 import { type Cluster, clusterOf } from './cluster.ts';
 import { type Controller, type ControllerOptions, startController } from './controller.ts';
-import { type Proxy, startProxy } from './proxy.ts';
-import { type Rig, startRig } from './rig.ts';
+import { type Proxy, startProxy } from './servers/proxy.ts';
+import { type Rig, startRig } from './servers/rig.ts';
 
 interface Fixtures {
   rig: Rig;

@@ -2,11 +2,11 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { read } from '../../support/control-plane-host.ts';
 import { runProgram } from '../../support/controller.ts';
 import { type Child, runProcess, scratch, startProcess } from '../../support/process.ts';
-import { toolPath } from '../../support/tools.ts';
+import { toolPath } from '../../support/tools/tools.ts';
 import { until } from '../../support/wait.ts';
+import { read } from '../../support/wiring/control-plane-host.ts';
 
 const folder = process.env.E2E_KUBERNETES_DIR;
 if (!folder)

@@ -4,13 +4,13 @@ import { get } from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { controlPlaneHost, manifestWith, read } from '../../support/control-plane-host.ts';
 import { bareEnv } from '../../support/controller.ts';
-import { writeKubeconfig } from '../../support/kubeconfig.ts';
 import { PROGRAM } from '../../support/paths.ts';
 import { type Child, startProcess } from '../../support/process.ts';
-import type { Rig } from '../../support/rig.ts';
+import { writeKubeconfig } from '../../support/servers/kubeconfig.ts';
+import type { Rig } from '../../support/servers/rig.ts';
 import { until } from '../../support/wait.ts';
+import { controlPlaneHost, manifestWith, read } from '../../support/wiring/control-plane-host.ts';
 
 export const POLL_MS = 250;
 export const QUIET_MS = 3_000;

@@ -5,13 +5,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { CHART, helm, RELEASE } from '../../support/chart.ts';
 import { CONFIG_MAPS, clusterOf, LEASES } from '../../support/cluster.ts';
-import { manifestWith, openYurtWiring } from '../../support/control-plane-host.ts';
 import { type Controller, startController } from '../../support/controller.ts';
 import { apiServerMirror, cloudNode, controlPlane, edgeNode, TUNNEL_IP, tunnelService } from '../../support/objects.ts';
 import { scratch, startProcess } from '../../support/process.ts';
-import { startRig } from '../../support/rig.ts';
-import { toolPath } from '../../support/tools.ts';
+import { startRig } from '../../support/servers/rig.ts';
+import { toolPath } from '../../support/tools/tools.ts';
 import { until } from '../../support/wait.ts';
+import { manifestWith, openYurtWiring } from '../../support/wiring/control-plane-host.ts';
 import { createHost, type Host, POLL_MS, QUIET_MS, replaceFile } from './host.ts';
 
 const WIRING = 'tunnel-dns-controller-wiring';

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { runProcess, scratch } from '../process.ts';
-import { toolPath } from '../tools.ts';
+import { toolPath } from '../tools/tools.ts';
 import type { World } from './world.ts';
 
 /** Nothing signs it, so any well-formed request will do. */

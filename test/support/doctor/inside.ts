@@ -1,5 +1,5 @@
 // The part of the isolated rig that runs inside its namespaces.
-import { startRig } from '../rig.ts';
+import { startRig } from '../servers/rig.ts';
 import { relay } from './relay.ts';
 
 const { options, apiSocket, doors } = JSON.parse(process.argv[2]);

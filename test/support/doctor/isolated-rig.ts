@@ -4,14 +4,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { createApi } from '../api.ts';
 import { bareEnv } from '../controller.ts';
-import { writeKubeconfig } from '../kubeconfig.ts';
 import { TUNNEL_IP } from '../objects.ts';
 import { PROGRAM, ROOT } from '../paths.ts';
 import { runProcess, scratch, startProcess } from '../process.ts';
-import type { RigOptions } from '../rig.ts';
-import { unshare } from '../tools.ts';
+import { createApi } from '../servers/api.ts';
+import { writeKubeconfig } from '../servers/kubeconfig.ts';
+import type { RigOptions } from '../servers/rig.ts';
+import { unshare } from '../tools/tools.ts';
 import { until } from '../wait.ts';
 import { relay } from './relay.ts';
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { connect, createServer as createTcpServer, type Socket } from 'node:net';
 import { WebSocketServer } from 'ws';
-import { makeCertificate } from '../certificates.ts';
+import { makeCertificate } from '../servers/certificates.ts';
 
 const [DATA, ERROR] = [0, 1];
 

@@ -3,9 +3,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { clusterOf } from '../cluster.ts';
-import { lookup, serveHostsFile } from '../coredns.ts';
 import { TUNNEL_IP } from '../objects.ts';
 import { scratch } from '../process.ts';
+import { lookup, serveHostsFile } from '../servers/coredns.ts';
 import { until } from '../wait.ts';
 import { DEPLOYMENTS, SLICES, standInForDeployments } from './deployments.ts';
 import { type IsolatedOptions, startIsolatedRig } from './isolated-rig.ts';

@@ -7,7 +7,7 @@ import { PODS } from '../cluster.ts';
 import { bareEnv, runProgram } from '../controller.ts';
 import { PROGRAM } from '../paths.ts';
 import { runProcess, scratch } from '../process.ts';
-import { toolPath } from '../tools.ts';
+import { toolPath } from '../tools/tools.ts';
 import { DEPLOYMENTS } from './deployments.ts';
 import type { IsolatedOptions } from './isolated-rig.ts';
 import { OURS, pod } from './objects.ts';

@@ -10,7 +10,7 @@ async function ask(call: string, installer?: string) {
   cpSync(join(ROOT, 'test/support'), join(root, 'test/support'), { recursive: true });
   cpSync(join(ROOT, 'package.json'), join(root, 'package.json'));
   if (installer) writeFileSync(join(bin, 'micromamba'), `#!/bin/sh\n${installer}`, { mode: 0o755 });
-  const script = `import * as tools from '${root}/test/support/tools.ts'; tools.${call};`;
+  const script = `import * as tools from '${root}/test/support/tools/tools.ts'; tools.${call};`;
   const args = ['--import=tsx', '--input-type=module', '--eval', script];
   return runProcess(process.execPath, args, { cwd: ROOT, env: { PATH: bin } });
 }

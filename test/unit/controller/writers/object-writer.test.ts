@@ -1,4 +1,4 @@
-// The timing of a writer and its loop, on a fake clock. test/slow/write-faults has each kind of fault on a real server.
+// The timing of a writer and its loop, on a fake clock. test/slow/controller/write-faults has each kind of fault on a real server.
 import { expect, test } from 'vitest';
 import { Loop } from '../../../../src/controller/loop/loop.ts';
 import { Reporter } from '../../../../src/controller/status/reporter.ts';

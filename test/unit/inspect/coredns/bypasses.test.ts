@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { bypassConfigMaps, findBypasses } from '../../../../src/inspect/coredns/bypasses.ts';
 import { toWorkload } from '../../../../src/inspect/pods/programs.ts';
-import { nodeLocalDns } from '../../../support/corefiles.ts';
-import { COREFILE, HOSTS, IMPORTS, NAMES } from '../../../support/imported-zones.ts';
+import { nodeLocalDns } from '../../../support/wiring/corefiles.ts';
+import { COREFILE, HOSTS, IMPORTS, NAMES } from '../../../support/wiring/imported-zones.ts';
 
 const RECORDS = { name: 'records', key: 'tunnel-nodes' };
 const MOUNTS = { coredns: '/etc/coredns', custom: '/etc/coredns/custom', records: '/etc/tunnel-dns' };

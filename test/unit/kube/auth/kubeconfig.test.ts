@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadKubeconfig } from '../../../../src/kube/auth/kubeconfig.ts';
-import { writeKubeconfig } from '../../../support/kubeconfig.ts';
 import { scratch } from '../../../support/process.ts';
+import { writeKubeconfig } from '../../../support/servers/kubeconfig.ts';
 
 const fileFor = (host) => writeKubeconfig({ server: `https://${host}` }, { token: 'secret' });
 const serverOf = (choice, env) => loadKubeconfig(choice, env).getCurrentCluster().server;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { unwireCorefile, wireCorefile } from '../../../../src/wiring/coredns/corefile-edit.ts';
-import { K3S_COREFILE, KUBEADM_COREFILE } from '../../../support/corefiles.ts';
+import { K3S_COREFILE, KUBEADM_COREFILE } from '../../../support/wiring/corefiles.ts';
 
 const wire = (text, choice = {}) => wireCorefile(text, { key: 'nodes', names: [], ...choice });
 const withPlugin = (text, plugin) => text.replace('    loop\n', `    ${plugin}\n    loop\n`);
