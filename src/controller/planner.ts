@@ -34,7 +34,9 @@ export class Planner {
     }
     // A pod may come and go between two plans.
     for (const pods of [caches.apiServersByComponent, caches.apiServersByApp]) {
-      pods.onChange(() => caches.nodes.synced && this.#snapshot());
+      pods.onChange(() => {
+        if (caches.nodes.synced) this.#needed = findNeededNames(this.#snapshot(), context.settings);
+      });
     }
   }
 
@@ -52,15 +54,21 @@ export class Planner {
   current(): RecordsPlan {
     if (this.#last && !this.#outdated) return this.#last;
     const snapshot = this.#snapshot();
-    const plan =
-      (this.#last && this.#lastSnapshot && planJoins(this.#last, this.#lastSnapshot, snapshot)) ??
-      planRecords({ ...snapshot, kept: this.#keptRecords(snapshot) }, this.#context.settings);
+    const joined = this.#last && this.#lastSnapshot && planJoins(this.#last, this.#lastSnapshot, snapshot);
+    const plan = joined ?? this.#planWhole(snapshot);
     this.#last = plan;
-    this.#lastSnapshot = snapshot;
+    this.#lastSnapshot = { ...snapshot, neededBefore: plan.needed };
     this.#leftBehind = undefined;
     this.#outdated = false;
     if (plan.text === snapshot.output?.text) this.#kept.published(plan.text, plan.records);
-    this.#count(snapshot, plan);
+    for (const kind of RECORD_KINDS) this.#context.metrics.records.set({ kind }, plan.counts[kind]);
+    return plan;
+  }
+
+  #planWhole(snapshot: Snapshot): RecordsPlan {
+    const plan = planRecords({ ...snapshot, kept: this.#keptRecords(snapshot) }, this.#context.settings);
+    this.#needed = plan.needed;
+    this.#countApiServers(snapshot);
     return plan;
   }
 
@@ -75,9 +83,7 @@ export class Planner {
   }
 
   #snapshot(): Snapshot {
-    const snapshot = this.#caches.snapshot();
-    this.#needed = findNeededNames({ ...snapshot, neededBefore: this.#needed }, this.#context.settings);
-    return { ...snapshot, neededBefore: this.#needed };
+    return { ...this.#caches.snapshot(), neededBefore: this.#needed };
   }
 
   #keptRecords(snapshot: Snapshot): Records {
@@ -91,9 +97,8 @@ export class Planner {
     return remembered;
   }
 
-  #count(snapshot: Snapshot, plan: RecordsPlan): void {
+  #countApiServers(snapshot: Snapshot): void {
     const { metrics } = this.#context;
-    for (const kind of RECORD_KINDS) metrics.records.set({ kind }, plan.counts[kind]);
     const apiServers = trustedApiServers(snapshot);
     for (const value of [true, false]) {
       const count = apiServers.filter((pod) => pod.prefersHostname === value).length;

@@ -37,6 +37,8 @@ export class Store<V> {
   /** When objects were deleted, until a list has confirmed it. */
   readonly #deletions = new Map<string, string>();
   #values: readonly V[] | undefined;
+  /** The values of objects that are new since `#values` was made. */
+  #added: V[] = [];
   #listVersion = '';
   #latestVersion = '';
 
@@ -46,6 +48,7 @@ export class Store<V> {
 
   /** In the order of `entries`. It is the same array until a value changes. */
   get values(): readonly V[] {
+    if (this.#added.length > 0) this.#values = this.#values?.concat(this.#added.splice(0));
     this.#values ??= Array.from(this.#entries.values(), ({ value }) => value);
     return this.#values;
   }
@@ -65,7 +68,8 @@ export class Store<V> {
     this.reached(asOf);
     const known = this.#entries.get(name);
     const differs = !isDeepStrictEqual(known?.value, entry?.value);
-    if (differs) this.#values = undefined;
+    if (entry && !known && this.#values) this.#added.push(entry.value);
+    else if (differs) [this.#values, this.#added] = [undefined, []];
     if (entry) {
       this.#entries.set(name, known && !differs ? { ...entry, value: known.value } : entry);
       this.#deletions.delete(name);

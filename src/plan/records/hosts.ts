@@ -1,8 +1,15 @@
 import { canonicalAddress, sameAddresses } from '../../lib/addresses.ts';
 import { addTo } from '../../lib/collections.ts';
+import { withoutSharedBase } from './extended-records.ts';
 
-/** The addresses of each name. */
-export type Records = ReadonlyMap<string, readonly string[]>;
+/** The addresses of each name: a Map, or `ExtendedRecords`. */
+export interface Records extends Iterable<[name: string, addresses: readonly string[]]> {
+  readonly size: number;
+  get(name: string): readonly string[] | undefined;
+  has(name: string): boolean;
+  keys(): Iterable<string>;
+  forEach(visit: (addresses: readonly string[], name: string) => void): void;
+}
 
 export interface RecordsDiff {
   readonly added: readonly string[];
@@ -13,7 +20,7 @@ export interface RecordsDiff {
 /** The bytes that OpenYurt's built-in controller writes, so that adopting and rolling back change nothing. */
 export function formatHosts(records: Records): string {
   const namesByAddress = new Map<string, string[]>();
-  // Here and below, forEach spares an array for each entry, and each join comes this way.
+  // Here and below, forEach spares an array for each entry.
   records.forEach((addresses, name) => {
     for (const address of addresses) addTo(namesByAddress, address, name);
   });
@@ -82,7 +89,8 @@ export class HostsParser {
 }
 
 /** The names that differ, each list sorted. */
-export function diffRecords(before: Records, after: Records): RecordsDiff {
+export function diffRecords(from: Records, to: Records): RecordsDiff {
+  const [before, after] = withoutSharedBase(from, to);
   const added: string[] = [];
   const changed: string[] = [];
   after.forEach((addresses, name) => {

@@ -2,6 +2,7 @@
 // At 20,000 nodes a whole plan for each join would double the time to its DNS answer.
 import { isDeepStrictEqual } from 'node:util';
 import type { NodeFacts, Snapshot } from '../snapshot.ts';
+import { ExtendedRecords } from './extended-records.ts';
 import { insertRecords } from './hosts.ts';
 import type { RecordsPlan } from './records.ts';
 
@@ -10,8 +11,10 @@ export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot):
   const { routes } = plan;
   const { addresses, problems } = routes.tunnel;
   // The published and the kept records matter only with no tunnel address, or between two nodes of one name.
-  // `neededBefore` must include the output's needed names.
-  const rest = (snapshot: Snapshot): Snapshot => ({ ...snapshot, nodes: [], output: undefined, kept: undefined });
+  const rest = ({ nodes: _nodes, kept: _kept, output, ...others }: Snapshot): object => ({
+    ...others,
+    neededNames: output?.neededNames ?? '',
+  });
   if (problems.length > 0 || !isDeepStrictEqual(rest(before), rest(after))) return undefined;
 
   const joined = after.nodes.slice(before.nodes.length);
@@ -31,8 +34,7 @@ export function planJoins(plan: RecordsPlan, before: Snapshot, after: Snapshot):
   if (joined.length === 0) return plan;
 
   const added = new Map(joined.map(({ name }) => [name, addresses]));
-  const records = new Map(plan.records);
-  for (const name of added.keys()) records.set(name, addresses);
+  const records = new ExtendedRecords(plan.records, added);
   const text = insertRecords(plan.text, added);
   const counts = { ...plan.counts, edge: plan.counts.edge + names.size * addresses.length };
   return { ...plan, records, text, counts, nodes: after.nodes };

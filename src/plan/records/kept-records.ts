@@ -23,7 +23,8 @@ export class KeptRecords {
     if (sameAddresses(addresses, this.#addresses)) return;
     // If the ConfigMap was behind, a write with the address that the tunnel leaves may still be on its way.
     const caughtUp = this.#outdated.size === 0 && this.#publishes(addresses);
-    const earlier = caughtUp ? [] : [...this.#outdated, ...this.#addresses, ...[...this.#records().values()].flat()];
+    const published = (): string[] => [...this.#records()].flatMap(([, some]) => some);
+    const earlier = caughtUp ? [] : [...this.#outdated, ...this.#addresses, ...published()];
     this.#outdated = new Set(earlier.filter((address) => !addresses.includes(address)));
     this.#addresses = addresses;
   }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatHosts, insertRecords } from '../../../../src/plan/records/hosts.ts';
+import { ExtendedRecords } from '../../../../src/plan/records/extended-records.ts';
+import { diffRecords, formatHosts, insertRecords } from '../../../../src/plan/records/hosts.ts';
 import { planJoins } from '../../../../src/plan/records/joins.ts';
 import { planRecords } from '../../../../src/plan/records/records.ts';
 import { apiServerMirror, controlPlane, node, ready, trusted, tunnelService } from '../../../support/objects.ts';
@@ -27,7 +28,7 @@ const world = fc.record({
 test('where the shortcut gives a plan, it is the whole plan', () => {
   const nodes = fc.uniqueArray(anyNode, { selector: ({ metadata }) => metadata.name, minLength: 1 });
   // The routes are functions, which cannot be compared.
-  const outcome = (plan) => ({ ...plan, routes: undefined });
+  const outcome = (plan) => ({ ...plan, records: new Map(plan.records), routes: undefined });
   let taken = 0;
   fc.assert(
     fc.property(
@@ -50,9 +51,24 @@ test('where the shortcut gives a plan, it is the whole plan', () => {
   expect(taken).toBeGreaterThan(50);
 });
 
+const addresses = fc.subarray(['10.0.0.1', '10.0.0.10', '9.0.0.1', 'fd00::1'], { minLength: 1 });
+const records = fc.uniqueArray(fc.tuple(name, addresses), { selector: ([key]) => key });
+
+test('records that are extended name by name read and compare as Maps do', () => {
+  const read = (some) => [some.size, [...some.keys()], formatHosts(some), some.get('b'), some.has('c')];
+  fc.assert(
+    fc.property(records, fc.nat(4), records, (all, split, unrelated) => {
+      const steps = [new Map(all.slice(0, split))];
+      for (const entry of all.slice(split)) steps.push(new ExtendedRecords(steps.at(-1), new Map([entry])));
+      expect(read(steps.at(-1))).toEqual(read(new Map(all)));
+      steps.push(new Map(unrelated));
+      for (const [a, b] of steps.flatMap((one) => steps.map((other) => [one, other])))
+        expect(diffRecords(a, b)).toEqual(diffRecords(new Map(a), new Map(b)));
+    }),
+  );
+});
+
 test('records that are inserted into a text stand where a whole new text has them', () => {
-  const addresses = fc.subarray(['10.0.0.1', '10.0.0.10', '9.0.0.1', 'fd00::1'], { minLength: 1 });
-  const records = fc.uniqueArray(fc.tuple(name, addresses), { selector: ([key]) => key });
   fc.assert(
     fc.property(records, fc.nat(8), (all, split) => {
       const text = insertRecords(formatHosts(new Map(all.slice(0, split))), new Map(all.slice(split)));
@@ -65,6 +81,8 @@ test('records that are inserted into a text stand where a whole new text has the
 test('it gives none where another input has changed', () => {
   const { snapshot, settings } = snapshotOf([node('a', true, [])]);
   const before = { ...snapshot, nodes: [] };
-  const after = { ...snapshot, validatingWebhooks: [{ hosts: ['a'] }] };
-  expect(planJoins(planRecords(before, settings), before, after)).toBeUndefined();
+  const plan = planRecords(before, settings);
+  expect(planJoins(plan, before, snapshot)).toBeDefined();
+  const changes = [{ validatingWebhooks: [{ hosts: ['a'] }] }, { output: { neededNames: 'apiserver cp host a\n' } }];
+  for (const change of changes) expect(planJoins(plan, before, { ...snapshot, ...change })).toBeUndefined();
 });
