@@ -18,6 +18,8 @@ const [MANIFEST, PATCHES] = ['manifests/kube-apiserver.yaml', 'patches'].map((na
 const AGENTS = '--selector=app.kubernetes.io/name=tunnel-dns-controller-agent';
 const TEST_POD = 'tunnel-dns-controller-doctor-test';
 const QUIET_SECONDS = 15;
+// The defaults of kube-controller-manager's --node-monitor-grace-period and --node-monitor-period.
+const [NODE_GRACE_MS, NODE_MONITOR_MS] = [50_000, 5_000];
 
 const system = inNamespace('kube-system');
 const node = await theNode();
@@ -45,6 +47,16 @@ async function reaches(state: string) {
 
 const writtenAt = () => statSync(MANIFEST).ctimeMs;
 const mirrorAsksUs = async () => 'dnsConfig' in (await system.get('pod', `kube-apiserver-${node.name}`)).spec;
+
+/**
+ * A restart of kube-apiserver takes about as long as the Node's grace period. A kube-controller-manager that lives
+ * through it may then mark the Node as not ready, and its pods too, again and again until the kubelet has noticed.
+ */
+async function nodeHasSettled() {
+  const ready = (await system.get('node', node.name)).status.conditions.find(({ type }) => type === 'Ready');
+  const lastRisk = Math.max(writtenAt() + NODE_GRACE_MS, Date.parse(ready.lastTransitionTime));
+  return ready.status === 'True' && Date.now() > lastRisk + 2 * NODE_MONITOR_MS;
+}
 
 async function applyTemplate(apiserver: object = {}) {
   const values = { ...VALUES, apiserver: { ...VALUES.apiserver, ...apiserver } };
@@ -82,11 +94,12 @@ test("the README's Helm command leads to kubectl logs on an edge node, through t
   await eventually('a call through the tunnel', tunnelled);
   expect(await system.kubectl(['logs', 'relay'])).toContain('relayed');
   expect(readdirSync(PATCHES)).toEqual(['kube-apiserver+json.yaml']);
+  await eventually('the Node to settle', nodeHasSettled);
   await eventually('doctor to pass', () => system.run('doctor'));
 });
 
 test("`helm test` passes, and the pod's status holds the report", async () => {
-  expect(await system.helm('test', RELEASE)).toMatch(/Phase: +Succeeded/);
+  expect(await system.helm('test', RELEASE, '--logs')).toMatch(/Phase: +Succeeded/);
   const { status } = await system.get('pod', TEST_POD);
   expect(status.containerStatuses[0].state.terminated.message).toMatch(/^pass /m);
   await system.remove('pod', TEST_POD);
